@@ -1,0 +1,1 @@
+"""Bayesian psychological embeddings from similarity judgments."""

@@ -1,0 +1,25 @@
+"""The errors and warnings that bayessim raises on purpose."""
+
+
+class BayessimError(Exception):
+    """Base of every error that a user can mend; the command line prints it without a traceback."""
+
+
+class InputError(BayessimError, ValueError):
+    """A table, file or argument cannot be used."""
+
+
+class ToolchainError(BayessimError, RuntimeError):
+    """CmdStan or its compiler is missing, or a program did not build."""
+
+
+class SamplingError(BayessimError, RuntimeError):
+    """A chain or an optimisation crashed."""
+
+
+class BayessimWarning(UserWarning):
+    """Something that the user should know before trusting a result."""
+
+
+class ConvergenceWarning(BayessimWarning):
+    """A fit failed its diagnosis."""
