@@ -1,0 +1,91 @@
+"""Giving a table's columns their standard names, and checking that none is missing."""
+
+from collections.abc import Mapping
+
+from bayessim.errors import InputError
+from bayessim.trials import columns
+from bayessim.trials.grid import UNNAMED_FIRST
+from bayessim.trials.table import Table
+from bayessim.trials.text import quote, quote_some
+
+
+def apply_mapping(table: Table, mapping: Mapping[str, str]) -> None:
+    """Rename a lab's own columns. The mapping may run in either direction."""
+    ours = (*columns.TRIAL_COLUMNS, *columns.EXPORT_COLUMNS)
+    readings = [list(mapping.items()), [(new, old) for old, new in mapping.items()]]
+    readings = [pairs for pairs in readings if all(new in ours for _, new in pairs)]
+    if not readings:
+        raise InputError(
+            f"columns={dict(mapping)} must map your names to these: query, ref1 to ref8, choice1 "
+            "to choice8, n_select, ranked, item1 to item3, odd, participant, group, rt_ms, catch."
+        )
+
+    def header(name: str) -> str | None:
+        return name if name in table.columns else table.find(str(name))
+
+    pairs = min(readings, key=lambda pairs: sum(header(old) is None for old, _ in pairs))
+    mapped = {}
+    for old, new in pairs:
+        if (found := header(old)) is None:
+            raise InputError(
+                f"{table.source} has no column {old!r}, which columns= names. "
+                f"Its columns are {quote_some(table.columns, 30)}."
+            )
+        if new in mapped:
+            raise InputError(f"columns= maps two columns to {new!r}. Keep one.")
+        mapped[new] = found
+    renamed = {new: table.columns[old] for new, old in mapped.items()}
+    for name, column in table.columns.items():
+        if name not in mapped.values():
+            displaced = (columns.trial_column(name) or columns.header_key(name)) in mapped
+            renamed[f"original {name}" if displaced else name] = column
+    table.columns = renamed
+
+
+def standardise(table: Table) -> None:
+    """Match headers whatever their case and spacing, and drop pandas' or R's row numbers."""
+    if UNNAMED_FIRST in table.columns and table[UNNAMED_FIRST].str.isdecimal().all():
+        del table.columns[UNNAMED_FIRST]
+        table.keep(table.filled(*table.columns))
+    headers: dict[str, str] = {}
+    for header in table.columns:
+        name = columns.trial_column(header) or header
+        if name in headers:
+            raise InputError(
+                f"{table.source}: the columns {quote(headers[name])} and {quote(header)} both "
+                f"mean {name}. Rename or remove one."
+            )
+        headers[name] = header
+    table.columns = {name: table.columns[header] for name, header in headers.items()}
+
+
+def check_columns(table: Table, answered: bool) -> None:
+    present = table.columns
+    for header in present:
+        if columns.is_out_of_range(header) and table.filled(header).any():
+            raise InputError(
+                f"{table.source} has a column {quote(header)}, but references and choices run "
+                "from 1 to 8, and items from 1 to 3. Renumber or rename it."
+            )
+    needed: list[str] = []
+    if "query" in present or "ref1" in present or not present.keys() & columns.ITEMS:
+        needed += ["query", "ref1", "ref2"]
+    if not needed or table.filled(*columns.ITEMS).any():
+        needed += [*columns.ITEMS, "odd"] if answered else columns.ITEMS
+    if answered and present.keys() & columns.CHOICES:
+        needed.append("choice1")
+    if missing := [name for name in needed if name not in present]:
+        raise InputError(
+            f"{table.source} has no column {quote_some(missing)}. Its columns are "
+            f"{quote_some(present, 30) or 'none'}. A trial table needs query, ref1 and ref2, or "
+            f"item1, item2, item3 and odd. Rename yours, or map them with "
+            f"columns={{'your name': {missing[0]!r}}}."
+        )
+    if answered and "choice1" not in present and table.filled("query").any():
+        for header in filter(columns.looks_like_answer, present):
+            raise InputError(
+                f"{table.source} has a column {quote(header)} but no choice1, so it is unclear "
+                f"where the answer is. If it holds the selected label, rename it choice1 or pass "
+                f"columns={{{header!r}: 'choice1'}}. If it holds 0-based positions, pass "
+                "format='jspsych'. If the selected references already stand first, remove it."
+            )

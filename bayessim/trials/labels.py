@@ -1,0 +1,142 @@
+"""Turning labels into codes, and catching labels that are not what they seem."""
+
+import re
+import unicodedata
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayessim.errors import BayessimWarning, InputError
+from bayessim.trials.columns import ANSWERS, ITEMS, REFERENCES, SHOWN
+from bayessim.trials.table import Table
+from bayessim.trials.text import MISSING_WORDS, map_distinct, quote, quote_some
+
+_WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
+
+
+def warn(message: str) -> None:
+    """Warn at the first line outside the package."""
+    package = __file__.rpartition("trials")[0]
+    warnings.warn(message, BayessimWarning, stacklevel=2, skip_file_prefixes=(package,))
+
+
+def distinct_labels(columns: Iterable[pd.Series]) -> tuple[str, ...]:
+    return tuple(sorted({text for column in columns for text in column.unique().tolist()} - {""}))
+
+
+def encode(table: Table, names: Sequence[str], labels: Sequence[str]) -> np.ndarray:
+    """Codes into `labels`, a column for each name: -1 for empty cells, -2 for other text."""
+    code = {label: i for i, label in enumerate(labels)} | {"": -1}
+    codes = np.full((len(table), len(names)), -1, dtype=np.int32)
+    for position, name in enumerate(names):
+        if name in table.columns:
+            codes[:, position] = map_distinct(table[name], lambda t: code.get(t, -2), np.int32)
+    return codes
+
+
+def compact(codes: np.ndarray, labels: Sequence[Any]) -> tuple[np.ndarray, tuple[Any, ...]]:
+    """Recode into the sorted, distinct labels that occur. -1 stays -1."""
+    occurs = np.zeros(len(labels) + 1, dtype=bool)
+    occurs[codes] = True
+    kept = tuple(sorted({labels[i] for i in np.flatnonzero(occurs[:-1])}))
+    return recode(codes, labels, kept), kept
+
+
+def recode(codes: np.ndarray, labels: Sequence[object], into: Sequence[object]) -> np.ndarray:
+    position = {label: i for i, label in enumerate(into)}
+    return np.array([*(position.get(label, -1) for label in labels), -1], dtype=np.int32)[codes]
+
+
+def undo_padding(table: Table) -> None:
+    """Mend what other programs do to label columns that have empty cells."""
+    _undo_float_columns(table)
+    stimuli = distinct_labels(table[name] for name in SHOWN if name in table.columns)
+    for word in stimuli:
+        if word.casefold() in MISSING_WORDS or word == "-1":
+            _undo_filler(table, word)
+    for name in table.columns.keys() & ANSWERS:
+        words = [w for w in table[name].unique().tolist() if w.casefold() in MISSING_WORDS]
+        _clear(table, [name], [word for word in words if word not in stimuli])
+
+
+def _clear(table: Table, names: Iterable[str], words: list[str]) -> None:
+    for name in names:
+        if words and name in table.columns:
+            table.columns[name] = table[name].mask(table[name].isin(words), "")
+
+
+def _undo_float_columns(table: Table) -> None:
+    """pandas writes 3 as 3.0 in a column with gaps, and as 3 in a column without."""
+    found = {n: distinct_labels([table[n]]) for n in (*SHOWN, *ANSWERS) if n in table.columns}
+    floats = [n for n, seen in found.items() if seen and all(map(_WHOLE_FLOAT.fullmatch, seen))]
+    others = {label for name in found.keys() - floats for label in found[name]}
+    # Among labels such as 0.5 and 1.0, the ".0" is part of the name.
+    if not floats or any(map(_WHOLE_FLOAT.fullmatch, others)):
+        return
+    if any(label.lstrip("-").isdecimal() for label in others):
+        example = found[floats[0]][0]
+        for name in floats:
+            table.columns[name] = table[name].str.replace(r"[.,]0+$", "", regex=True)
+        warn(
+            f"{table.source}: {', '.join(floats)} held only labels like {quote(example)}, as "
+            "columns with empty cells often do. They were read as whole numbers, like the rest."
+        )
+
+
+def _undo_filler(table: Table, word: str) -> None:
+    """R writes NA in unused cells, but NA can be a stimulus as well."""
+    codes = encode(table, SHOWN, [word])
+    is_word, is_other = codes == 0, codes == -2
+    n_query = 1 + len(REFERENCES)
+    in_use = is_word[:, :3].any(axis=1) & is_other[:, :n_query].any(axis=1)
+    in_use |= is_word[:, n_query:].any(axis=1) & is_other[:, -len(ITEMS) :].any(axis=1)
+    in_use |= (is_word[:, : n_query - 1] & is_other[:, 1:n_query]).any(axis=1)
+    if in_use.any():
+        return
+    if is_word.sum(axis=1).max() > 1:
+        _clear(table, (*SHOWN, *ANSWERS), [word])
+        warn(f"{table.source}: {quote(word)} only fills unused cells, so it was read as empty.")
+    else:
+        warn(
+            f"{table.where(int(is_word.any(axis=1).argmax()))}: {quote(word)} was read as a "
+            "stimulus, though it only ever stands last. If it means no stimulus, empty its cells."
+        )
+
+
+def check_spelling(labels: Sequence[str], kind: str) -> None:
+    """Warn of labels that may be one thing spelt twice. Letters such as A and a can be distinct."""
+    alike = defaultdict(list)
+    for label in labels:
+        alike[_plain(label)].append(label)
+    clashes = [" / ".join(map(quote, same)) for same in alike.values() if len(same) > 1]
+    if clashes:
+        more = f" and {len(clashes) - 5:,} more" if len(clashes) > 5 else ""
+        warn(
+            f"These {kind} differ only in case, spaces, accents' encoding or zeros, and were kept "
+            f"apart: {'; '.join(clashes[:5])}{more}. If they are the same, spell them alike."
+        )
+
+
+def _plain(label: str) -> str:
+    text = "".join(unicodedata.normalize("NFKC", label).casefold().split())
+    text = text.replace("\u200b", "").replace("\ufeff", "")
+    if digits := re.fullmatch(r"(-?)0*(\d+)(?:[.,](\d*?)0*)?", text):
+        return f"{digits[1]}{digits[2]}.{digits[3] or ''}"
+    return text
+
+
+def refuse_float_twins(tables: Sequence[Table], stimuli: Sequence[str]) -> None:
+    """3 beside 3.0 is one stimulus split in two, in a way that no whole column explains."""
+    known = set(stimuli)
+    for label in stimuli:
+        if (whole := _WHOLE_FLOAT.fullmatch(label)) and whole[1] in known:
+            for table in tables:
+                if (rows := (encode(table, SHOWN, [label]) == 0).any(axis=1)).any():
+                    raise InputError(
+                        f"{table.where(int(rows.argmax()))}: {quote_some([whole[1], label])} "
+                        "would be two stimuli. Spell them alike, or name them more distinctly."
+                    )

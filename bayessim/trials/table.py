@@ -1,0 +1,119 @@
+"""A table of text cells that remembers where each row came from, and what is wrong with it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from bayessim.errors import InputError
+from bayessim.trials.columns import header_key
+from bayessim.trials.text import (
+    as_text,
+    decimal_mark,
+    decode,
+    is_filled,
+    map_distinct,
+    number,
+    quote,
+)
+
+MAX_LISTED = 20
+
+
+@dataclass
+class Table:
+    """Columns of trimmed text. `places` holds the line, row or record number of each row."""
+
+    columns: dict[str, pd.Series]
+    places: np.ndarray
+    source: str
+    unit: str
+    n_instruction_rows: int = 0
+    bad: np.ndarray = field(init=False)
+    _reasons: dict[int, str] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.bad = np.zeros(len(self), dtype=bool)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, name: str) -> pd.Series:
+        """A column; all empty if the table lacks it."""
+        return self.columns[name] if name in self.columns else decode(np.full(len(self), -1), [])
+
+    def find(self, *names: str) -> str | None:
+        """The header of the first of `names` that is present, whatever its case and spacing."""
+        headers = {header_key(header): header for header in self.columns}
+        return next((headers[key] for key in map(header_key, names) if key in headers), None)
+
+    def pop(self, *names: str) -> pd.Series:
+        """Remove and return the first of `names` that is present."""
+        header = self.find(*names)
+        return self[""] if header is None else self.columns.pop(header)
+
+    def filled(self, *names: str) -> np.ndarray:
+        """Which rows have text in any of these columns."""
+        mask = np.zeros(len(self), dtype=bool)
+        for name in self.columns.keys() & names:
+            mask |= is_filled(self.columns[name])
+        return mask
+
+    def keep(self, mask: np.ndarray) -> None:
+        """Drop the other rows, except those that have been rejected and must be reported."""
+        mask = mask | self.bad
+        if mask.all():
+            return
+        position = np.cumsum(mask) - 1
+        self._reasons = {int(position[row]): text for row, text in self._reasons.items()}
+        self.columns = {k: v[mask].reset_index(drop=True) for k, v in self.columns.items()}
+        self.places, self.bad = self.places[mask], self.bad[mask]
+
+    def reject(self, mask: np.ndarray, reason: str | Callable[[int], str]) -> None:
+        """Mark rows as unusable. A row keeps the first reason that it is given."""
+        rows = np.flatnonzero(mask & ~self.bad)
+        for row in rows[:MAX_LISTED].tolist():
+            self._reasons[row] = reason if isinstance(reason, str) else reason(row)
+        self.bad[rows] = True
+
+    def problems(self) -> list[str]:
+        """The first rejected rows, each with its place and reason."""
+        rows = sorted(self._reasons)[:MAX_LISTED]
+        return [f"{self.where(row)}: {self._reasons[row]}" for row in rows]
+
+    def where(self, row: int) -> str:
+        return f"{self.source}, {self.unit} {self.places[row]}"
+
+    def value(self, name: str, row: int) -> str:
+        """A cell, worded to follow "is"."""
+        text = self.columns[name].iat[row] if name in self.columns else ""
+        return quote(text) if text else "empty"
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A column as floats, NaN where empty. Rows that hold anything else are rejected."""
+        column = self[name]
+        mark = decimal_mark(column)
+        if mark is None:
+            row = int(np.argmax(column.str.contains(",", regex=False).to_numpy(dtype=bool)))
+            raise InputError(
+                f"{self.where(row)}: {name} is {self.value(name, row)}, and the column does not "
+                "show whether its commas mark decimals or thousands. Write the numbers with a "
+                "decimal point and no thousands separator."
+            )
+        values = map_distinct(column, lambda text: number(text, mark), float)
+        self.reject(
+            np.isinf(values),
+            lambda row: f"{name} is {self.value(name, row)}. Write a plain number.",
+        )
+        return np.where(np.isinf(values), np.nan, values)
+
+    def set_numbers(self, name: str, values: np.ndarray) -> None:
+        self.columns[name] = as_text(pd.Series(values))
+
+
+def list_problems(problems: list[str], total: int, most: int = MAX_LISTED) -> str:
+    lines = problems[:most]
+    if total > len(lines):
+        lines = [*lines, f"… and {total - len(lines):,} more."]
+    return "".join(f"\n  {line}" for line in lines)
