@@ -109,7 +109,7 @@ def _read_text(path: Path, known: Collection[str]) -> Table:
     with path.open(encoding="utf-8-sig", newline="") as stream:
         start = list(islice(stream, _PREVIEW_LINES))
         opening = "".join(start).lstrip()
-        if "\0" in opening:
+        if opening[:200].count("\0") > len(opening[:200]) / 4:  # UTF-16 is valid UTF-8 too
             raise _not_utf8(path)
         is_json = opening[:1] in ("[", "{") and opening[1:].lstrip()[:1] in ("[", "{", '"')
         if is_json or path.suffix.lower() in (".json", ".jsonl"):

@@ -19,6 +19,7 @@ from bayessim.trials.text import TEXT, as_text, is_filled, quote
 Row = tuple[int, list[str]]  # the line on which a row starts, and its cells
 PREVIEW_ROWS = 100
 _CHUNK_ROWS = 10_000
+_PLACE_NAMES = (None, "line", "row", "record")  # of indexes that hold no data
 UNNAMED_FIRST = "column 1"
 
 
@@ -35,8 +36,7 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> tuple[int, tuple
     if not any(widths):
         return 0, (0, 0, 0)
     names = [len({key for key in map(header_key, cells) if key in known}) for _, cells in rows]
-    if max(names) >= 2:
-        # A lone match could be a title or a label.
+    if max(names) >= 2:  # a lone match could be a title or a label
         position = next(i for i, count in enumerate(names) if count >= max(2, max(names) - 1))
         return position, (names[position], 0, 0)
     tally = Counter(width for width in widths if width)
@@ -85,7 +85,7 @@ def table_from_frame(
         unique = frame.index.is_unique
         places = frame.index.to_numpy() if unique else np.arange(len(frame))
         unit = unit if unique else "row at position"
-    named = [name for name in frame.index.names if name is not None and name not in frame]
+    named = [name for name in frame.index.names if name not in (*_PLACE_NAMES, *frame)]
     if named:
         frame = frame.reset_index(named)
     try:

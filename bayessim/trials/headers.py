@@ -40,6 +40,7 @@ def apply_mapping(table: Table, mapping: Mapping[str, str]) -> None:
             displaced = (columns.trial_column(name) or columns.header_key(name)) in mapped
             renamed[f"original {name}" if displaced else name] = column
     table.columns = renamed
+    table.own_names |= mapped
 
 
 def standardise(table: Table) -> None:

@@ -1,10 +1,12 @@
 """Turning labels into codes, and catching labels that are not what they seem."""
 
+import os
 import re
 import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,11 +18,12 @@ from bayessim.trials.table import Table
 from bayessim.trials.text import MISSING_WORDS, map_distinct, quote, quote_some
 
 _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
+_SPREADSHEET_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 
 
 def warn(message: str) -> None:
     """Warn at the first line outside the package."""
-    package = __file__.rpartition("trials")[0]
+    package = f"{Path(__file__).parents[1]}{os.sep}"
     warnings.warn(message, BayessimWarning, stacklevel=2, skip_file_prefixes=(package,))
 
 
@@ -51,16 +54,36 @@ def recode(codes: np.ndarray, labels: Sequence[object], into: Sequence[object]) 
     return np.array([*(position.get(label, -1) for label in labels), -1], dtype=np.int32)[codes]
 
 
-def undo_padding(table: Table) -> None:
-    """Mend what other programs do to label columns that have empty cells."""
+def mend_labels(table: Table) -> None:
+    """Undo what other programs do to labels, and to the empty cells among them."""
+    for names in ((*SHOWN, *ANSWERS), ["participant"], ["group"]):
+        _unify_accents(table, [name for name in names if name in table.columns])
     _undo_float_columns(table)
     stimuli = distinct_labels(table[name] for name in SHOWN if name in table.columns)
     for word in stimuli:
         if word.casefold() in MISSING_WORDS or word == "-1":
-            _undo_filler(table, word)
+            _undo_filler(table, word, stimuli)
+        elif word in _SPREADSHEET_ERRORS:
+            table.reject(
+                _rows_showing(table, word),
+                f"{quote(word)} is a spreadsheet's error, not a stimulus. Restore the label.",
+            )
     for name in table.columns.keys() & ANSWERS:
         words = [w for w in table[name].unique().tolist() if w.casefold() in MISSING_WORDS]
         _clear(table, [name], [word for word in words if word not in stimuli])
+
+
+def _rows_showing(table: Table, label: str) -> np.ndarray:
+    return (encode(table, SHOWN, [label]) == 0).any(axis=1)
+
+
+def _unify_accents(table: Table, names: list[str]) -> None:
+    """macOS stores é as two characters. Nobody could see that difference to correct it."""
+    found = set(distinct_labels(table[name] for name in names))
+    composed = {label: unicodedata.normalize("NFC", label) for label in found}
+    twins = {old: new for old, new in composed.items() if old != new and new in found}
+    for name in names if twins else ():
+        table.columns[name] = table[name].replace(twins)
 
 
 def _clear(table: Table, names: Iterable[str], words: list[str]) -> None:
@@ -87,7 +110,7 @@ def _undo_float_columns(table: Table) -> None:
         )
 
 
-def _undo_filler(table: Table, word: str) -> None:
+def _undo_filler(table: Table, word: str, stimuli: Sequence[str]) -> None:
     """R writes NA in unused cells, but NA can be a stimulus as well."""
     codes = encode(table, SHOWN, [word])
     is_word, is_other = codes == 0, codes == -2
@@ -95,15 +118,17 @@ def _undo_filler(table: Table, word: str) -> None:
     in_use = is_word[:, :3].any(axis=1) & is_other[:, :n_query].any(axis=1)
     in_use |= is_word[:, n_query:].any(axis=1) & is_other[:, -len(ITEMS) :].any(axis=1)
     in_use |= (is_word[:, : n_query - 1] & is_other[:, 1:n_query]).any(axis=1)
-    if in_use.any():
+    among_numbers = word != "-1" and all(label.isdecimal() or label == word for label in stimuli)
+    if in_use.any() and not among_numbers:
         return
-    if is_word.sum(axis=1).max() > 1:
+    if not in_use.any() and is_word.sum(axis=1).max() > 1:
         _clear(table, (*SHOWN, *ANSWERS), [word])
         warn(f"{table.source}: {quote(word)} only fills unused cells, so it was read as empty.")
     else:
+        doubt = "all others are numbers" if among_numbers else "it only ever stands last"
         warn(
             f"{table.where(int(is_word.any(axis=1).argmax()))}: {quote(word)} was read as a "
-            "stimulus, though it only ever stands last. If it means no stimulus, empty its cells."
+            f"stimulus, though {doubt}. If it means no stimulus, empty its cells."
         )
 
 
@@ -135,7 +160,7 @@ def refuse_float_twins(tables: Sequence[Table], stimuli: Sequence[str]) -> None:
     for label in stimuli:
         if (whole := _WHOLE_FLOAT.fullmatch(label)) and whole[1] in known:
             for table in tables:
-                if (rows := (encode(table, SHOWN, [label]) == 0).any(axis=1)).any():
+                if (rows := _rows_showing(table, label)).any():
                     raise InputError(
                         f"{table.where(int(rows.argmax()))}: {quote_some([whole[1], label])} "
                         "would be two stimuli. Spell them alike, or name them more distinctly."

@@ -17,7 +17,7 @@ class RowParser:
 
     def __init__(self, table: Table, answered: bool) -> None:
         self.table = table
-        labels.undo_padding(table)
+        labels.mend_labels(table)
         self.stimuli = labels.distinct_labels(table[n] for n in SHOWN if n in table.columns)
         limits.check_stimulus_count(len(self.stimuli), table.source)
         self.odd = table.filled(*ITEMS)
@@ -31,11 +31,7 @@ class RowParser:
         self.ranked = self._truth("ranked")
         self.n_select = self._read_n_select()
         self.order = self._read_order()
-        self.rt_ms = table.numbers("rt_ms")
-        table.reject(
-            self.rt_ms < 0,
-            lambda row: f"rt_ms is {table.value('rt_ms', row)}. Leave it empty if it is unknown.",
-        )
+        self.rt_ms = self._read_times()
         grouped = table.filled("group")
         table.reject(
             ~grouped & grouped.any(),
@@ -111,11 +107,31 @@ class RowParser:
             "Set catch to false, or remove the row.",
         )
 
+    def _read_times(self) -> np.ndarray:
+        table = self.table
+        times = table.numbers("rt_ms")
+        table.reject(
+            times < 0, lambda row: f"{table.cell('rt_ms', row)}. Leave it empty if it is unknown."
+        )
+        pointed = table["rt_ms"].str.contains(".", regex=False).to_numpy(dtype=bool)
+        # 1.200 beside 950 is more likely 1200 ms than 1.2 ms.
+        if (
+            pointed.any()
+            and table["rt_ms"][pointed].str.fullmatch(r"[1-9]\d?\.\d{3}").all()
+            and (times[~pointed] > times[pointed].max()).any()
+        ):
+            row = int(pointed.argmax())
+            labels.warn(
+                f"{table.where(row)}: {table.cell('rt_ms', row)}, which was read as "
+                f"{times[row]:g} ms. If the points mark thousands, remove them."
+            )
+        return times
+
     def _truth(self, name: str) -> np.ndarray:
         values = map_distinct(self.table[name], truth_value, float)
         self.table.reject(
             np.isinf(values),
-            lambda row: f"{name} is {self.table.value(name, row)}. Write true or false.",
+            lambda row: f"{self.table.cell(name, row)}. Write true or false.",
         )
         return values
 
@@ -137,7 +153,7 @@ class RowParser:
         table.reject(
             needs_answer & empty.all(axis=1),
             lambda row: (
-                f"{'odd' if odd[row] else 'choice1'} is empty, so the trial is unanswered. "
+                f"{table.cell('odd' if odd[row] else 'choice1', row)}, so the trial is unanswered. "
                 "Fill it in, or remove the row."
             ),
         )
@@ -214,8 +230,7 @@ class RowParser:
         found = matches.any(axis=1)
 
         def cell(row: int) -> str:
-            name = "odd" if self.odd[row] else CHOICES[place]
-            return f"{name} is {self.table.value(name, row)}"
+            return self.table.cell("odd" if self.odd[row] else CHOICES[place], row)
 
         def not_shown(row: int) -> str:
             options = ", ".join(quote(self.stimuli[c]) for c in self.options[row] if c >= 0)

@@ -30,6 +30,7 @@ class Table:
     source: str
     unit: str
     n_instruction_rows: int = 0
+    own_names: dict[str, str] = field(default_factory=dict)
     bad: np.ndarray = field(init=False)
     _reasons: dict[int, str] = field(init=False, default_factory=dict)
 
@@ -85,10 +86,10 @@ class Table:
     def where(self, row: int) -> str:
         return f"{self.source}, {self.unit} {self.places[row]}"
 
-    def value(self, name: str, row: int) -> str:
-        """A cell, worded to follow "is"."""
+    def cell(self, name: str, row: int) -> str:
+        """Words such as "odd is 'cat'", under the header that the user knows."""
         text = self.columns[name].iat[row] if name in self.columns else ""
-        return quote(text) if text else "empty"
+        return f"{self.own_names.get(name, name)} is {quote(text) if text else 'empty'}"
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as floats, NaN where empty. Rows that hold anything else are rejected."""
@@ -97,14 +98,14 @@ class Table:
         if mark is None:
             row = int(np.argmax(column.str.contains(",", regex=False).to_numpy(dtype=bool)))
             raise InputError(
-                f"{self.where(row)}: {name} is {self.value(name, row)}, and the column does not "
+                f"{self.where(row)}: {self.cell(name, row)}, and the column does not "
                 "show whether its commas mark decimals or thousands. Write the numbers with a "
                 "decimal point and no thousands separator."
             )
         values = map_distinct(column, lambda text: number(text, mark), float)
         self.reject(
             np.isinf(values),
-            lambda row: f"{name} is {self.value(name, row)}. Write a plain number.",
+            lambda row: f"{self.cell(name, row)}. Write a plain number.",
         )
         return np.where(np.isinf(values), np.nan, values)
 

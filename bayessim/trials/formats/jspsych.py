@@ -30,7 +30,11 @@ def recognise(table: Table) -> bool:
         return False
     if table.find("stimulus") and table.find("choices"):
         return True
-    return bool(table.find("trial_index", "time_elapsed", "internal_node_id", "trial_type"))
+    if table.unit == "record" or table.find("time_elapsed", "internal_node_id"):
+        return True
+    # Labs have trial_type columns of their own, beside responses that may count from 1.
+    plugin = table[table.find("trial_type") or ""]
+    return bool(plugin.str.contains(r"-response$|^instructions$|^preload$").any())
 
 
 def convert(table: Table) -> None:
@@ -53,6 +57,7 @@ def convert(table: Table) -> None:
     _read_responses(table)
     if "rt_ms" not in table.columns and table.find("rt"):
         table.columns["rt_ms"] = table.pop("rt")
+        table.own_names["rt_ms"] = "rt"
     if "catch" not in table.columns:
         codes = _shown_codes(table, ("query", *REFERENCES))[0]
         repeated = ((codes[:, 1:] == codes[:, :1]) & (codes[:, :1] >= 0)).any(axis=1)
@@ -127,7 +132,7 @@ def _positions(text: str) -> list[int]:
     """A response as option positions padded with -1; all -1 if it is anything else."""
     value = _json(text)
     items = [cell_text(item) for item in (value if isinstance(value, list) else [value])]
-    if len(items) > _WIDTH or not set(items) <= set(map(str, range(_WIDTH))):
+    if len(items) > _WIDTH or not set(items) <= set(map(str, range(_WIDTH + 1))):
         items = []
     return [*map(int, items), *[-1] * (_WIDTH - len(items))]
 
@@ -139,8 +144,17 @@ def _read_responses(table: Table) -> None:
     options, stimuli = _shown_codes(table, REFERENCES)
     options[odd, :3] = labels.encode(table, ITEMS, stimuli)[odd]
     positions = map_distinct(responses, _positions, np.int8).reshape(-1, _WIDTH)
-    chosen = np.where(positions < 0, -1, np.take_along_axis(options, positions, axis=1))
+    padded = np.pad(options, ((0, 0), (0, 1)), constant_values=-1)
+    chosen = np.take_along_axis(padded, positions, axis=1)
     needed = ~table.filled(*ANSWERS)
+    beyond = (positions == (options >= 0).sum(axis=1)[:, None]).any(axis=1) & needed
+    if beyond.sum() > 1 and not (positions == 0).any():
+        # Skipping these rows would leave every other answer off by one.
+        row = int(beyond.argmax())
+        raise InputError(
+            f"{table.where(row)}: response is {quote(responses.iat[row])}, and no response is 0. "
+            "Positions must count from 0: subtract 1 from each."
+        )
     if not needed.all():
         table.columns["response"] = responses
     table.reject(

@@ -66,8 +66,9 @@ def _load(path: Path) -> tuple[dict[str, np.ndarray], int]:
                     f"{path} has no {name!r}, so it does not hold PsiZ rank observations. "
                     "Name the file that RankObservations.save wrote."
                 )
-        kind = cell_text(file["trial_type"][()]) if "trial_type" in file else ""
-        if "Docket" in kind:
+        if any(
+            "Docket" in cell_text(file[k][()]) for k in ("trial_type", "class_name") if k in file
+        ):
             raise InputError(f"{path} is a PsiZ docket, without answers. Name the observations.")
         shape = found["stimulus_set"].shape
         if len(shape) != 2 or shape[1] < 3 or found["stimulus_set"].dtype.kind not in "iu":

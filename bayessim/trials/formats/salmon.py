@@ -25,6 +25,7 @@ def convert(table: Table) -> None:
     for role, name in _ROLES.items():
         index = table.pop(role)
         table.columns[name] = table.pop(filenames[role]) if use_filenames else index
+        table.own_names[name] = role
     table.pop("loser")
     if "participant" not in table.columns and table.find("puid"):
         table.columns["participant"] = table.pop("puid")
