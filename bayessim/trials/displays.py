@@ -126,8 +126,9 @@ class Displays:
         source = np.column_stack([np.zeros(len(self), np.int8), np.where(order < 0, -1, order + 1)])
         source[odd, :3], source[odd, 3:] = order[odd, :3], -1
         shown = np.where(source < 0, -1, np.take_along_axis(self.shown, source, axis=1))
-        answered = Displays(**self._fields_at(slice(None)) | {"shown": shown})
-        return Trials.from_answered(answered)
+        answered = self._fields_at(slice(None))
+        answered["shown"] = shown
+        return Trials.from_answered(Displays(**answered))
 
     def to_frame(self) -> pd.DataFrame:
         """The trial table with empty answer columns, to be filled in and read as trials."""

@@ -19,7 +19,7 @@ from bayessim.trials import grid, limits
 from bayessim.trials.table import Table, list_problems
 from bayessim.trials.text import cell_text, counted, quote_some
 
-TableSource = str | os.PathLike[str] | pd.DataFrame
+type TableSource = str | os.PathLike[str] | pd.DataFrame
 
 _SIGNATURES = {
     b"\x89HDF": "hdf5",

@@ -69,12 +69,16 @@ def table_from_rows(rows: Iterator[Row], source: str, unit: str, known: Collecti
         limits.check_trial_count(len(places), f"The start of {source}")
         for chunk, values in zip(chunks, zip(*(c for _, c in batch), strict=True), strict=True):
             chunk.append(pa.array(values, pa.large_string()))
-    columns = [
-        unprotect(pd.Series(pa.chunked_array(chunk, pa.large_string()), dtype=TEXT).str.strip())
-        for chunk in chunks
-    ]
+    columns = [unprotect(_joined(chunk).str.strip()) for chunk in chunks]
     header = unprotect(as_text(header).str.strip()).tolist()
     return _tidy(header, columns, np.array(places, dtype=int), source, unit, surplus)
+
+
+def _joined(chunks: list[pa.Array]) -> pd.Series:
+    """One column from its chunks, which are released so that the table is not held twice."""
+    joined = pa.chunked_array(chunks, pa.large_string()).combine_chunks()
+    chunks.clear()
+    return pd.Series(pd.arrays.ArrowStringArray(joined), dtype=TEXT)
 
 
 def table_from_frame(

@@ -45,7 +45,7 @@ def compact(codes: np.ndarray, labels: Sequence[Any]) -> tuple[np.ndarray, tuple
     """Recode into the sorted, distinct labels that occur. -1 stays -1."""
     occurs = np.zeros(len(labels) + 1, dtype=bool)
     occurs[codes] = True
-    kept = tuple(sorted({labels[i] for i in np.flatnonzero(occurs[:-1])}))
+    kept = tuple(sorted({labels[i] for i in np.flatnonzero(occurs[:-1]).tolist()}))
     return recode(codes, labels, kept), kept
 
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 TEXT = pd.StringDtype("pyarrow")
 MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "undefined"})
@@ -27,7 +29,8 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if math.isnan(value):
             return ""
-        return str(int(value)) if abs(value) < 2**53 and value == int(value) else str(value)
+        whole = math.fabs(value) < 2**53 and value == int(value)
+        return str(int(value)) if whole else str(value)
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, list | tuple | dict):
@@ -60,7 +63,7 @@ def map_distinct(column: pd.Series, convert: Callable[[str], Any], dtype: Any) -
 
 
 def is_filled(column: pd.Series) -> np.ndarray:
-    return (column != "").to_numpy(dtype=bool)
+    return pc.binary_length(pa.array(column.array)).to_numpy(zero_copy_only=False) > 0
 
 
 def is_missing(text: str) -> bool:

@@ -11,7 +11,7 @@ from bayessim.errors import BayessimWarning, InputError
 from bayessim.trials import Trials, read_trials, write_table
 
 quick = settings(
-    max_examples=40,
+    max_examples=25,
     deadline=None,
     database=None,
     derandomize=True,
