@@ -1,5 +1,8 @@
 """The errors and warnings that bayessim raises on purpose."""
 
+import warnings
+from pathlib import Path
+
 
 class BayessimError(Exception):
     """Base of every error that a user can mend; the command line prints it without a traceback."""
@@ -23,3 +26,8 @@ class BayessimWarning(UserWarning):
 
 class ConvergenceWarning(BayessimWarning):
     """A fit failed its diagnosis."""
+
+
+def warn(message: str, category: type[BayessimWarning] = BayessimWarning) -> None:
+    """Warn at the first line outside the package."""
+    warnings.warn(message, category, stacklevel=2, skip_file_prefixes=(str(Path(__file__).parent),))

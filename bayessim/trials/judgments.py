@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.trials import limits, storage, summary
 from bayessim.trials.catch import catch_table, empty_catch_table, shift_catch, take_catch
 from bayessim.trials.displays import CODED, Displays
-from bayessim.trials.labels import check_spelling, recode, warn
+from bayessim.trials.labels import check_spelling, recode
 from bayessim.trials.text import counted, decode, frame_for_users, quote_some, stack_frames
 
 if TYPE_CHECKING:

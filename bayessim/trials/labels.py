@@ -1,30 +1,21 @@
 """Turning labels into codes, and catching labels that are not what they seem."""
 
-import os
 import re
 import unicodedata
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayessim.errors import BayessimWarning, InputError
+from bayessim.errors import InputError, warn
 from bayessim.trials.columns import ANSWERS, ITEMS, REFERENCES, SHOWN
 from bayessim.trials.table import Table
 from bayessim.trials.text import MISSING_WORDS, map_distinct, quote, quote_some
 
 _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 _SPREADSHEET_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
-
-
-def warn(message: str) -> None:
-    """Warn at the first line outside the package."""
-    package = f"{Path(__file__).parents[1]}{os.sep}"
-    warnings.warn(message, BayessimWarning, stacklevel=2, skip_file_prefixes=(package,))
 
 
 def distinct_labels(columns: Iterable[pd.Series]) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.trials import labels, limits
 from bayessim.trials.columns import ANSWERS, CHOICES, ITEMS, REFERENCES, SHOWN, TRIAL_COLUMNS
 from bayessim.trials.displays import Displays, count_repeats
@@ -121,7 +121,7 @@ class RowParser:
             and (times[~pointed] > times[pointed].max()).any()
         ):
             row = int(pointed.argmax())
-            labels.warn(
+            warn(
                 f"{table.where(row)}: {table.cell('rt_ms', row)}, which was read as "
                 f"{times[row]:g} ms. If the points mark thousands, remove them."
             )

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.trials import headers, labels
 from bayessim.trials.columns import HEADER_KEYS, header_key
 from bayessim.trials.displays import Displays
@@ -165,7 +165,7 @@ def _report_bad_rows(tables: list[Table], skip: bool, remedy: str) -> None:
     problems = [problem for table in tables for problem in table.problems()]
     share = f"{total:,} of {counted(sum(map(len, tables)), 'row')}"
     if skip:
-        labels.warn(f"Skipped {share}:{list_problems(problems, total, most=5)}")
+        warn(f"Skipped {share}:{list_problems(problems, total, most=5)}")
         return
     some_are_good = not all(table.bad.all() for table in tables)
     raise InputError(

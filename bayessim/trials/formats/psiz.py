@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.trials import limits
 from bayessim.trials.columns import REFERENCES
 from bayessim.trials.files import reading
 from bayessim.trials.grid import table_from_frame
-from bayessim.trials.labels import warn
 from bayessim.trials.table import Table
 from bayessim.trials.text import as_text, cell_text
 

@@ -1,0 +1,1 @@
+"""The only importer of cmdstanpy: toolchain, build cache and running chains."""

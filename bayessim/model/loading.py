@@ -1,0 +1,24 @@
+"""Opening a saved fit."""
+
+import os
+from typing import Any
+
+from bayessim.errors import InputError
+from bayessim.model.sampled import SampledModel
+from bayessim.posterior import storage
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a fit that `save` wrote. It needs no compiler, and runs no code from the file.
+
+    To predict from a fit with a kernel of your own, define that kernel's class first.
+    """
+    saved = storage.read(path)
+    families = {kind.family: kind for kind in SampledModel.__subclasses__()}
+    if saved.model["family"] not in families:
+        raise InputError(
+            f"{path} holds a model of the family {saved.model['family']!r}, which this bayessim "
+            "lacks. Upgrade bayessim."
+        )
+    model = families[saved.model["family"]].from_dict(saved.model)
+    return model.fit_class(model, saved.trials, saved.idata, saved.info)

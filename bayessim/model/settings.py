@@ -1,0 +1,55 @@
+"""The sampler's options, checked before anything is compiled."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayessim.backend.run import available_cores
+from bayessim.errors import InputError
+
+LEAST_WARMUP = 50
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`SampledModel.fit` explains these."""
+
+    chains: int
+    draws: int
+    warmup: int
+    thin: int | None
+    target_accept: float
+    max_tree_depth: int
+    cores: int
+    progress: bool | None
+
+    def __post_init__(self) -> None:
+        least = {"chains": 1, "draws": 2, "warmup": 0, "max_tree_depth": 1}
+        for name, bound in (least | ({} if self.thin is None else {"thin": 1})).items():
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), bound))
+        if not isinstance(self.target_accept, float) or not 0 < self.target_accept < 1:
+            raise InputError(
+                f"target_accept is {self.target_accept!r}. Give a share, such as 0.95."
+            )
+
+
+def whole_number(name: str, value: Any, least: int, most: float = np.inf) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | np.integer)
+        or not least <= value <= most
+    ):
+        allowed = f"of at least {least}" if most == np.inf else f"from {least} to {most}"
+        raise InputError(f"{name} is {value!r}. Give a whole number {allowed}.")
+    return int(value)
+
+
+def usable_cores(cores: int | None) -> int:
+    return available_cores() if cores is None else whole_number("cores", cores, 1)
+
+
+def usable_seed(seed: int | None) -> int:
+    """The user's seed, or a fresh one, which the fit records."""
+    return secrets.randbelow(2**31) if seed is None else whole_number("seed", seed, 0)

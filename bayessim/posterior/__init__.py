@@ -1,0 +1,1 @@
+"""What a fit holds and answers: prediction, alignment, diagnosis and storage."""

@@ -1,0 +1,69 @@
+"""Removing from draws of coordinates what the model cannot identify. No similarity changes.
+
+Arrays here are (draw, stimulus, dimension).
+"""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+REFERENCE_DRAWS = 200
+ROUNDS = 4
+
+
+def align_by_rotation(z: np.ndarray) -> np.ndarray:
+    """Centred draws, each rotated onto their common mean, whose principal axes come in order."""
+    z = z - z.mean(axis=1, keepdims=True)
+    some = _spaced(z)
+    reference = some[-1]
+    for _ in range(ROUNDS):
+        reference = (some @ _rotations(some, reference)).mean(axis=0)
+    axes = np.linalg.eigh(reference.T @ reference)[1][:, ::-1]
+    reference = reference @ axes
+    reference *= _signs(reference)
+    for start in range(0, len(z), REFERENCE_DRAWS):
+        part = z[start : start + REFERENCE_DRAWS]
+        part[:] = part @ _rotations(part, reference)
+    return z
+
+
+def align_by_permutation(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Centred draws with matching axes swapped and flipped into place, the widest first.
+
+    Also returns (draw, dimension): which of its old axes each draw now has in each place.
+    """
+    z = z - z.mean(axis=1, keepdims=True)
+    some = _spaced(z)
+    reference = some[-1]
+    for _ in range(ROUNDS):
+        reference = _permuted(some.copy(), reference)[0].mean(axis=0)
+    reference = reference[:, np.argsort(-reference.var(axis=0))]
+    return _permuted(z, reference * _signs(reference))
+
+
+def principal_spreads(z: np.ndarray) -> np.ndarray:
+    """(draw, dimension): centred draws' standard deviations along their own principal axes."""
+    variances = np.linalg.eigvalsh(z.swapaxes(1, 2) @ z / z.shape[1])
+    return np.sqrt(variances[:, ::-1].clip(min=0))
+
+
+def _spaced(z: np.ndarray) -> np.ndarray:
+    return z[:: -(-len(z) // REFERENCE_DRAWS)]
+
+
+def _signs(reference: np.ndarray) -> np.ndarray:
+    """Signs that point each axis at its farthest stimulus, so that pictures are repeatable."""
+    farthest = np.take_along_axis(reference, np.abs(reference).argmax(axis=0)[None], axis=0)
+    return np.where(farthest < 0, -1.0, 1.0)
+
+
+def _rotations(z: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    left, _, right = np.linalg.svd(z.swapaxes(1, 2) @ reference)
+    return left @ right
+
+
+def _permuted(z: np.ndarray, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    orders = np.empty((len(z), z.shape[2]), dtype=int)
+    for draw, overlap in enumerate(reference.T @ z):
+        places, orders[draw] = linear_sum_assignment(np.abs(overlap), maximize=True)
+        z[draw] = z[draw][:, orders[draw]] * np.where(overlap[places, orders[draw]] < 0, -1, 1)
+    return z, orders

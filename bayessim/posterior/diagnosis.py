@@ -1,0 +1,181 @@
+"""Judging a fit's chains on identified quantities. docs/verdict.md explains each rule."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import stats
+
+from bayessim.posterior import convergence
+from bayessim.posterior.modes import describe_disagreement
+from bayessim.posterior.predictor import Predictor
+from bayessim.posterior.verdict import Problem, Verdict
+from bayessim.trials.text import counted, quote_some
+
+TESTED_PAIRS = 500
+LEAST_DRAWS = 20
+MOST = 0.95  # the share of quantities that must meet the next two limits
+USUAL_R_HAT = 1.02
+ENOUGH_ESS = 400
+LEAST_ESS = 100  # for every quantity, bulk and tail
+FALSE_ALARM = 0.01
+LEAST_ENERGY_FRACTION = 0.2
+MOST_SATURATED = 0.1
+
+
+def diagnose(
+    predictor: Predictor,
+    parameters: xr.Dataset,
+    statistics: xr.Dataset,
+    info: Mapping[str, Any],
+    notes: list[str],
+) -> Verdict:
+    chains, draws = statistics.sizes["chain"], statistics.sizes["draw"]
+    if draws < LEAST_DRAWS:
+        problem = Problem(
+            "few_draws", f"{draws} draws a chain are too few to judge.", "draws=1000, the default."
+        )
+        return Verdict("", (problem,), tuple(notes), pd.DataFrame(columns=_COLUMNS))
+
+    names, values = _quantities(predictor, parameters, statistics)
+    columns = (
+        convergence.r_hat(values),
+        convergence.bulk_ess(values),
+        convergence.tail_ess(values),
+    )
+    table = pd.DataFrame(
+        dict(zip(_COLUMNS, columns, strict=True)), index=pd.Index(names, name="quantity")
+    )
+    divergent = int(statistics["diverging"].sum())
+    evidence = (
+        f"Over {len(table):,} similarities and parameters, from {counted(chains, 'chain')} of "
+        f"{draws:,} draws: worst R-hat {table['r_hat'].max():.3f}, {MOST:.0%} of effective sample "
+        f"sizes above {table['ess_bulk'].quantile(1 - MOST):,.0f}, "
+        f"{counted(divergent, 'divergence')}."
+    )
+    problems, stimuli = _mixing_problems(predictor, table, values)
+    problems += _sampler_problems(statistics, info)
+    if info.get("independent_starts", chains) < 2:
+        notes = [*notes, "All draws descend from one start, so other modes would go unseen."]
+    return Verdict(evidence, tuple(problems), tuple(notes), table, stimuli)
+
+
+_COLUMNS = ["r_hat", "ess_bulk", "ess_tail"]
+
+
+def worst_r_hat_by_chance(n_quantities: int, chains: int) -> float:
+    """The R-hat that the worst of this many quantities stays below, if each has enough ESS.
+
+    With m half-chains, (R-hat² - 1) × ESS / m is about chi-squared over its m - 1 degrees of
+    freedom. ArviZ takes the larger of two such statistics for each quantity.
+    """
+    halves = 2 * max(chains, 2)
+    rare = stats.chi2.isf(FALSE_ALARM / (2 * n_quantities), halves - 1) / (halves - 1)
+    return min(1.05, float(np.sqrt(1 + rare * halves / ENOUGH_ESS)))
+
+
+def tested_pairs(n_stimuli: int) -> tuple[np.ndarray, np.ndarray]:
+    """All pairs if they are few; else random ones, in which every stimulus takes part."""
+    if n_stimuli * (n_stimuli - 1) // 2 <= TESTED_PAIRS:
+        return np.triu_indices(n_stimuli, 1)
+    rng = np.random.default_rng(0)
+    pairs: dict[tuple[int, ...], None] = {}
+    while len(pairs) < TESTED_PAIRS:
+        order = rng.permutation(n_stimuli)
+        matched = np.resize(order, (-(-n_stimuli // 2), 2))
+        pairs |= dict.fromkeys(map(tuple, np.sort(matched, axis=1).tolist()))
+    first, second = np.array(list(pairs)[: max(TESTED_PAIRS, -(-n_stimuli // 2))]).T
+    return first, second
+
+
+def _quantities(
+    predictor: Predictor, parameters: xr.Dataset, statistics: xr.Dataset
+) -> tuple[list[str], np.ndarray]:
+    """Names, and (chain, draw, quantity). Quantities that never vary are left out."""
+    shape = statistics.sizes["chain"], statistics.sizes["draw"]
+    first, second = tested_pairs(len(predictor.stimuli))
+    names, columns = [], []
+    for row in predictor.group_rows(None):
+        group = f" for {predictor.groups[row]}" if predictor.groups_differ else ""
+        labels = predictor.stimuli
+        names += [f"{labels[i]} ~ {labels[j]}{group}" for i, j in zip(first, second, strict=True)]
+        log_s = predictor.log_similarity(first, second, np.full(len(first), row))
+        columns.append(log_s.T.reshape(*shape, -1))
+    totals = {"log-likelihood": statistics["total_log_likelihood"]}
+    for name, variable in {**parameters.data_vars, **totals}.items():
+        columns.append(variable.values.reshape(*shape, -1))
+        index = pd.MultiIndex.from_product([variable[d].values for d in variable.dims[2:]] or [[0]])
+        names += [
+            f"{name}[{', '.join(map(str, key))}]" if variable.ndim > 2 else str(name)
+            for key in index
+        ]
+    values = np.concatenate(columns, axis=2)
+    varies = np.ptp(values, axis=(0, 1)) > 0
+    varies[-1] = True  # a log-likelihood that never varies is a chain that never moved
+    return [name for name, keep in zip(names, varies, strict=True) if keep], values[..., varies]
+
+
+def _mixing_problems(
+    predictor: Predictor, table: pd.DataFrame, values: np.ndarray
+) -> tuple[list[Problem], tuple[str, ...]]:
+    r_hat = table["r_hat"].fillna(np.inf).to_numpy()
+    limit = worst_r_hat_by_chance(len(table), len(values))
+    least = table[["ess_bulk", "ess_tail"]].fillna(0).min(axis=1)
+    usual_ess = table["ess_bulk"].fillna(0).quantile(1 - MOST)
+    if r_hat.max() > limit or np.mean(r_hat <= USUAL_R_HAT) < MOST:
+        worst = table.index[np.argsort(-r_hat)[:3]]
+        finding = (
+            f"{np.mean(r_hat > USUAL_R_HAT):.0%} of R-hats are above {USUAL_R_HAT}, and the worst is "
+            f"{r_hat.max():.3f} where chance explains up to {limit:.3f} ({quote_some(worst)})."
+        )
+        problem, stimuli = describe_disagreement(predictor, values, r_hat, finding)
+        return [problem], stimuli
+    if usual_ess < ENOUGH_ESS or least.min() < LEAST_ESS:
+        shortfall = max(ENOUGH_ESS / max(usual_ess, 1), LEAST_ESS / max(least.min(), 1))
+        more = 100 * int(np.ceil(values.shape[1] * (1.3 * shortfall - 1) / 100))
+        finding = (
+            f"The chains agree, but hold too few effective draws for stable intervals: {MOST:.0%} "
+            f"of quantities should have {ENOUGH_ESS} and all {LEAST_ESS}. The least is "
+            f"{least.min():.0f}, for {least.idxmin()}."
+        )
+        return [Problem("few_draws", finding, f"fit = fit.extend({more}).")], ()
+    return [], ()
+
+
+def _sampler_problems(statistics: xr.Dataset, info: Mapping[str, Any]) -> list[Problem]:
+    problems = []
+    if divergent := int(statistics["diverging"].sum()):
+        higher = round(1 - (1 - info["target_accept"]) / 4, 4)
+        problems.append(
+            Problem(
+                "divergences",
+                f"{counted(divergent, 'draw')} of {statistics['diverging'].size:,} ended in a "
+                "divergence. The sampler met curvature that it could not follow, so a part of the "
+                "posterior may be missing.",
+                f"target_accept={higher}; or more smoothing, or a narrower prior on the kernel.",
+            )
+        )
+    depth = info["max_tree_depth"]
+    saturated = float((statistics["tree_depth"] >= depth).mean())
+    if saturated > MOST_SATURATED:
+        problems.append(
+            Problem(
+                "tree_depth",
+                f"{saturated:.0%} of draws reached the limit on a trajectory's length. Some "
+                "direction is far less constrained than the others, and may not be explored.",
+                f"max_tree_depth={depth + 2}; or fix a kernel parameter that the data leave open.",
+            )
+        )
+    fraction = np.nan_to_num(convergence.energy_fraction(statistics["energy"].values)).min()
+    if fraction < LEAST_ENERGY_FRACTION:
+        problems.append(
+            Problem(
+                "energy",
+                f"A chain changes its energy too slowly (E-BFMI {fraction:.2f}), so the tails of "
+                "the posterior may be missing.",
+                "a longer warm-up, or a fixed number of dimensions.",
+            )
+        )
+    return problems

@@ -1,0 +1,119 @@
+"""A sampled posterior, of any model of similarity."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayessim.errors import ConvergenceWarning, InputError, warn
+from bayessim.posterior import checks, storage
+from bayessim.posterior.diagnosis import diagnose
+from bayessim.posterior.estimate import Estimate
+from bayessim.posterior.verdict import Verdict
+from bayessim.similarity.lookup import positions
+
+
+class Fit(Estimate):
+    """Draws from a posterior. Make one with a model's `fit`, or with `bayessim.load`."""
+
+    def __repr__(self) -> str:
+        sizes = self.posterior.sizes
+        state = "converged" if self.diagnose().converged else "NOT converged; see diagnose()"
+        return (
+            f"{self.model}\n"
+            f"Fitted to {len(self.trials):,} trials of {len(self.stimuli):,} stimuli: "
+            f"{sizes['chain']} × {sizes['draw']:,} draws, seed {self.info['seed']}, "
+            f"{self.info['engine']} engine; {state}."
+        )
+
+    def diagnose(self) -> Verdict:
+        """Whether the draws can be trusted, in words. `.converged` is a bool."""
+        return self._verdict
+
+    def similarity_draws(
+        self, pairs: Iterable[tuple[Any, Any]], group: str | None = None
+    ) -> xr.DataArray:
+        """(chain, draw, pair) for pairs of labels: one group's similarities, or the mean of all."""
+        listed = [tuple(pair) if not isinstance(pair, str) else (pair,) for pair in pairs]
+        for pair in listed:
+            if len(pair) != 2:
+                raise InputError(f"{pair!r} is not a pair. Give a list such as [('a', 'b')].")
+        labels = [[str(pair[side]) for pair in listed] for side in (0, 1)]
+        first, second = (positions(side, self.stimuli, "stimulus") for side in labels)
+        values = np.mean(
+            [
+                np.exp(self.predictor.log_similarity(first, second, np.full(len(first), row)))
+                for row in self.predictor.group_rows(group)
+            ],
+            axis=0,
+        )
+        chain, draw = self.posterior["chain"], self.posterior["draw"]
+        return xr.DataArray(
+            values.T.reshape(len(chain), len(draw), len(listed)),
+            {
+                "chain": chain,
+                "draw": draw,
+                "pair": [f"{a} ~ {b}" for a, b in zip(*labels, strict=True)],
+                "stimulus": ("pair", labels[0]),
+                "other": ("pair", labels[1]),
+            },
+            dims=("chain", "draw", "pair"),
+            name="similarity",
+        )
+
+    def parameters(self, probability: float = 0.9) -> pd.DataFrame:
+        """Mean, standard deviation and central interval of each single-valued parameter."""
+        scalars = {name: x.values.ravel() for name, x in self.posterior.items() if x.ndim == 2}
+        return summarise(pd.DataFrame(scalars), probability).rename_axis("parameter")
+
+    def participants(self, probability: float = 0.9) -> pd.DataFrame:
+        """A row for each participant: lapse rate with its interval, fit against chance, response
+        time and catch trials. `better_than_chance` is 1 - loss / chance_loss."""
+        return checks.participant_table(self.predictor, self.trials, probability)
+
+    def predictive_check(self, probability: float = 0.9, seed: int | None = 0) -> pd.DataFrame:
+        """Statistics of the real answers beside those of answers that the fit simulates.
+
+        A `p_value` near 0 or 1 marks something in the data that the model does not reproduce.
+        """
+        return checks.predictive_table(self.predictor, self.trials, probability, seed)
+
+    def extend(self, draws: int = 1000, **options: Any) -> Self:
+        """A new fit, in which each chain goes on for this many more draws without a new warm-up."""
+        return self.model.extend(self, draws, **options)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything to one netCDF file. The path holds the old file or the whole new one."""
+        storage.write(path, self.model.to_dict(), self.trials, self.idata, self.info)
+
+    def warn(self) -> None:
+        """Warn of whatever should stop the fit from being used as it is."""
+        if not self.diagnose().converged:
+            warn(str(self.diagnose()), ConvergenceWarning)
+
+    def notes(self) -> list[str]:
+        """What limits the use of this fit although its chains may have converged."""
+        return []
+
+    def identified(self) -> xr.Dataset:
+        """The parameters, apart from similarities, that the data identify and the verdict tests."""
+        names = [name for name, x in self.posterior.items() if x.ndim == 2 or name == "lapse"]
+        return self.posterior[names]
+
+    @cached_property
+    def _verdict(self) -> Verdict:
+        statistics = self.idata["sample_stats"].to_dataset()
+        return diagnose(self.predictor, self.identified(), statistics, self.info, self.notes())
+
+
+def summarise(draws: pd.DataFrame, probability: float) -> pd.DataFrame:
+    """A row for each column of draws."""
+    low, high = interval = checks.interval_ends(probability)
+    ends = draws.quantile(interval)
+    return pd.DataFrame(
+        {"mean": draws.mean(), "sd": draws.std(), "low": ends.loc[low], "high": ends.loc[high]}
+    )

@@ -1,0 +1,149 @@
+"""From parameter draws to the probabilities of answers, for any model of similarity."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+from scipy.special import expit
+
+from bayessim.errors import InputError
+from bayessim.similarity.lookup import positions, table_positions
+from bayessim.similarity.selection import log_probability, with_lapse
+from bayessim.trials import Displays, Trials
+from bayessim.trials.labels import recode
+from bayessim.trials.text import quote_some
+
+# Values (trials × options × draws) in one chunk, which bounds memory whatever the study's size.
+CHUNK_VALUES = 2_000_000
+
+
+class Predictor(ABC):
+    """Array maths over a posterior's draws. Results have the draws, chain by chain, on axis 1.
+
+    A subclass gives the log similarity of pairs. Selection and lapses are the same for all.
+    An *attention row* numbers a way of seeing the stimuli: the groups come first, in order.
+    """
+
+    def __init__(self, posterior: xr.Dataset, model: Any) -> None:
+        self.posterior, self.model = posterior, model
+        self.n_draws = posterior.sizes["chain"] * posterior.sizes["draw"]
+        self.stimuli, self.groups = self.labels("stimulus"), self.labels("group")
+
+    @abstractmethod
+    def log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
+        """(pair, draw), for three 1-D arrays: two of stimulus positions, one of attention rows."""
+
+    @property
+    @abstractmethod
+    def groups_differ(self) -> bool:
+        """Whether similarity depends on the group."""
+
+    def labels(self, dimension: str) -> tuple[str, ...]:
+        known = dimension in self.posterior.coords
+        return tuple(self.posterior[dimension].values.tolist()) if known else ()
+
+    def flat(self, name: str) -> np.ndarray:
+        """A variable with chains and draws joined on axis 0."""
+        values = self.posterior[name].values
+        return values.reshape(self.n_draws, *values.shape[2:])
+
+    def take(self, draws: np.ndarray) -> Self:
+        """A predictor of just these draws, counted chain by chain."""
+        chain, draw = (
+            xr.DataArray(index, dims="picked")
+            for index in np.divmod(draws, self.posterior.sizes["draw"])
+        )
+        picked = self.posterior.drop_vars(["chain", "draw"]).isel(chain=chain, draw=draw)
+        picked = picked.rename(picked="draw").expand_dims("chain").transpose("chain", "draw", ...)
+        return type(self)(picked.assign_coords(chain=[0], draw=np.arange(len(draws))), self.model)
+
+    def thinned(self, most: int) -> Self:
+        """At most this many draws, evenly spaced."""
+        if self.n_draws <= most:
+            return self
+        return self.take(np.linspace(0, self.n_draws - 1, most).round().astype(int))
+
+    def group_rows(self, group: str | None) -> np.ndarray:
+        """The attention row of one group, or those of all groups."""
+        if group is not None:
+            return positions([group], self.groups, "group") * self.groups_differ
+        return np.arange(len(self.groups) if self.groups_differ else 1)
+
+    def attention_rows(self, displays: Displays) -> np.ndarray:
+        """Each display's attention row."""
+        if displays.groups:
+            rows = table_positions(displays, self.groups, "group")[displays.group]
+            return rows * self.groups_differ
+        if self.groups_differ:
+            raise InputError(
+                f"This fit tells the groups {quote_some(self.groups)} apart, but the table names "
+                "no group. Add a `group` column."
+            )
+        return np.zeros(len(displays), dtype=int)
+
+    def mean_similarity(self, row: int) -> np.ndarray:
+        """The posterior mean of the whole matrix, built up a chunk of pairs at a time."""
+        first, second = np.triu_indices(len(self.stimuli))
+        matrix = np.empty((len(self.stimuli),) * 2)
+        for part in slices(len(first), CHUNK_VALUES // self.n_draws):
+            i, j = first[part], second[part]
+            log_s = self.log_similarity(i, j, np.full(len(i), row))
+            matrix[i, j] = matrix[j, i] = np.exp(log_s).mean(axis=1)
+        return matrix
+
+    def option_chunks(self, displays: Displays) -> Iterator[tuple[Any, np.ndarray, np.ndarray]]:
+        """(trial type, rows, log similarities as (row, draw, option)), a chunk at a time."""
+        stimulus = table_positions(displays, self.stimuli, "stimulus")
+        attention = self.attention_rows(displays)
+        size = len(self.stimuli)
+        for kind, all_rows in displays.by_type():
+            # Trials with one query share many pairs, so they go into one chunk.
+            all_rows = all_rows[np.lexsort((displays.shown[all_rows, 0], attention[all_rows]))]
+            for part in slices(len(all_rows), CHUNK_VALUES // (self.n_draws * kind.n_references)):
+                rows = all_rows[part]
+                first, second = (stimulus[codes].T for codes in displays.option_pairs(rows))
+                key = (attention[rows] * size + first) * size + second
+                distinct, index = np.unique(key, return_inverse=True)
+                log_s = self.log_similarity(
+                    distinct // size % size, distinct % size, distinct // size**2
+                )
+                yield kind, rows, np.moveaxis(log_s[index.reshape(key.shape)], 0, -1)
+
+    def lapse_rates(self, displays: Displays, rows: np.ndarray) -> np.ndarray:
+        """(row, draw). A participant who is new or unnamed gets the population's mean rate."""
+        if "lapse" not in self.posterior:
+            return np.zeros((len(rows), 1))
+        known = self.labels("participant")
+        return self._lapse_table[recode(displays.participant[rows], displays.participants, known)]
+
+    def log_likelihood_chunks(self, trials: Trials) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """(rows, log-likelihood as (row, draw)), a chunk at a time and in no fixed order."""
+        for kind, rows, log_s in self.option_chunks(trials):
+            log_p = log_probability(log_s, kind)
+            if "lapse" in self.posterior:
+                log_p = with_lapse(log_p, self.lapse_rates(trials, rows), kind)
+            yield rows, log_p
+
+    @cached_property
+    def _lapse_table(self) -> np.ndarray:
+        """A row for each participant, then the row that code -1 picks."""
+        rates = self.flat("lapse").reshape(self.n_draws, -1).T
+        if "lapse_location" not in self.posterior:  # one rate for everybody
+            return rates
+        return np.vstack(
+            [rates, mean_lapse(self.flat("lapse_location"), self.flat("lapse_spread"))]
+        )
+
+
+def mean_lapse(location: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """The mean of a logit-normal population, by Gauss-Hermite quadrature."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(80)
+    return expit(location[..., None] + spread[..., None] * nodes) @ weights / weights.sum()
+
+
+def slices(length: int, step: int) -> Iterator[slice]:
+    step = max(1, step)
+    return (slice(start, start + step) for start in range(0, length, step))

@@ -1,0 +1,1 @@
+"""The model's maths in NumPy: distances, kernels, selection probabilities and simulation."""

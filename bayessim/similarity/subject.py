@@ -1,0 +1,165 @@
+"""A simulated participant with a known embedding."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayessim.errors import InputError
+from bayessim.similarity.distance import minkowski
+from bayessim.similarity.kernels import Kernel, as_kernel
+from bayessim.similarity.lookup import positions, table_positions
+from bayessim.similarity.selection import log_probability, sample_orders, with_lapse
+from bayessim.trials import MAX_REFERENCES, Displays, Trials, read_displays, read_trials
+
+
+class VirtualSubject:
+    """Answers trials by the papers' equations, with no smoothing.
+
+    Args:
+        coordinates: One row a stimulus, indexed by its label.
+        kernel: A kernel whose parameters are all numbers.
+        attention: Weights of the dimensions for each group, or for each participant. They are
+            used as given, so weights that sum to more than D also raise the sensitivity.
+        lapse: The chance of a random answer: one number, or one for each participant.
+    """
+
+    def __init__(
+        self,
+        coordinates: pd.DataFrame,
+        kernel: Kernel,
+        attention: Mapping[str, Sequence[float]] | None = None,
+        *,
+        lapse: float | Mapping[str, float] = 0.0,
+    ) -> None:
+        self.coordinates = _checked_coordinates(coordinates)
+        self.stimuli = tuple(self.coordinates.index)
+        self.kernel = as_kernel(kernel)
+        if self.kernel.priors:
+            raise InputError(
+                f"A virtual subject needs a number for {', '.join(self.kernel.priors)}, but "
+                f"{self.kernel!r} has priors there. Write, say, "
+                "bs.Exponential(tau=1, beta=10, gamma=0.001)."
+            )
+        self.attention = {
+            str(name): _checked_weights(name, weights, self.coordinates.shape[1])
+            for name, weights in (attention or {}).items()
+        }
+        by_person = isinstance(lapse, Mapping)
+        self.lapse: Any = {str(k): v for k, v in lapse.items()} if by_person else lapse  # type: ignore[union-attr]
+        for rate in self.lapse.values() if by_person else [lapse]:
+            if not 0 <= rate <= 1:
+                raise InputError(f"A lapse rate is {rate!r}. Give a number from 0 to 1.")
+
+    def __repr__(self) -> str:
+        count, dimensions = self.coordinates.shape
+        attention = f", attention for {', '.join(self.attention)}" if self.attention else ""
+        return (
+            f"VirtualSubject({count} stimuli in {dimensions} dimensions, {self.kernel}{attention})"
+        )
+
+    def respond(self, displays: Any, seed: int | np.random.Generator | None = None) -> Trials:
+        """Answer a table of displays of any trial types."""
+        displays = read_displays(displays)
+        rng = np.random.default_rng(seed)
+        lapse = self._lapse_rates(displays)
+        order = np.full((len(displays), MAX_REFERENCES), -1)
+        for _, rows in displays.by_type():
+            order[rows] = sample_orders(
+                self._option_log_similarity(displays, rows), lapse[rows], rng
+            )
+        return displays.answer(order)
+
+    def log_likelihood(self, trials: Any) -> np.ndarray:
+        """The log probability of each trial's answer."""
+        trials = read_trials(trials)
+        lapse = self._lapse_rates(trials)
+        result = np.empty(len(trials))
+        for kind, rows in trials.by_type():
+            log_p = log_probability(self._option_log_similarity(trials, rows), kind)
+            result[rows] = with_lapse(log_p, lapse[rows], kind)
+        return result
+
+    def similarity(self, group: str | None = None) -> xr.DataArray:
+        """The true similarity matrix, (stimulus, other)."""
+        weight = None
+        if group is None and len(self.attention) == 1:
+            group = next(iter(self.attention))
+        if self.attention or group is not None:
+            weight = self._weights()[positions([group], self.attention, "group")[0]]
+        z = self.coordinates.to_numpy()
+        matrix = np.exp([self._log_similarity(point - z, weight) for point in z])
+        labels = list(self.stimuli)
+        return xr.DataArray(matrix, {"stimulus": labels, "other": labels}, name="similarity")
+
+    def _log_similarity(self, gap: np.ndarray, weight: np.ndarray | None) -> np.ndarray:
+        values = self.kernel.quantiles()
+        return self.kernel.at(minkowski(gap, weight, values["rho"]), values)
+
+    def _option_log_similarity(self, displays: Displays, rows: np.ndarray) -> np.ndarray:
+        z = self.coordinates.to_numpy()[table_positions(displays, self.stimuli, "stimulus")]
+        first, second = displays.option_pairs(rows)
+        weight = self._trial_weights(displays)[rows, None] if self.attention else None
+        return self._log_similarity(z[first] - z[second], weight)
+
+    def _weights(self) -> np.ndarray:
+        return np.array(list(self.attention.values()))
+
+    def _trial_weights(self, displays: Displays) -> np.ndarray:
+        known, weights = self.attention.keys(), self._weights()
+        by_group = displays.groups and known >= set(displays.groups)
+        if (
+            not by_group
+            and (displays.participant >= 0).all()
+            and known >= set(displays.participants)
+        ):
+            return weights[
+                positions(displays.participants, known, "participant")[displays.participant]
+            ]
+        if displays.groups:
+            return weights[table_positions(displays, known, "group")[displays.group]]
+        if len(known) > 1:
+            raise InputError(
+                f"This subject has attention for {', '.join(map(repr, known))}, but the table "
+                "names no group. Add a `group` column."
+            )
+        return np.repeat(weights, len(displays), axis=0)
+
+    def _lapse_rates(self, displays: Displays) -> np.ndarray:
+        if not isinstance(self.lapse, Mapping):
+            return np.full(len(displays), self.lapse)
+        if (displays.participant < 0).any():
+            raise InputError("Lapse rates are by participant, so name one in every row.")
+        rates = np.array(list(self.lapse.values()), dtype=float)
+        return rates[positions(displays.participants, self.lapse, "participant")][
+            displays.participant
+        ]
+
+
+def _checked_coordinates(coordinates: pd.DataFrame) -> pd.DataFrame:
+    frame = pd.DataFrame(coordinates)
+    frame = frame.set_axis(frame.index.map(str))
+    numbers = frame.apply(pd.to_numeric, errors="coerce").astype(float)
+    if frame.empty:
+        raise InputError("The coordinates are empty. Give one row for each stimulus.")
+    if frame.index.has_duplicates:
+        label = frame.index[frame.index.duplicated()][0]
+        raise InputError(f"The stimulus {label!r} has two rows of coordinates. Keep one.")
+    for row, column in np.argwhere(~np.isfinite(numbers.to_numpy()))[:1]:
+        raise InputError(
+            f"The coordinate of {frame.index[row]!r} in column {frame.columns[column]!r} is "
+            f"{frame.iat[row, column]!r}. Give finite numbers, with the labels as the index."
+        )
+    return numbers
+
+
+def _checked_weights(name: str, weights: Sequence[float], dimensions: int) -> np.ndarray:
+    array = np.asarray(weights, dtype=float)
+    if array.shape != (dimensions,) or not np.isfinite(array).all() or (array < 0).any():
+        raise InputError(
+            f"The attention of {name!r} is {weights!r}. Give {dimensions} weights of at least 0, "
+            "one for each dimension."
+        )
+    return array

@@ -1,0 +1,163 @@
+// The embedding model. docs/model.md gives the maths; bayessim/model/layout.py fills the data.
+// Coordinates are in the kernel's unit of length, at the groups' geometric mean weights.
+functions {
+  #include priors.stan
+  #include coordinates.stan
+  #include attention.stan
+  #include lapse.stan
+  #include likelihood.stan
+}
+data {
+  int<lower=3> N; // stimuli
+  int<lower=1> D; // dimensions
+
+  // The pair table and the trials; see selection.stan.
+  int<lower=1> n_pairs, n_blocks, n_options, n_trials, n_shards, n_threads;
+  array[n_pairs] int<lower=1> pair_row;
+  array[n_pairs] int<lower=1, upper=N> pair_first, pair_second;
+  array[n_blocks, 5] int<lower=0> blocks;
+  array[n_options] int<lower=1, upper=n_pairs> option;
+  array[n_trials] int<lower=1> lapse_row;
+  array[n_shards, 2] int<lower=1> shards;
+
+  // The kernel. theta is rho, then the kernel's own parameters; `learned` lists those with priors.
+  int<lower=0, upper=3> kernel;
+  real<lower=0> smoothing, slope; // see kernel_unit
+  int<lower=1> n_theta;
+  int<lower=0> n_learned;
+  vector[n_theta] theta_fixed;
+  array[n_learned] int<lower=1, upper=n_theta> learned;
+  array[n_learned] int<lower=1, upper=5> prior_family;
+  vector[n_learned] prior_a, prior_b, lowest, highest;
+  int<lower=0, upper=1> relative_floor; // the exponential's gamma is learned, with no upper bound
+  int<lower=0, upper=1> euclidean; // rho is fixed at 2
+  int<lower=0, upper=1> unit_learned; // beta or kappa is learned, so the coordinates' size is fixed
+
+  // Scales of the axes: held at `scale_prior`, or one learned for all, or one learned for each.
+  int<lower=0, upper=1> common_scale, own_scales;
+  vector<lower=0>[D] scale_prior;
+  real<lower=0> common_scale_spread, scale_tail;
+  // These two affect only efficiency.
+  real<lower=0> resolution; // the scale below which the data say little about an axis
+  real<lower=0, upper=1> size_pooling; // how far z_raw is standardised by the overall size
+
+  // Groups, and participants with attention of their own.
+  int<lower=1> G;
+  matrix[G, G - 1] group_basis; // orthonormal contrasts
+  int<lower=0, upper=1> group_attention, sensitivity;
+  real<lower=0> attention_spread, sensitivity_spread;
+  int<lower=0> n_individuals;
+  array[n_individuals] int<lower=1, upper=G> individual_group;
+  real<lower=0> individual_spread_prior, individual_spread_spread;
+
+  // Lapses. The population is held at its prior's centre unless `learn_population` is set.
+  int<lower=0> n_lapses;
+  real<lower=0, upper=1> lapse_pooling;
+  vector[4] lapse_prior; // mean and sd of the location, then of the log spread
+  int<lower=0, upper=1> learn_population;
+
+  int<lower=0, upper=1> use_priors; // 0 leaves the likelihood alone, for maximum likelihood
+}
+transformed data {
+  int shared_attention = G > 1 && group_attention && !sensitivity;
+  int population = n_lapses > 0 && learn_population;
+  int individuals = n_individuals > 0;
+}
+parameters {
+  matrix[N, D] z_raw;
+  vector<lower=0>[common_scale] scale_common;
+  vector[own_scales * D] scale_own; // asinh(scale / resolution): signed, so zero is no boundary
+  vector<lower=lowest, upper=highest>[n_learned] theta_learned;
+  matrix[G - 1, group_attention ? D : sensitivity] contrast;
+  vector[shared_attention * D] attention_shared;
+  matrix[n_individuals, D + sensitivity] individual_raw;
+  vector<lower=0>[individuals * (1 + sensitivity)] individual_spread;
+  vector[n_lapses] lapse_raw;
+  vector[population] lapse_location_learned, lapse_log_spread_learned;
+}
+transformed parameters {
+  vector[n_theta] theta = theta_fixed;
+  for (i in 1 : n_learned) {
+    theta[learned[i]] = theta_learned[i];
+  }
+  // Data fix gamma relative to the similarity at one unit, far better than gamma itself.
+  real log_floor_unit = relative_floor ? -slope / theta[2] : 0;
+  theta[n_theta] *= exp(log_floor_unit);
+  vector[n_theta - 1] kernel_theta = theta[2 : ];
+
+  vector[D] scale;
+  for (d in 1 : D) {
+    scale[d] = own_scales ? resolution * sinh(scale_own[d])
+               : (common_scale ? scale_common[1] : scale_prior[d]);
+  }
+  if (unit_learned) {
+    real length = sqrt(dot_self(scale)) * kernel_unit(kernel, kernel_theta, slope);
+    for (d in 1 : D) {
+      scale[d] /= length;
+    }
+  }
+  // Coordinates are z_raw times this factor: centred on wide axes, standardised on spare ones.
+  vector[D] axis_factor;
+  vector[D] raw_spread;
+  {
+    real size_factor = pow(dot_self(scale), size_pooling / 2);
+    for (d in 1 : D) {
+      raw_spread[d] = hypot(scale[d], own_scales * resolution) / size_factor;
+      axis_factor[d] = scale[d] / raw_spread[d];
+    }
+  }
+
+  matrix[G, D] group_log_weight = group_log_weights(group_basis, contrast, attention_shared, D);
+
+  real lapse_location = population ? lapse_location_learned[1] : lapse_prior[1];
+  real lapse_spread = exp(population ? lapse_log_spread_learned[1] : lapse_prior[3]);
+  vector[n_lapses] lapse = lapse_rates(lapse_raw, lapse_location, lapse_spread, lapse_pooling);
+
+  real log_likelihood;
+  {
+    // Folding each axis's factor into its weights spares a product for every coordinate.
+    vector[D] axis_weight;
+    for (d in 1 : D) {
+      axis_weight[d] = pow(square(axis_factor[d]), theta[1] / 2);
+    }
+    matrix[G + n_individuals, D] weight = attention_rows(group_log_weight, axis_weight,
+                                                         individual_raw, individual_spread,
+                                                         individual_group);
+    log_likelihood = embedding_log_likelihood(z_raw, weight, theta[1], kernel_theta, lapse, slope,
+                       kernel, euclidean, smoothing, pair_row, pair_first, pair_second, blocks,
+                       option, lapse_row, shards, n_threads);
+  }
+}
+model {
+  target += log_likelihood;
+  if (use_priors) {
+    for (d in 1 : D) {
+      vector[N] axis = z_raw[ : , d];
+      target += axis_lpdf(axis | raw_spread[d], resolution);
+    }
+    for (s in scale_common) {
+      target += lognormal_lpdf(s | log(scale_prior[1]), common_scale_spread);
+    }
+    for (d in 1 : own_scales * D) {
+      target += scale_lpdf(scale_own[d] | resolution, scale_prior[d], scale_tail);
+    }
+    for (i in 1 : n_learned) {
+      target += chosen_prior_lpdf(theta[learned[i]] | prior_family[i], prior_a[i], prior_b[i]);
+    }
+    target += log_floor_unit; // the Jacobian of gamma
+
+    target += contrasts_lpdf(contrast | sensitivity * sensitivity_spread, attention_spread);
+    target += -0.5 * G * dot_self(attention_shared) / square(attention_spread);
+    for (raw in individual_raw) {
+      target += -0.5 * square(raw);
+    }
+    for (s in individual_spread) {
+      target += lognormal_lpdf(s | log(individual_spread_prior), individual_spread_spread);
+    }
+
+    target += lapse_population_lpdf(lapse_raw | lapse_location, lapse_spread, lapse_pooling);
+    target += normal_lpdf(lapse_location | lapse_prior[1], lapse_prior[2]);
+    target += normal_lpdf(log(lapse_spread) | lapse_prior[3], lapse_prior[4]);
+  }
+}
+

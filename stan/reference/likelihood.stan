@@ -1,0 +1,27 @@
+// The likelihood in the Stan language alone: the model of record.
+#include distance.stan
+#include kernels.stan
+#include choices.stan
+
+real embedding_log_likelihood(matrix z,
+                              matrix weight,
+                              real rho,
+                              vector theta,
+                              vector lapse,
+                              data real slope,
+                              data int kernel,
+                              data int euclidean,
+                              data real smoothing,
+                              data array[] int pair_row,
+                              data array[] int pair_first,
+                              data array[] int pair_second,
+                              data array[,] int blocks,
+                              data array[] int option,
+                              data array[] int lapse_row,
+                              data array[,] int shards,
+                              data int n_threads) {
+  vector[size(pair_row)] distance = pair_distances(z, weight, rho, euclidean, smoothing, pair_row,
+                                                   pair_first, pair_second);
+  vector[size(pair_row)] log_s = kernel_log_similarity(distance, kernel, theta, slope);
+  return choices_log_likelihood(log_s, lapse, blocks, option, lapse_row);
+}

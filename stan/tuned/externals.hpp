@@ -1,0 +1,164 @@
+// The functions that choices.stan and likelihood.stan declare: Stan's types in, adjoints out.
+#pragma once
+
+#include <stan/model/model_header.hpp>
+
+#include "likelihood.hpp"
+
+namespace bayessim {
+
+using Indices = std::vector<int>;
+using stan::math::value_of;
+using stan::math::var;
+
+template <typename Matrix>
+Rows to_rows(const Matrix& matrix) {
+  Rows rows(matrix.rows(), matrix.cols());
+  for (int d = 0; d < matrix.cols(); ++d) {
+    for (int i = 0; i < matrix.rows(); ++i) rows[i][d] = value_of(matrix(i, d));
+  }
+  return rows;
+}
+
+template <typename Vector>
+std::vector<double> to_values(const Vector& vector) {
+  std::vector<double> values(vector.size());
+  for (int i = 0; i < vector.size(); ++i) values[i] = value_of(vector(i));
+  return values;
+}
+
+// Pairs each parameter with its derivative, and passes over whatever is data.
+struct Partials {
+  std::vector<var> operands;
+  std::vector<double> derivatives;
+
+  void add(double, double) {}
+  void add(const var& operand, double derivative) {
+    operands.push_back(operand);
+    derivatives.push_back(derivative);
+  }
+  template <typename Vector>
+  void add_vector(const Vector& vector, const double* by) {
+    for (int i = 0; i < vector.size(); ++i) add(vector(i), by[i]);
+  }
+  template <typename Matrix>
+  void add_matrix(const Matrix& matrix, const Rows& by) {
+    for (int d = 0; d < matrix.cols(); ++d) {
+      for (int i = 0; i < matrix.rows(); ++i) add(matrix(i, d), by[i][d]);
+    }
+  }
+  template <typename Result>
+  Result attach(double value) const {
+    if constexpr (stan::is_var<Result>::value) {
+      return stan::math::precomputed_gradients(value, operands, derivatives);
+    } else {
+      return value;
+    }
+  }
+};
+
+inline SpaceAdjoint zero_adjoint(const Space& space) {
+  return {Rows(space.z.rows, space.z.columns), Rows(space.weight.rows, space.weight.columns)};
+}
+
+template <typename Z, typename Weight, typename Rho, typename ShapeVector, typename Lapse>
+stan::return_type_t<Z, Weight, Rho, ShapeVector, Lapse> tuned_likelihood(
+    const Z& z_, const Weight& weight_, const Rho& rho, const ShapeVector& shape_,
+    const Lapse& lapse_, int exponential, int euclidean, double smoothing, const Indices& pair_row,
+    const Indices& pair_first, const Indices& pair_second, const Table& blocks,
+    const Indices& option, const Indices& lapse_row, const Table& shards, int n_threads,
+    std::ostream*) {
+  const auto& z = stan::math::to_ref(z_);
+  const auto& weight = stan::math::to_ref(weight_);
+  const auto& shape = stan::math::to_ref(shape_);
+  const auto& lapse = stan::math::to_ref(lapse_);
+  const Space space{to_rows(z),     to_rows(weight), value_of(rho),     smoothing * smoothing,
+                    euclidean != 0, pair_row.data(), pair_first.data(), pair_second.data()};
+  const std::vector<double> form = to_values(shape), rates = to_values(lapse);
+
+  const Gradient gradient = likelihood_gradient(
+      space, {exponential != 0, form[0], form[1], form[2], form[3]},
+      rates.empty() ? nullptr : rates.data(), read_blocks(blocks, option.data(), lapse_row.data()),
+      shards, n_threads, {zero_adjoint(space), {}, std::vector<double>(rates.size())});
+  if (gradient.unsafe != 0) return stan::math::NOT_A_NUMBER;
+
+  const ShapeAdjoint& by = gradient.shape;
+  const double by_shape[] = {by.tau, by.rate, by.floor, by.exponent};
+  Partials partials;
+  partials.add_matrix(z, gradient.space.z);
+  partials.add_matrix(weight, gradient.space.weight);
+  partials.add(rho, gradient.space.rho);
+  partials.add_vector(shape, by_shape);
+  partials.add_vector(lapse, gradient.lapse.data());
+  return partials.attach<stan::return_type_t<Z, Weight, Rho, ShapeVector, Lapse>>(gradient.value);
+}
+
+template <typename LogSimilarity, typename Lapse>
+stan::return_type_t<LogSimilarity, Lapse> tuned_selection(const LogSimilarity& log_s_,
+                                                          const Lapse& lapse_, const Table& blocks,
+                                                          const Indices& option,
+                                                          const Indices& lapse_row, std::ostream*) {
+  const auto& log_s = stan::math::to_ref(log_s_);
+  const auto& lapse = stan::math::to_ref(lapse_);
+  const std::vector<double> rates = to_values(lapse);
+  std::vector<double> s = to_values(log_s), by_log_s(s.size()), by_lapse(rates.size());
+  const double top = *std::max_element(s.begin(), s.end());
+  double total = 0, unsafe = 0;
+  for (double& value : s) {
+    value = std::exp(value - top);
+    unsafe += !(value > LEAST_SIMILARITY);
+  }
+  for (const Block& block : read_blocks(blocks, option.data(), lapse_row.data())) {
+    total += selection_block(block, s.data(), rates.empty() ? nullptr : rates.data(),
+                             by_log_s.data(), by_lapse.data(), unsafe);
+  }
+  if (unsafe != 0) return stan::math::NOT_A_NUMBER;
+
+  Partials partials;
+  partials.add_vector(log_s, by_log_s.data());
+  partials.add_vector(lapse, by_lapse.data());
+  return partials.attach<stan::return_type_t<LogSimilarity, Lapse>>(total);
+}
+
+template <typename Z, typename Weight, typename Rho>
+Eigen::Matrix<stan::return_type_t<Z, Weight, Rho>, -1, 1> tuned_distances(
+    const Z& z_, const Weight& weight_, const Rho& rho, int euclidean, double smoothing,
+    const Indices& pair_row, const Indices& pair_first, const Indices& pair_second, std::ostream*) {
+  using namespace stan::math;
+  arena_matrix<Eigen::Matrix<stan::value_type_t<Z>, -1, -1>> z = z_;
+  arena_matrix<Eigen::Matrix<stan::value_type_t<Weight>, -1, -1>> weight = weight_;
+  // The pair table is the program's data, so it outlives the reverse pass.
+  const int *row = pair_row.data(), *first = pair_first.data(), *second = pair_second.data();
+  const int n = pair_row.size();
+  auto make_space = [=] {
+    return Space{to_rows(z), to_rows(weight), value_of(rho), smoothing * smoothing,
+                 euclidean != 0, row, first, second};
+  };
+  arena_matrix<Eigen::VectorXd> squared(n), sums(n);
+  distances_step(make_space(), 0, n, squared.data(), sums.data());
+
+  arena_matrix<Eigen::Matrix<stan::return_type_t<Z, Weight, Rho>, -1, 1>> distance =
+      squared.cwiseSqrt();
+  if constexpr (stan::is_var<stan::return_type_t<Z, Weight, Rho>>::value) {
+    reverse_pass_callback([=] {
+      const Eigen::VectorXd slope = 0.5 * distance.adj().cwiseQuotient(distance.val());
+      const Space space = make_space();
+      SpaceAdjoint adjoint = zero_adjoint(space);
+      distances_adjoint_step(space, 0, n, slope.data(), sums.data(), adjoint);
+      Partials partials;
+      partials.add_matrix(z, adjoint.z);
+      partials.add_matrix(weight, adjoint.weight);
+      partials.add(rho, adjoint.rho);
+      for (std::size_t i = 0; i < partials.operands.size(); ++i) {
+        partials.operands[i].adj() += partials.derivatives[i];
+      }
+    });
+  }
+  return distance;
+}
+
+}  // namespace bayessim
+
+using bayessim::tuned_distances;
+using bayessim::tuned_likelihood;
+using bayessim::tuned_selection;
