@@ -50,11 +50,13 @@ data {
   array[n_individuals] int<lower=1, upper=G> individual_group;
   real<lower=0> individual_spread_prior, individual_spread_spread;
 
-  // Lapses. The population is held at its prior's centre unless `learn_population` is set.
+  // Participants. Populations are held at their priors' centres unless `learn_population` is set.
   int<lower=0> n_lapses;
   real<lower=0, upper=1> lapse_pooling;
   vector[4] lapse_prior; // mean and sd of the location, then of the log spread
   int<lower=0, upper=1> learn_population;
+  int<lower=0, upper=n_lapses> n_sharpnesses; // none, or one for each lapse rate
+  vector[2] sharpness_prior; // mean and sd of the log spread
 
   int<lower=0, upper=1> use_priors; // 0 leaves the likelihood alone, for maximum likelihood
 }
@@ -74,6 +76,8 @@ parameters {
   vector<lower=0>[individuals * (1 + sensitivity)] individual_spread;
   vector[n_lapses] lapse_raw;
   vector[population] lapse_location_learned, lapse_log_spread_learned;
+  vector[n_sharpnesses] sharpness_raw;
+  vector[population * (n_sharpnesses > 0)] sharpness_log_spread_learned;
 }
 transformed parameters {
   vector[n_theta] theta = theta_fixed;
@@ -113,6 +117,11 @@ transformed parameters {
   real lapse_spread = exp(population ? lapse_log_spread_learned[1] : lapse_prior[3]);
   vector[n_lapses] lapse = lapse_rates(lapse_raw, lapse_location, lapse_spread, lapse_pooling);
 
+  real sharpness_spread = exp(
+                              rows(sharpness_log_spread_learned) > 0
+                              ? sharpness_log_spread_learned[1] : sharpness_prior[1]);
+  vector[n_sharpnesses] sharpness = sharpnesses(sharpness_raw, sharpness_spread, lapse_pooling);
+
   real log_likelihood;
   {
     // Folding each axis's factor into its weights spares a product for every coordinate.
@@ -123,9 +132,9 @@ transformed parameters {
     matrix[G + n_individuals, D] weight = attention_rows(group_log_weight, axis_weight,
                                                          individual_raw, individual_spread,
                                                          individual_group);
-    log_likelihood = embedding_log_likelihood(z_raw, weight, theta[1], kernel_theta, lapse, slope,
-                       kernel, euclidean, smoothing, pair_row, pair_first, pair_second, blocks,
-                       option, lapse_row, shards, n_threads);
+    log_likelihood = embedding_log_likelihood(z_raw, weight, theta[1], kernel_theta, lapse,
+                       sharpness, slope, kernel, euclidean, smoothing, pair_row, pair_first,
+                       pair_second, blocks, option, lapse_row, shards, n_threads);
   }
 }
 model {
@@ -158,6 +167,8 @@ model {
     target += lapse_population_lpdf(lapse_raw | lapse_location, lapse_spread, lapse_pooling);
     target += normal_lpdf(lapse_location | lapse_prior[1], lapse_prior[2]);
     target += normal_lpdf(log(lapse_spread) | lapse_prior[3], lapse_prior[4]);
+    target += lapse_population_lpdf(sharpness_raw | 0.0, sharpness_spread, lapse_pooling);
+    target += normal_lpdf(log(sharpness_spread) | sharpness_prior[1], sharpness_prior[2]);
   }
 }
 

@@ -1,4 +1,4 @@
-"""Lapse rates, for any model: their priors, Stan data, starts and draws. See lapse.stan."""
+"""How participants answer, for any model: lapse rates and sharpness. See lapse.stan."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -12,25 +12,32 @@ from bayessim.trials import Displays
 # Logits of participants' rates are normal(location, spread). docs/model.md gives the reasons.
 LOCATION_PRIOR = (-3.0, 1.0)
 LOG_SPREAD_PRIOR = (0.3, 0.4)
+SHARPNESS_LOG_SPREAD_PRIOR = (-1.6, 0.7)
 # With this much information a person, in nats, their own trials count as much as the population.
 BALANCED_INFORMATION = 50.0
 
 
 class Lapses:
-    """A rate for each named participant and one for all the unnamed; or none at all."""
+    """A rate for each named participant and one for all the unnamed; or none at all.
+
+    With `sharpness`, each also has an exponent on similarity.
+    """
 
     widths: ClassVar = {
         "lapse_raw": 0.7,
         "lapse_location_learned": 0.1,
         "lapse_log_spread_learned": 0.05,
+        "sharpness_raw": 0.15,
+        "sharpness_log_spread_learned": 0.05,
     }
 
-    def __init__(self, trials: Displays, wanted: bool | None) -> None:
+    def __init__(self, trials: Displays, wanted: bool | None, sharpness: bool = False) -> None:
         self.on = bool(trials.participants) if wanted is None else wanted
         self.labels = trials.participants if self.on else ()
         self.learn_population = bool(self.labels)
         unnamed = trials.participant < 0
         self.count = len(self.labels) + bool(unnamed.any()) if self.on else 0
+        self.n_sharpnesses = self.count * (sharpness and len(self.labels) > 1)
         self.row = np.where(unnamed, len(self.labels), trials.participant) * self.on
         information = np.bincount(self.row, np.log(trials.per_row("n_outcomes")))
         self.pooling = float(BALANCED_INFORMATION / (BALANCED_INFORMATION + np.median(information)))
@@ -41,7 +48,28 @@ class Lapses:
             "lapse_pooling": self.pooling,
             "lapse_prior": [*LOCATION_PRIOR, *LOG_SPREAD_PRIOR],
             "learn_population": int(self.learn_population),
+            "n_sharpnesses": self.n_sharpnesses,
+            "sharpness_prior": SHARPNESS_LOG_SPREAD_PRIOR,
         }
+
+    def describe_priors(self) -> dict[str, str]:
+        if not self.on:
+            return {}
+        if not self.learn_population:
+            spread = np.exp(LOG_SPREAD_PRIOR[0])
+            return {
+                "lapse rate": f"one for all trials; logit Normal({LOCATION_PRIOR[0]:g}, {spread:.2f})"
+            }
+        texts = {
+            "lapse rates": "one for each participant; logits normal, with mean "
+            f"Normal{LOCATION_PRIOR} and standard deviation LogNormal{LOG_SPREAD_PRIOR}"
+        }
+        if self.n_sharpnesses:
+            texts["sharpness"] = (
+                "an exponent on similarity for each participant; logarithms normal and centred, "
+                f"with standard deviation LogNormal{SHARPNESS_LOG_SPREAD_PRIOR}"
+            )
+        return texts
 
     def init(self, draw: Mapping[str, Any] | xr.Dataset) -> dict[str, np.ndarray]:
         """Stan's parameters at one draw of any earlier posterior; `{}` for the priors' centres."""
@@ -55,10 +83,23 @@ class Lapses:
                 rates = rates.reindex(participant=[*self.labels, ""][: self.count])
             known = logit(np.clip(rates.values, 1e-6, 1 - 1e-6))
             logits = np.where(np.isnan(known), logits, known)
-        return {
+        return self._sharpness_init(draw) | {
             "lapse_raw": (logits - self.pooling * location) / spread**self.pooling,
             "lapse_location_learned": np.full(int(self.learn_population), location),
             "lapse_log_spread_learned": np.full(int(self.learn_population), np.log(spread)),
+        }
+
+    def _sharpness_init(self, draw: Any) -> dict[str, np.ndarray]:
+        logs, log_spread = np.zeros(self.n_sharpnesses), SHARPNESS_LOG_SPREAD_PRIOR[0]
+        if self.n_sharpnesses and "sharpness" in draw:
+            earlier = draw["sharpness"].reindex(participant=[*self.labels, ""][: self.count])
+            logs, log_spread = (
+                np.log(earlier.fillna(1).values),
+                np.log(float(draw["sharpness_spread"])),
+            )
+        return {
+            "sharpness_raw": logs / np.exp(log_spread * self.pooling),
+            "sharpness_log_spread_learned": np.full(int(self.n_sharpnesses > 0), log_spread),
         }
 
     def prior_draws(
@@ -69,21 +110,28 @@ class Lapses:
         location = rng.normal(LOCATION_PRIOR[0], LOCATION_PRIOR[1] * learned, shape)
         spread = rng.lognormal(LOG_SPREAD_PRIOR[0], LOG_SPREAD_PRIOR[1] * learned, shape)
         logits = rng.normal(location[..., None], spread[..., None], (*shape, self.count))
-        return {"lapse": expit(logits), "lapse_location": location, "lapse_spread": spread}
+        scatter = rng.lognormal(*SHARPNESS_LOG_SPREAD_PRIOR, shape)
+        logs = rng.normal(0, scatter[..., None], (*shape, max(1, self.count)))
+        return {
+            "lapse": expit(logits),
+            "lapse_location": location,
+            "lapse_spread": spread,
+            "sharpness": np.exp(logs - logs.mean(axis=-1, keepdims=True)),
+            "sharpness_spread": scatter,
+        }
 
     def posterior(self, variables: Mapping[str, np.ndarray]) -> xr.Dataset:
         if not self.on:
             return xr.Dataset()
         if not self.labels:
             return xr.Dataset({"lapse": (("chain", "draw"), variables["lapse"][..., 0])})
-        return xr.Dataset(
-            {
-                "lapse": (
-                    ("chain", "draw", "participant"),
-                    variables["lapse"][..., : len(self.labels)],
-                ),
-                "lapse_location": (("chain", "draw"), variables["lapse_location"]),
-                "lapse_spread": (("chain", "draw"), variables["lapse_spread"]),
-            },
-            {"participant": list(self.labels)},
+        names = ["lapse", "lapse_location", "lapse_spread"]
+        names += ["sharpness", "sharpness_spread"] if self.n_sharpnesses else []
+        dimensions = ("chain", "draw", "participant")
+        found = xr.Dataset(
+            {name: (dimensions[: variables[name].ndim], variables[name]) for name in names}
+        )
+        # The unnamed are no participant. They are predicted as anybody new is.
+        return found.isel(participant=slice(len(self.labels))).assign_coords(
+            participant=list(self.labels)
         )

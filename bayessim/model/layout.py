@@ -33,7 +33,7 @@ class Layout:
         self.model, self.trials, self.kernel = model, trials, model.kernel
         self.n_stimuli = len(trials.stimuli)
         self.n_groups = max(1, len(trials.groups))
-        self.lapses = Lapses(trials, model.lapse)
+        self.lapses = Lapses(trials, model.lapse, model.sharpness)
         self.auto = model.dimensions == "auto"
         self.information = float(np.log(trials.per_row("n_outcomes")).sum() / self.n_stimuli)
         self.dimensions = self._ceiling() if self.auto else int(model.dimensions)

@@ -9,6 +9,7 @@ import xarray as xr
 from bayessim.backend.build import Engine
 from bayessim.errors import InputError
 from bayessim.model import point, variables
+from bayessim.model.description import describe_priors
 from bayessim.model.sampled import SampledModel, package_versions, to_idata, usable_trials
 from bayessim.model.settings import usable_cores, usable_seed, whole_number
 from bayessim.model.study import EmbeddingStudy
@@ -19,7 +20,7 @@ from bayessim.similarity.kernels import Kernel, StudentT, as_kernel
 from bayessim.similarity.priors import is_number
 from bayessim.trials import MAX_DIMENSIONS, Displays, read_displays
 
-SMOOTHING = 0.15
+SMOOTHING = 0.1
 
 
 @dataclass(frozen=True, repr=False, init=False)
@@ -33,9 +34,11 @@ class Model(SampledModel[EmbeddingFit]):
         dimensions: A number, or "auto" for spare dimensions that shrink unless the data use them.
         attention: Weights on the dimensions for each "group", for each "participant", or None.
         lapse: A rate of random answers for each participant. By default on if any are named.
+        sharpness: An exponent on similarity for each participant, so that some choose more
+            decisively than others. It goes with lapses: `lapse=False` turns it off too.
         sensitivity: A factor on distances for each group. By default on unless attention is None.
         smoothing: Rounds the kernel's cusp by using sqrt(d**2 + smoothing**2), in the kernel's
-            unit of length. By default 0.15; 0 for the Student-t kernel, which has no cusp.
+            unit of length. By default 0.1; 0 for the Student-t kernel, which has no cusp.
         max_dimensions: How many dimensions "auto" may use. By default 8 to 32, by the data's size.
     """
 
@@ -43,6 +46,7 @@ class Model(SampledModel[EmbeddingFit]):
     dimensions: int | Literal["auto"]
     attention: Literal["group", "participant"] | None
     lapse: bool | None
+    sharpness: bool
     sensitivity: bool | None
     smoothing: float
     max_dimensions: int | None
@@ -57,6 +61,7 @@ class Model(SampledModel[EmbeddingFit]):
         *,
         attention: Literal["group", "participant"] | None = "group",
         lapse: bool | None = None,
+        sharpness: bool | None = None,
         sensitivity: bool | None = None,
         smoothing: float | None = None,
         max_dimensions: int | None = None,
@@ -74,9 +79,16 @@ class Model(SampledModel[EmbeddingFit]):
             raise InputError(
                 f"attention={attention!r} is unknown. Use 'group', 'participant' or None."
             )
-        for name, value in (("lapse", lapse), ("sensitivity", sensitivity)):
+        for name, value in (
+            ("lapse", lapse),
+            ("sharpness", sharpness),
+            ("sensitivity", sensitivity),
+        ):
             if value is not None and not isinstance(value, bool):
                 raise InputError(f"{name} is {value!r}. Give True or False.")
+        if sharpness and lapse is False:
+            raise InputError("sharpness=True needs lapses. Leave out lapse=False.")
+        sharpness = lapse is not False and sharpness is not False
         if smoothing is None:
             smoothing = 0.0 if isinstance(kernel, StudentT) else SMOOTHING
         if not is_number(smoothing) or smoothing < 0:
@@ -86,6 +98,7 @@ class Model(SampledModel[EmbeddingFit]):
             dimensions,
             attention,
             lapse,
+            sharpness,
             sensitivity,
             float(smoothing),
             max_dimensions,
@@ -139,6 +152,10 @@ class Model(SampledModel[EmbeddingFit]):
         drawn = variables.prior_variables(study, draws, np.random.default_rng(seed))
         idata = to_idata(posterior=study.aligned(study.posterior(drawn)))
         return PriorDraws(self, study.trials, idata, {"seed": seed})
+
+    def describe_priors(self, trials: Any) -> dict[str, str]:
+        """Each prior and fixed value that a fit of these trials uses, in words."""
+        return describe_priors(self.study(read_displays(trials)))
 
     def study(self, trials: Displays) -> EmbeddingStudy:
         return EmbeddingStudy(self, trials)

@@ -157,7 +157,7 @@ def held_init(layout: Layout, point: Point) -> dict[str, Any]:
             (len(layout.individuals), layout.dimensions + layout.sensitivity)
         ),
         "individual_spread": np.full(layout.n_individual_spreads, INDIVIDUAL_SPREAD_PRIOR[0]),
-        "lapse_raw": layout.lapses.init({})["lapse_raw"],
+        **{name: layout.lapses.init({})[name] for name in ("lapse_raw", "sharpness_raw")},
     }
 
 

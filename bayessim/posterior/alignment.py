@@ -40,12 +40,6 @@ def align_by_permutation(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return _permuted(z, reference * _signs(reference))
 
 
-def principal_spreads(z: np.ndarray) -> np.ndarray:
-    """(draw, dimension): centred draws' standard deviations along their own principal axes."""
-    variances = np.linalg.eigvalsh(z.swapaxes(1, 2) @ z / z.shape[1])
-    return np.sqrt(variances[:, ::-1].clip(min=0))
-
-
 def _spaced(z: np.ndarray) -> np.ndarray:
     return z[:: -(-len(z) // REFERENCE_DRAWS)]
 

@@ -88,6 +88,8 @@ def participant_table(predictor: Predictor, trials: Trials, probability: float) 
         rates = predictor.flat("lapse")
         low, high = np.quantile(rates, interval_ends(probability), axis=0)
         lapse = {"lapse": rates.mean(axis=0), "lapse_low": low, "lapse_high": high}
+        if "sharpness" in predictor.posterior:
+            lapse["sharpness"] = predictor.flat("sharpness").mean(axis=0)
         table = table.join(pd.DataFrame(lapse, index=list(predictor.labels("participant"))))
     table = table.join(grouped[["loss", "chance_loss"]].mean())
     table["better_than_chance"] = 1 - table["loss"] / table["chance_loss"]

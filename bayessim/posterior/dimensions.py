@@ -1,19 +1,25 @@
-"""How many dimensions matter."""
+"""How many dimensions matter.
+
+In any one draw, spare dimensions hold noise that is new in the next. So the count rests on the
+principal axes of the draws' mean Gram matrix, in which that noise is spread thinly and evenly.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import eigh
 
 from bayessim.posterior.checks import interval_ends
 from bayessim.posterior.fit import summarise
 
-LEAST_SHARE = 0.01  # of the embedding's variance, for a principal axis to count
+LEAST_SHARE = 0.01  # of the embedding's variance, for an axis to count
+GRAM_DRAWS = 500
 
 
 @dataclass(frozen=True, eq=False)
 class Dimensions:
-    """The number of principal axes that hold at least 1% of the embedding's variance.
+    """The number of principal axes that hold at least 1% of the variance, beyond mere uncertainty.
 
     Attributes:
         count: The most probable number.
@@ -36,12 +42,26 @@ class Dimensions:
         )
 
 
-def count_dimensions(spreads: np.ndarray, probability: float) -> Dimensions:
-    """`spreads` is (draw, principal axis)."""
-    share = spreads**2 / (spreads**2).sum(axis=1, keepdims=True)
+def axis_variances(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(draw, axis) twice: the stimuli's variance along each principal axis, and its share of the
+    total once the uncertainty that every direction has is taken off. `z` is centred."""
+    _, count, dimensions = z.shape
+    axes = min(dimensions, count - 1)
+    some = z[:: -(-len(z) // GRAM_DRAWS)]
+    stacked = some.swapaxes(0, 1).reshape(count, -1)
+    gram = stacked @ stacked.T / (len(some) * count)
+    values, patterns = eigh(gram, subset_by_index=(count - axes, count - 1))
+    beyond = count - 1 - axes
+    floor = (np.trace(gram) - values.sum()) / beyond if beyond else 0.0
+    variance = np.square(patterns[:, ::-1].T @ z).sum(axis=2) / count
+    total = np.einsum("snd,snd->s", z, z)[:, None] / count
+    return variance, (variance - floor).clip(min=0) / total
+
+
+def count_dimensions(variance: np.ndarray, share: np.ndarray, probability: float) -> Dimensions:
     counts = pd.Series((share >= LEAST_SHARE).sum(axis=1), name="dimensions")
-    axes = pd.RangeIndex(1, spreads.shape[1] + 1, name="dimension")
-    scales = summarise(pd.DataFrame(spreads, columns=axes), probability)
+    axes = pd.RangeIndex(1, share.shape[1] + 1, name="dimension")
+    scales = summarise(pd.DataFrame(np.sqrt(variance), columns=axes), probability)
     scales = scales.assign(share=share.mean(axis=0), matters=(share >= LEAST_SHARE).mean(axis=0))
     low, high = np.quantile(counts, interval_ends(probability), method="inverted_cdf")
     probabilities = counts.value_counts(normalize=True).sort_index().rename("probability")

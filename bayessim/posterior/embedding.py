@@ -8,7 +8,7 @@ import xarray as xr
 
 from bayessim.errors import InputError, warn
 from bayessim.posterior import alignment
-from bayessim.posterior.dimensions import LEAST_SHARE, Dimensions, count_dimensions
+from bayessim.posterior.dimensions import Dimensions, axis_variances, count_dimensions
 from bayessim.posterior.embedding_predictor import EmbeddingPredictor
 from bayessim.posterior.estimate import Estimate
 from bayessim.posterior.fit import Fit, summarise
@@ -93,10 +93,16 @@ class EmbeddingEstimate(Estimate):
         return z * (weights[: max(1, len(self.groups))].mean(axis=0) ** (1 / rho))[:, None]
 
     @cached_property
+    def _axis_variances(self) -> tuple[np.ndarray, np.ndarray]:
+        return axis_variances(self._typical_z)
+
+    @cached_property
     def _axes_that_matter(self) -> np.ndarray:
-        variance = self._typical_z.var(axis=1)
-        share = (variance / variance.sum(axis=1, keepdims=True)).mean(axis=0)
-        return np.flatnonzero((share >= LEAST_SHARE) | (self.model.dimensions != "auto"))
+        """All of a fixed number; else as many of the widest as there are dimensions that matter."""
+        if self.model.dimensions != "auto":
+            return np.arange(self.model.dimensions)
+        count = max(1, count_dimensions(*self._axis_variances, 0.9).count)
+        return np.sort(np.argsort(-self._typical_z.mean(axis=0).var(axis=0))[:count])
 
     @cached_property
     def _axes_are_loose(self) -> bool:
@@ -115,7 +121,7 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
 
     def dimensions(self, probability: float = 0.9) -> Dimensions:
         """How many dimensions matter, with uncertainty, and the spread along each."""
-        return count_dimensions(self._principal_spreads, probability)
+        return count_dimensions(*self._axis_variances, probability)
 
     def attention_ratios(self, group: str, other: str, probability: float = 0.9) -> pd.DataFrame:
         """log(group's weight / other's weight) on each dimension that matters."""
@@ -166,10 +172,6 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
                 data=np.sort(contrast.values, axis=-1)
             )
         return found
-
-    @cached_property
-    def _principal_spreads(self) -> np.ndarray:
-        return alignment.principal_spreads(self._typical_z)
 
 
 class PointEstimate(EmbeddingEstimate):

@@ -101,7 +101,11 @@ class Fit(Estimate):
 
     def identified(self) -> xr.Dataset:
         """The parameters, apart from similarities, that the data identify and the verdict tests."""
-        names = [name for name, x in self.posterior.items() if x.ndim == 2 or name == "lapse"]
+        names = [
+            name
+            for name, x in self.posterior.items()
+            if x.ndim == 2 or name in ("lapse", "sharpness")
+        ]
         return self.posterior[names]
 
     @cached_property

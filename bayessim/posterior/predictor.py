@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 import xarray as xr
-from scipy.special import expit
+from scipy.special import expit, logsumexp
 
 from bayessim.errors import InputError
 from bayessim.similarity.lookup import positions, table_positions
 from bayessim.similarity.selection import log_probability, with_lapse
-from bayessim.trials import Displays, Trials
+from bayessim.trials import Displays, Trials, TrialType
 from bayessim.trials.labels import recode
 from bayessim.trials.text import quote_some
 
@@ -95,7 +95,10 @@ class Predictor(ABC):
         return matrix
 
     def option_chunks(self, displays: Displays) -> Iterator[tuple[Any, np.ndarray, np.ndarray]]:
-        """(trial type, rows, log similarities as (row, draw, option)), a chunk at a time."""
+        """(trial type, rows, log similarities as (row, draw, option)), a chunk at a time.
+
+        They include each participant's sharpness, which is 1 for somebody new or unnamed.
+        """
         stimulus = table_positions(displays, self.stimuli, "stimulus")
         attention = self.attention_rows(displays)
         size = len(self.stimuli)
@@ -110,22 +113,42 @@ class Predictor(ABC):
                 log_s = self.log_similarity(
                     distinct // size % size, distinct % size, distinct // size**2
                 )
-                yield kind, rows, np.moveaxis(log_s[index.reshape(key.shape)], 0, -1)
+                log_s = log_s[index.reshape(key.shape)]
+                if "sharpness" in self.posterior:
+                    log_s *= self._sharpness_table[self._known_participants(displays, rows)]
+                yield kind, rows, np.moveaxis(log_s, 0, -1)
 
     def lapse_rates(self, displays: Displays, rows: np.ndarray) -> np.ndarray:
         """(row, draw). A participant who is new or unnamed gets the population's mean rate."""
         if "lapse" not in self.posterior:
             return np.zeros((len(rows), 1))
-        known = self.labels("participant")
-        return self._lapse_table[recode(displays.participant[rows], displays.participants, known)]
+        return self._lapse_table[self._known_participants(displays, rows)]
 
     def log_likelihood_chunks(self, trials: Trials) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """(rows, log-likelihood as (row, draw)), a chunk at a time and in no fixed order."""
         for kind, rows, log_s in self.option_chunks(trials):
             log_p = log_probability(log_s, kind)
+            if "sharpness" in self.posterior:
+                new = self._known_participants(trials, rows) < 0
+                if new.any():
+                    log_p[new] = self._over_sharpness(log_s[new], kind)
             if "lapse" in self.posterior:
                 log_p = with_lapse(log_p, self.lapse_rates(trials, rows), kind)
             yield rows, log_p
+
+    def _known_participants(self, displays: Displays, rows: np.ndarray) -> np.ndarray:
+        return recode(displays.participant[rows], displays.participants, self.labels("participant"))
+
+    def _over_sharpness(self, log_s: np.ndarray, kind: TrialType) -> np.ndarray:
+        """The log probability for a person of the population, by Gauss-Hermite quadrature."""
+        nodes, weights = np.polynomial.hermite_e.hermegauss(5)
+        sharpness = np.exp(nodes[:, None] * self.flat("sharpness_spread"))
+        log_p = [log_probability(log_s * each[:, None], kind) for each in sharpness]
+        return logsumexp(log_p, axis=0, b=weights[:, None, None] / weights.sum())
+
+    @cached_property
+    def _sharpness_table(self) -> np.ndarray:
+        return np.vstack([self.flat("sharpness").T, np.ones(self.n_draws)])
 
     @cached_property
     def _lapse_table(self) -> np.ndarray:

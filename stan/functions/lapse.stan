@@ -21,3 +21,19 @@ real lapse_population_lpdf(vector raw, real location, real spread, real pooling)
   real squares = dot_self(raw) - 2 * centre * sum(raw) + rows(raw) * square(centre);
   return -rows(raw) * log(spread / stretch) - 0.5 * squares * square(stretch / spread);
 }
+
+/**
+ * Exponents on similarity with a geometric mean of 1, whose logarithms scatter by `spread`.
+ * `raw` has the prior of `lapse_population_lpdf` at a location of 0.
+ */
+vector sharpnesses(vector raw, real spread, real pooling) {
+  vector[rows(raw)] sharpness;
+  if (rows(raw) > 0) {
+    real stretch = pow(spread, pooling);
+    real shift = -stretch * sum(raw) / rows(raw);
+    for (i in 1 : rows(raw)) {
+      sharpness[i] = exp(fma(stretch, raw[i], shift));
+    }
+  }
+  return sharpness;
+}

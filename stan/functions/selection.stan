@@ -48,12 +48,13 @@ real unranked_log_probability(array[] real selected, real unselected) {
  * Log-likelihood of all trials, given the log similarity of each distinct pair.
  *
  * @param lapse lapse rates; empty for none
+ * @param sharpness each participant's exponent on similarity; empty for none
  * @param blocks a row for each block of like trials: options, selections, ranked, trials, outcomes
  * @param option each option's pair: a block's first options, then its second ones, and so on
- * @param lapse_row each trial's place in `lapse`
+ * @param lapse_row each trial's place in `lapse` and `sharpness`
  */
-real selection_log_likelihood(vector log_s, vector lapse, array[,] int blocks, array[] int option,
-                              array[] int lapse_row) {
+real selection_log_likelihood(vector log_s, vector lapse, vector sharpness, array[,] int blocks,
+                              array[] int option, array[] int lapse_row) {
   real total = 0;
   int options_before = 0;
   int trials_before = 0;
@@ -63,19 +64,22 @@ real selection_log_likelihood(vector log_s, vector lapse, array[,] int blocks, a
     array[n_select] real selected;
     array[kind[1] - n_select] real others;
     for (t in 1 : n_trials) {
+      int person = lapse_row[trials_before + t];
       for (r in 1 : kind[1]) {
-        int pair = option[options_before + (r - 1) * n_trials + t];
+        real strength = log_s[option[options_before + (r - 1) * n_trials + t]];
+        if (rows(sharpness) > 0) {
+          strength *= sharpness[person];
+        }
         if (r <= n_select) {
-          selected[r] = log_s[pair];
+          selected[r] = strength;
         } else {
-          others[r - n_select] = log_s[pair];
+          others[r - n_select] = strength;
         }
       }
       real unselected = size(others) == 1 ? others[1] : log_sum_exp(others);
       real log_p = kind[3] ? ranked_log_probability(selected, unselected)
                    : unranked_log_probability(selected, unselected);
-      total += rows(lapse) > 0 ? log_mix(lapse[lapse_row[trials_before + t]], -log(kind[5]), log_p)
-               : log_p;
+      total += rows(lapse) > 0 ? log_mix(lapse[person], -log(kind[5]), log_p) : log_p;
     }
     options_before += kind[1] * n_trials;
     trials_before += n_trials;

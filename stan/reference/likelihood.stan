@@ -8,6 +8,7 @@ real embedding_log_likelihood(matrix z,
                               real rho,
                               vector theta,
                               vector lapse,
+                              vector sharpness,
                               data real slope,
                               data int kernel,
                               data int euclidean,
@@ -23,5 +24,5 @@ real embedding_log_likelihood(matrix z,
   vector[size(pair_row)] distance = pair_distances(z, weight, rho, euclidean, smoothing, pair_row,
                                                    pair_first, pair_second);
   vector[size(pair_row)] log_s = kernel_log_similarity(distance, kernel, theta, slope);
-  return choices_log_likelihood(log_s, lapse, blocks, option, lapse_row);
+  return choices_log_likelihood(log_s, lapse, sharpness, blocks, option, lapse_row);
 }

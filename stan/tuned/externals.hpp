@@ -61,25 +61,32 @@ inline SpaceAdjoint zero_adjoint(const Space& space) {
   return {Rows(space.z.rows, space.z.columns), Rows(space.weight.rows, space.weight.columns)};
 }
 
-template <typename Z, typename Weight, typename Rho, typename ShapeVector, typename Lapse>
-stan::return_type_t<Z, Weight, Rho, ShapeVector, Lapse> tuned_likelihood(
-    const Z& z_, const Weight& weight_, const Rho& rho, const ShapeVector& shape_,
-    const Lapse& lapse_, int exponential, int euclidean, double smoothing, const Indices& pair_row,
-    const Indices& pair_first, const Indices& pair_second, const Table& blocks,
-    const Indices& option, const Indices& lapse_row, const Table& shards, int n_threads,
-    std::ostream*) {
+inline People zero_adjoint(const People& people) {
+  return {std::vector<double>(people.lapse.size()), std::vector<double>(people.sharpness.size())};
+}
+
+template <typename Z, typename Weight, typename Rho, typename Form, typename Lapse, typename Sharp,
+          typename Result = stan::return_type_t<Z, Weight, Rho, Form, Lapse, Sharp>>
+Result tuned_likelihood(const Z& z_, const Weight& weight_, const Rho& rho, const Form& shape_,
+                        const Lapse& lapse_, const Sharp& sharpness_, int exponential,
+                        int euclidean, double smoothing, const Indices& pair_row,
+                        const Indices& pair_first, const Indices& pair_second, const Table& blocks,
+                        const Indices& option, const Indices& lapse_row, const Table& shards,
+                        int n_threads, std::ostream*) {
   const auto& z = stan::math::to_ref(z_);
   const auto& weight = stan::math::to_ref(weight_);
   const auto& shape = stan::math::to_ref(shape_);
   const auto& lapse = stan::math::to_ref(lapse_);
+  const auto& sharpness = stan::math::to_ref(sharpness_);
   const Space space{to_rows(z),     to_rows(weight), value_of(rho),     smoothing * smoothing,
                     euclidean != 0, pair_row.data(), pair_first.data(), pair_second.data()};
-  const std::vector<double> form = to_values(shape), rates = to_values(lapse);
+  const People people{to_values(lapse), to_values(sharpness)};
+  const std::vector<double> form = to_values(shape);
 
-  const Gradient gradient = likelihood_gradient(
-      space, {exponential != 0, form[0], form[1], form[2], form[3]},
-      rates.empty() ? nullptr : rates.data(), read_blocks(blocks, option.data(), lapse_row.data()),
-      shards, n_threads, {zero_adjoint(space), {}, std::vector<double>(rates.size())});
+  const Gradient gradient =
+      likelihood_gradient(space, {exponential != 0, form[0], form[1], form[2], form[3]}, people,
+                          read_blocks(blocks, option.data(), lapse_row.data()), shards, n_threads,
+                          {zero_adjoint(space), {}, zero_adjoint(people)});
   if (gradient.unsafe != 0) return stan::math::NOT_A_NUMBER;
 
   const ShapeAdjoint& by = gradient.shape;
@@ -89,35 +96,41 @@ stan::return_type_t<Z, Weight, Rho, ShapeVector, Lapse> tuned_likelihood(
   partials.add_matrix(weight, gradient.space.weight);
   partials.add(rho, gradient.space.rho);
   partials.add_vector(shape, by_shape);
-  partials.add_vector(lapse, gradient.lapse.data());
-  return partials.attach<stan::return_type_t<Z, Weight, Rho, ShapeVector, Lapse>>(gradient.value);
+  partials.add_vector(lapse, gradient.people.lapse.data());
+  partials.add_vector(sharpness, gradient.people.sharpness.data());
+  return partials.attach<Result>(gradient.value);
 }
 
-template <typename LogSimilarity, typename Lapse>
-stan::return_type_t<LogSimilarity, Lapse> tuned_selection(const LogSimilarity& log_s_,
-                                                          const Lapse& lapse_, const Table& blocks,
-                                                          const Indices& option,
-                                                          const Indices& lapse_row, std::ostream*) {
+template <typename LogSimilarity, typename Lapse, typename Sharp,
+          typename Result = stan::return_type_t<LogSimilarity, Lapse, Sharp>>
+Result tuned_selection(const LogSimilarity& log_s_, const Lapse& lapse_, const Sharp& sharpness_,
+                       const Table& blocks, const Indices& option, const Indices& lapse_row,
+                       std::ostream*) {
   const auto& log_s = stan::math::to_ref(log_s_);
   const auto& lapse = stan::math::to_ref(lapse_);
-  const std::vector<double> rates = to_values(lapse);
-  std::vector<double> s = to_values(log_s), by_log_s(s.size()), by_lapse(rates.size());
-  const double top = *std::max_element(s.begin(), s.end());
+  const auto& sharpness = stan::math::to_ref(sharpness_);
+  const People people{to_values(lapse), to_values(sharpness)};
+  People by_people = zero_adjoint(people);
+  std::vector<double> table = to_values(log_s), by_log_s(table.size());
+  const double top = *std::max_element(table.begin(), table.end());
   double total = 0, unsafe = 0;
-  for (double& value : s) {
-    value = std::exp(value - top);
-    unsafe += !(value > LEAST_SIMILARITY);
+  for (double& value : table) {
+    value -= top;
+    if (people.sharpness.empty()) {
+      value = std::exp(value);
+      unsafe += !(value > LEAST_SIMILARITY);
+    }
   }
   for (const Block& block : read_blocks(blocks, option.data(), lapse_row.data())) {
-    total += selection_block(block, s.data(), rates.empty() ? nullptr : rates.data(),
-                             by_log_s.data(), by_lapse.data(), unsafe);
+    total += selection_block(block, table.data(), people, by_log_s.data(), by_people, unsafe);
   }
   if (unsafe != 0) return stan::math::NOT_A_NUMBER;
 
   Partials partials;
   partials.add_vector(log_s, by_log_s.data());
-  partials.add_vector(lapse, by_lapse.data());
-  return partials.attach<stan::return_type_t<LogSimilarity, Lapse>>(total);
+  partials.add_vector(lapse, by_people.lapse.data());
+  partials.add_vector(sharpness, by_people.sharpness.data());
+  return partials.attach<Result>(total);
 }
 
 template <typename Z, typename Weight, typename Rho>

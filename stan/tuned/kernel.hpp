@@ -19,12 +19,12 @@ struct ShapeAdjoint {
 
 // What one gradient keeps for each pair.
 struct PairArrays {
-  double *squared, *sums, *log_squared, *x, *log_base, *similarity, *slope;
+  double *squared, *sums, *log_squared, *x, *log_base, *similarity, *log_similarity, *slope;
 };
 
-// Fills `similarity`, clears `slope`, and counts underflowing pairs in `unsafe`.
+// Fills `similarity` and if asked its logarithm, clears `slope`, and counts underflows in `unsafe`.
 inline void similarities(const Shape shape, int begin, int end, const PairArrays a,
-                         double& unsafe) {
+                         bool logarithms, double& unsafe) {
   double underflows = 0;
   for (int start = begin; start < end; start += CHUNK) {
     const int stop = start + chunk_length(start, end);
@@ -43,6 +43,10 @@ inline void similarities(const Shape shape, int begin, int end, const PairArrays
       for (int p = start; p < stop; ++p) a.log_base[p] = simd_log(1 + a.x[p]);
       BAYESSIM_SIMD
       for (int p = start; p < stop; ++p) a.similarity[p] = simd_exp(-shape.exponent * a.log_base[p]);
+    }
+    if (logarithms) {
+      BAYESSIM_SIMD
+      for (int p = start; p < stop; ++p) a.log_similarity[p] = simd_log(a.similarity[p]);
     }
 #pragma omp simd reduction(+ : underflows)
     for (int p = start; p < stop; ++p) {

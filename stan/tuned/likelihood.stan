@@ -11,6 +11,7 @@ real tuned_likelihood(matrix z,
                       real rho,
                       vector shape,
                       vector lapse,
+                      vector sharpness,
                       data int exponential,
                       data int euclidean,
                       data real smoothing,
@@ -39,6 +40,7 @@ real embedding_log_likelihood(matrix z,
                               real rho,
                               vector theta,
                               vector lapse,
+                              vector sharpness,
                               data real slope,
                               data int kernel,
                               data int euclidean,
@@ -53,8 +55,9 @@ real embedding_log_likelihood(matrix z,
                               data int n_threads) {
   if (kernel > 0) {
     real total = tuned_likelihood(z, weight, rho, kernel_shape(kernel, theta, slope), lapse,
-                                  kernel == 1, euclidean, smoothing, pair_row, pair_first,
-                                  pair_second, blocks, option, lapse_row, shards, n_threads);
+                                  sharpness, kernel == 1, euclidean, smoothing, pair_row,
+                                  pair_first, pair_second, blocks, option, lapse_row, shards,
+                                  n_threads);
     if (!is_nan(total)) {
       return total;
     }
@@ -62,5 +65,5 @@ real embedding_log_likelihood(matrix z,
   vector[size(pair_row)] distance = tuned_distances(z, weight, rho, euclidean, smoothing, pair_row,
                                                     pair_first, pair_second);
   vector[size(pair_row)] log_s = kernel_log_similarity(distance, kernel, theta, slope);
-  return choices_log_likelihood(log_s, lapse, blocks, option, lapse_row);
+  return choices_log_likelihood(log_s, lapse, sharpness, blocks, option, lapse_row);
 }

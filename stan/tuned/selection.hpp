@@ -108,22 +108,38 @@ inline void unranked_choices(const Block& block, int n, Choices& c, double* scra
   }
 }
 
+// A value for each participant; either vector may be empty. Also holds their derivatives.
+struct People {
+  std::vector<double> lapse, sharpness;
+};
+
 // Returns the block's log-likelihood, and adds its derivatives by each pair's log similarity and
-// by each lapse rate. `lapse` may be null. Counts underflowing trials in `unsafe`.
-inline double add_block(const Block& block, const double* similarity, const double* lapse,
-                        double* by_log_similarity, double* by_lapse, double& unsafe) {
+// by each participant's values. Counts underflows in `unsafe`.
+// `table` holds similarities, or their logarithms if participants have a sharpness.
+inline double add_block(const Block& block, const double* table, const People& people,
+                        double* by_log_similarity, People& by_people, double& unsafe) {
   Choices c;
   alignas(64) double rate[CHUNK] = {}, attentive[CHUNK], slope[CHUNK];
+  alignas(64) double sharpness[CHUNK], by_sharpness[CHUNK], log_similarity[MAX_OPTIONS][CHUNK];
   std::vector<double> scratch(block.ranked ? 0 : 3 * CHUNK << block.n_select);
+  const bool lapses = !people.lapse.empty(), sharpened = !people.sharpness.empty();
   const double chance = 1.0 / block.n_outcomes;
   double total = 0, underflows = 0;
 
   for (int start = 0; start < block.n_trials; start += CHUNK) {
     const int n = chunk_length(start, block.n_trials);
-    const int* lapse_row = block.lapse_row + start;
+    const int* person = block.lapse_row + start;
     auto pairs = [&](int r) { return block.option + r * block.n_trials + start; };
+    if (lapses) gather(people.lapse.data(), person, n, rate);
+    if (sharpened) gather(people.sharpness.data(), person, n, sharpness);
     for (int r = 0; r < block.n_options; ++r) {
-      gather(similarity, pairs(r), n, c.similarity[r]);
+      gather(table, pairs(r), n, sharpened ? log_similarity[r] : c.similarity[r]);
+      if (!sharpened) continue;
+#pragma omp simd reduction(+ : underflows)
+      for (int i = 0; i < n; ++i) {
+        c.similarity[r][i] = simd_exp(sharpness[i] * log_similarity[r][i]);
+        underflows += c.similarity[r][i] > LEAST_SIMILARITY ? 0.0 : 1.0;
+      }
     }
     if (block.ranked) {
       ranked_choices(block, n, c);
@@ -131,7 +147,6 @@ inline double add_block(const Block& block, const double* similarity, const doub
       unranked_choices(block, n, c, scratch.data());
     }
 
-    if (lapse) gather(lapse, lapse_row, n, rate);
 #pragma omp simd reduction(+ : total, underflows)
     for (int i = 0; i < n; ++i) {
       const double p = c.probability[i], mixed = (1 - rate[i]) * p + rate[i] * chance;
@@ -140,8 +155,9 @@ inline double add_block(const Block& block, const double* similarity, const doub
       total += simd_log(mixed);
       attentive[i] = (1 - rate[i]) * p * inverse;
       slope[i] = (chance - p) * inverse;
+      by_sharpness[i] = 0;
     }
-    if (lapse) scatter_add(slope, lapse_row, n, by_lapse);
+    if (lapses) scatter_add(slope, person, n, by_people.lapse.data());
 
     for (int r = 0; r < block.n_options; ++r) {
       const double selected = r < block.n_select;
@@ -150,18 +166,25 @@ inline double add_block(const Block& block, const double* similarity, const doub
       for (int i = 0; i < n; ++i) {
         slope[i] = attentive[i] * (selected - c.similarity[r][i] * exposure[i]);
       }
+      if (sharpened) {
+        BAYESSIM_SIMD
+        for (int i = 0; i < n; ++i) {
+          by_sharpness[i] += slope[i] * log_similarity[r][i];
+          slope[i] *= sharpness[i];
+        }
+      }
       scatter_add(slope, pairs(r), n, by_log_similarity);
     }
+    if (sharpened) scatter_add(by_sharpness, person, n, by_people.sharpness.data());
   }
   unsafe += underflows;
   return total;
 }
 
-inline double selection_block(const Block& block, const double* similarity, const double* lapse,
-                              double* by_log_similarity, double* by_lapse, double& unsafe) {
+inline double selection_block(const Block& block, const double* table, const People& people,
+                              double* by_log_similarity, People& by_people, double& unsafe) {
   double total;
-  on_this_cpu(
-      [&] { total = add_block(block, similarity, lapse, by_log_similarity, by_lapse, unsafe); });
+  on_this_cpu([&] { total = add_block(block, table, people, by_log_similarity, by_people, unsafe); });
   return total;
 }
 
