@@ -49,7 +49,7 @@ class Lapses:
             "lapse_prior": [*LOCATION_PRIOR, *LOG_SPREAD_PRIOR],
             "learn_population": int(self.learn_population),
             "n_sharpnesses": self.n_sharpnesses,
-            "sharpness_prior": SHARPNESS_LOG_SPREAD_PRIOR,
+            "sharpness_prior": list(SHARPNESS_LOG_SPREAD_PRIOR),
         }
 
     def describe_priors(self) -> dict[str, str]:
