@@ -106,7 +106,7 @@ transformed parameters {
   {
     real size_factor = pow(dot_self(scale), size_pooling / 2);
     for (d in 1 : D) {
-      raw_spread[d] = hypot(scale[d], own_scales * resolution) / size_factor;
+      raw_spread[d] = hypot(scale[d] / size_factor, own_scales * resolution);
       axis_factor[d] = scale[d] / raw_spread[d];
     }
   }

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import expit, logit
 
+from bayessim.similarity.selection import bent_sharpness, unbent_sharpness
 from bayessim.trials import Displays
 
 # Logits of participants' rates are normal(location, spread). docs/model.md gives the reasons.
@@ -67,7 +68,8 @@ class Lapses:
         if self.n_sharpnesses:
             texts["sharpness"] = (
                 "an exponent on similarity for each participant; logarithms normal and centred, "
-                f"with standard deviation LogNormal{SHARPNESS_LOG_SPREAD_PRIOR}"
+                f"with standard deviation LogNormal{SHARPNESS_LOG_SPREAD_PRIOR}, "
+                "then bent to lie between 1/3 and 3"
             )
         return texts
 
@@ -94,7 +96,7 @@ class Lapses:
         if self.n_sharpnesses and "sharpness" in draw:
             earlier = draw["sharpness"].reindex(participant=[*self.labels, ""][: self.count])
             logs, log_spread = (
-                np.log(earlier.fillna(1).values),
+                unbent_sharpness(earlier.fillna(1).values),
                 np.log(float(draw["sharpness_spread"])),
             )
         return {
@@ -116,7 +118,7 @@ class Lapses:
             "lapse": expit(logits),
             "lapse_location": location,
             "lapse_spread": spread,
-            "sharpness": np.exp(logs - logs.mean(axis=-1, keepdims=True)),
+            "sharpness": bent_sharpness(logs - logs.mean(axis=-1, keepdims=True)),
             "sharpness_spread": scatter,
         }
 

@@ -24,6 +24,7 @@ SENSITIVITY_SPREAD = 0.5  # sd of a group's log weight on all axes together
 INDIVIDUAL_SPREAD_PRIOR = (0.4, 0.75)  # median, and sd of the logarithm
 
 CEILING_RANGE = (8, 32)
+SIZE_POOLING = 0.9  # the overall size moves with the kernel, and mixes far better standardised
 
 
 class Layout:
@@ -80,11 +81,7 @@ class Layout:
     @property
     def resolution(self) -> float:
         """About the scale at which an axis starts to matter to the likelihood."""
-        return float(min(0.5, self.information ** (-1 / 3)))
-
-    @property
-    def size_pooling(self) -> float:
-        return 0.9
+        return float(min(0.5, 0.7 * self.information ** (-1 / 3)))
 
     @property
     def relative_floor(self) -> bool:
@@ -108,7 +105,7 @@ class Layout:
             "common_scale_spread": COMMON_SCALE_PRIOR[1],
             "scale_tail": SCALE_TAIL,
             "resolution": self.resolution,
-            "size_pooling": self.size_pooling,
+            "size_pooling": SIZE_POOLING,
             "G": self.n_groups,
             "group_basis": self.group_basis,
             "group_attention": int(self.group_attention),

@@ -16,7 +16,6 @@ def optimum(
     """Stan's variables, as one chain of one draw: the best of `count` searches, then polished."""
     best = starts.searched_points(layout, program, 1, count, rng, cores)[0]
     data = layout.data | starts.HELD | {"use_priors": int(priors), "n_threads": cores}
-    data["scale_prior"] = starts.held_scales(layout)
     with runner(program, data) as stan:
         init = starts.held_init(layout, best)
         [found] = stan.each(

@@ -136,8 +136,8 @@ def sampling_init(layout: Layout, point: Point) -> dict[str, Any]:
     scale = z.std(axis=0).clip(min=JITTER) if layout.auto else np.full(len(order), z.std())
     init["scale_own"] = np.arcsinh(scale / layout.resolution)[: layout.auto * len(scale)]
     init["scale_common"] = scale[: layout.data["common_scale"]]
-    raw_spread = np.hypot(scale, layout.auto * layout.resolution)
-    init["z_raw"] = z / scale * raw_spread / np.linalg.norm(scale) ** layout.size_pooling
+    size_factor = np.linalg.norm(scale) ** layout.data["size_pooling"]
+    init["z_raw"] = z / scale * np.hypot(scale / size_factor, layout.auto * layout.resolution)
     return init | layout.lapses.init(point.draw)
 
 
@@ -159,10 +159,6 @@ def held_init(layout: Layout, point: Point) -> dict[str, Any]:
         "individual_spread": np.full(layout.n_individual_spreads, INDIVIDUAL_SPREAD_PRIOR[0]),
         **{name: layout.lapses.init({})[name] for name in ("lapse_raw", "sharpness_raw")},
     }
-
-
-def held_scales(layout: Layout) -> np.ndarray:
-    return layout.data["scale_prior"]
 
 
 def _theta_init(layout: Layout, earlier: dict[str, float]) -> list[float]:

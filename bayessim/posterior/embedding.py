@@ -181,7 +181,9 @@ class PointEstimate(EmbeddingEstimate):
         kind = "maximum a posteriori" if self.info["priors"] else "maximum likelihood"
         return (
             f"POINT ESTIMATE, WITHOUT UNCERTAINTY ({kind}, best of {self.info['starts']} starts)\n"
-            f"{self.model}\nFor intervals, comparison or trial design, use fit()."
+            f"{self.model}\n"
+            "Its kernel parameters are biased, tau strongly downwards. For those, for intervals "
+            "and for trial design, use fit()."
         )
 
     def coordinates(self, group: str | None = None) -> pd.DataFrame:

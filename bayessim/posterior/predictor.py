@@ -11,7 +11,7 @@ from scipy.special import expit, logsumexp
 
 from bayessim.errors import InputError
 from bayessim.similarity.lookup import positions, table_positions
-from bayessim.similarity.selection import log_probability, with_lapse
+from bayessim.similarity.selection import bent_sharpness, log_probability, with_lapse
 from bayessim.trials import Displays, Trials, TrialType
 from bayessim.trials.labels import recode
 from bayessim.trials.text import quote_some
@@ -142,7 +142,7 @@ class Predictor(ABC):
     def _over_sharpness(self, log_s: np.ndarray, kind: TrialType) -> np.ndarray:
         """The log probability for a person of the population, by Gauss-Hermite quadrature."""
         nodes, weights = np.polynomial.hermite_e.hermegauss(5)
-        sharpness = np.exp(nodes[:, None] * self.flat("sharpness_spread"))
+        sharpness = bent_sharpness(nodes[:, None] * self.flat("sharpness_spread"))
         log_p = [log_probability(log_s * each[:, None], kind) for each in sharpness]
         return logsumexp(log_p, axis=0, b=weights[:, None, None] / weights.sum())
 

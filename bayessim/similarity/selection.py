@@ -11,6 +11,8 @@ import numpy as np
 
 from bayessim.trials import MAX_REFERENCES, TrialType
 
+MOST_SHARPNESS = 3.0
+
 
 def log_probability(log_s: np.ndarray, kind: TrialType) -> np.ndarray:
     """Log probability that the first `kind.n_select` options are selected, in order if ranked."""
@@ -58,6 +60,16 @@ def with_lapse(log_p: np.ndarray, lapse: Any, kind: TrialType) -> np.ndarray:
         return np.log((1 - lapse) * np.exp(log_p) + lapse / kind.n_outcomes)
     with np.errstate(divide="ignore"):
         return np.logaddexp(np.log1p(-lapse) + log_p, np.log(lapse / kind.n_outcomes))
+
+
+def bent_sharpness(log_sharpness: np.ndarray) -> np.ndarray:
+    """Close to exp for small values, and always between 1/3 and 3. Twin of lapse.stan."""
+    return MOST_SHARPNESS ** np.tanh(log_sharpness / np.log(MOST_SHARPNESS))
+
+
+def unbent_sharpness(sharpness: np.ndarray) -> np.ndarray:
+    share = np.log(sharpness) / np.log(MOST_SHARPNESS)
+    return np.log(MOST_SHARPNESS) * np.arctanh(share.clip(-0.9999, 0.9999))
 
 
 @cache

@@ -23,16 +23,17 @@ real lapse_population_lpdf(vector raw, real location, real spread, real pooling)
 }
 
 /**
- * Exponents on similarity with a geometric mean of 1, whose logarithms scatter by `spread`.
+ * Exponents on similarity, whose logarithms scatter by `spread` about 0 and are then bent to stay
+ * between 1/3 and 3: somebody who never errs would otherwise have no upper limit.
  * `raw` has the prior of `lapse_population_lpdf` at a location of 0.
  */
 vector sharpnesses(vector raw, real spread, real pooling) {
   vector[rows(raw)] sharpness;
   if (rows(raw) > 0) {
-    real stretch = pow(spread, pooling);
+    real stretch = pow(spread, pooling) / log(3);
     real shift = -stretch * sum(raw) / rows(raw);
     for (i in 1 : rows(raw)) {
-      sharpness[i] = exp(fma(stretch, raw[i], shift));
+      sharpness[i] = exp(log(3) * tanh(fma(stretch, raw[i], shift)));
     }
   }
   return sharpness;

@@ -40,6 +40,9 @@ struct SpaceAdjoint {
 
 typedef double Lanes __attribute__((vector_size(8 * Rows::LANES), aligned(8), may_alias));
 
+inline Lanes* lanes(double* values) { return reinterpret_cast<Lanes*>(values); }
+inline const Lanes* lanes(const double* values) { return reinterpret_cast<const Lanes*>(values); }
+
 // Calls `work` with the registers that a row takes, as a constant where it is small: the loops
 // over a row then unroll, and the first stimulus of a run of pairs stays in registers.
 template <typename Work>
@@ -55,32 +58,42 @@ inline void with_row_length(int width, Work work) {
 
 constexpr int MAX_ROW_LENGTH = 64 / Rows::LANES;  // the package allows 64 dimensions
 
-inline void euclidean_sums(const Space& space, int begin, int end, double* __restrict sums) {
+// Each sum is of one register's lanes, plus `offset`.
+inline void sum_lanes(const double* lanes, int n, double offset, double* __restrict sums) {
+  BAYESSIM_SIMD
+  for (int i = 0; i < n; ++i) {
+    sums[i] = (lanes[4 * i] + lanes[4 * i + 1]) + (lanes[4 * i + 2] + lanes[4 * i + 3]) + offset;
+  }
+}
+
+inline void euclidean_sums(const Space& space, int begin, int end, double* sums) {
   with_row_length(space.z.width, [&](auto registers) {
     const int length = registers;
-    const Lanes* z = reinterpret_cast<const Lanes*>(space.z[0]);
-    const Lanes* weight = reinterpret_cast<const Lanes*>(space.weight[0]);
-    const int *row = space.row, *first = space.first, *second = space.second;
+    const Lanes *z = lanes(space.z[0]), *weight = lanes(space.weight[0]);
+    const int *rows = space.row, *firsts = space.first, *second = space.second;
     for (int start = begin; start < end; start += CHUNK) {
-      const int n = chunk_length(start, end);
+      const int stop = start + chunk_length(start, end);
       alignas(64) double partial[CHUNK * Rows::LANES];
-      for (int i = 0, p = start; i < n; ++i, ++p) {
-        const Lanes *a = z + (first[p] - 1) * length, *b = z + (second[p] - 1) * length;
-        const Lanes* w = weight + (row[p] - 1) * length;
-        Lanes sum = {};
+      for (int p = start; p < stop;) {
+        const int row = rows[p], first = firsts[p];
+        Lanes a[MAX_ROW_LENGTH], w[MAX_ROW_LENGTH];
 #pragma GCC unroll 4
         for (int k = 0; k < length; ++k) {
-          const Lanes gap = a[k] - b[k];
-          sum += w[k] * gap * gap;
+          a[k] = z[(first - 1) * length + k];
+          w[k] = weight[(row - 1) * length + k];
         }
-        reinterpret_cast<Lanes*>(partial)[i] = sum;
+        for (; p < stop && firsts[p] == first && rows[p] == row; ++p) {
+          const Lanes* b = z + (second[p] - 1L) * length;
+          Lanes sum = {};
+#pragma GCC unroll 4
+          for (int k = 0; k < length; ++k) {
+            const Lanes gap = a[k] - b[k];
+            sum += w[k] * gap * gap;
+          }
+          lanes(partial)[p - start] = sum;
+        }
       }
-      BAYESSIM_SIMD
-      for (int i = 0; i < n; ++i) {
-        sums[start + i] = (partial[4 * i] + partial[4 * i + 1]) +
-                          (partial[4 * i + 2] + partial[4 * i + 3]) +
-                          (TINY + space.squared_smoothing);
-      }
+      sum_lanes(partial, stop - start, TINY + space.squared_smoothing, sums + start);
     }
   });
 }
@@ -89,13 +102,14 @@ inline void add_euclidean_adjoint(const Space& space, int begin, int end, const 
                                   SpaceAdjoint& adjoint) {
   with_row_length(space.z.width, [&](auto registers) {
     const int length = registers;
-    const Lanes* z = reinterpret_cast<const Lanes*>(space.z[0]);
-    Lanes* z_adjoint = reinterpret_cast<Lanes*>(adjoint.z[0]);
+    const Lanes* z = lanes(space.z[0]);
+    Lanes* z_adjoint = lanes(adjoint.z[0]);
     const int *rows = space.row, *firsts = space.first, *second = space.second;
     for (int p = begin; p < end;) {
       const int row = rows[p], first = firsts[p];
-      const Lanes* w = reinterpret_cast<const Lanes*>(space.weight[row - 1]);
-      Lanes a[MAX_ROW_LENGTH], twice_w[MAX_ROW_LENGTH], pull[MAX_ROW_LENGTH], spread[MAX_ROW_LENGTH];
+      const Lanes* w = lanes(space.weight[row - 1]);
+      Lanes a[MAX_ROW_LENGTH], twice_w[MAX_ROW_LENGTH];
+      Lanes pull[MAX_ROW_LENGTH], spread[MAX_ROW_LENGTH];
 #pragma GCC unroll 4
       for (int k = 0; k < length; ++k) {
         a[k] = z[(first - 1) * length + k];
@@ -103,7 +117,7 @@ inline void add_euclidean_adjoint(const Space& space, int begin, int end, const 
         pull[k] = spread[k] = Lanes{};
       }
       for (; p < end && firsts[p] == first && rows[p] == row; ++p) {
-        const int b = (second[p] - 1) * length;
+        const long b = (second[p] - 1L) * length;
         const double factor = slope[p];
 #pragma GCC unroll 4
         for (int k = 0; k < length; ++k) {
@@ -116,26 +130,33 @@ inline void add_euclidean_adjoint(const Space& space, int begin, int end, const 
 #pragma GCC unroll 4
       for (int k = 0; k < length; ++k) {
         z_adjoint[(first - 1) * length + k] += twice_w[k] * pull[k];
-        reinterpret_cast<Lanes*>(adjoint.weight[row - 1])[k] += spread[k];
+        lanes(adjoint.weight[row - 1])[k] += spread[k];
       }
     }
   });
 }
 
-// One dimension's part in the Minkowski sums of a chunk of pairs.
+// The part that one register's dimensions take in the Minkowski sums of a chunk of pairs.
 struct MinkowskiTerms {
-  alignas(64) double gap[CHUNK], weight[CHUNK], log_gap[CHUNK], power[CHUNK];
+  static constexpr int SIZE = CHUNK * Rows::LANES;
+  alignas(64) double gap[SIZE], weight[SIZE], log_gap[SIZE], power[SIZE];
 
-  void compute(const Space& space, int start, int n, int d) {
-    for (int i = 0, p = start; i < n; ++i, ++p) {
-      gap[i] = space.z[space.first[p] - 1][d] - space.z[space.second[p] - 1][d];
-      weight[i] = space.weight[space.row[p] - 1][d];
+  void compute(const Space& space, int start, int n, int k) {
+    const Lanes *z = lanes(space.z[0]) + k, *w = lanes(space.weight[0]) + k;
+    const int *row = space.row + start, *first = space.first + start, *second = space.second + start;
+    const long length = space.z.width / Rows::LANES;
+    for (int i = 0; i < n; ++i) {
+      lanes(gap)[i] = z[(first[i] - 1) * length] - z[(second[i] - 1) * length];
+      lanes(weight)[i] = w[(row[i] - 1) * length];
     }
     const double rho = space.rho;
     BAYESSIM_SIMD
-    for (int i = 0; i < n; ++i) log_gap[i] = 0.5 * simd_log(gap[i] * gap[i] + TINY);
+    for (int i = 0; i < n * Rows::LANES; ++i) log_gap[i] = 0.5 * simd_log(gap[i] * gap[i] + TINY);
     BAYESSIM_SIMD
-    for (int i = 0; i < n; ++i) power[i] = simd_exp(rho * log_gap[i]);
+    for (int i = 0; i < n * Rows::LANES; ++i) {
+      // Far above the subnormal numbers, on which products are a hundred times slower.
+      power[i] = simd_exp(rho * log_gap[i] < -400 ? -400 : rho * log_gap[i]);
+    }
   }
 };
 
@@ -147,16 +168,16 @@ inline void squared_distances(const Space& space, int begin, int end, double* sq
   MinkowskiTerms terms;
   for (int start = begin; start < end; start += CHUNK) {
     const int n = chunk_length(start, end);
-    double* sum = sums + start;
-    for (int i = 0; i < n; ++i) sum[i] = TINY;
-    for (int d = 0; d < space.z.columns; ++d) {
-      terms.compute(space, start, n, d);
+    alignas(64) double partial[MinkowskiTerms::SIZE] = {};
+    for (int k = 0; k < space.z.width / Rows::LANES; ++k) {
+      terms.compute(space, start, n, k);
       BAYESSIM_SIMD
-      for (int i = 0; i < n; ++i) sum[i] += terms.weight[i] * terms.power[i];
+      for (int i = 0; i < n * Rows::LANES; ++i) partial[i] += terms.weight[i] * terms.power[i];
     }
+    sum_lanes(partial, n, TINY, sums + start);
     BAYESSIM_SIMD
-    for (int i = 0; i < n; ++i) {
-      squared[start + i] = simd_exp(exponent * simd_log(sum[i])) + smoothing;
+    for (int p = start; p < start + n; ++p) {
+      squared[p] = simd_exp(exponent * simd_log(sums[p])) + smoothing;
     }
   }
 }
@@ -166,11 +187,13 @@ inline void add_distance_adjoint(const Space& space, int begin, int end, const d
                                  const double* sums, SpaceAdjoint& adjoint) {
   if (space.euclidean) return add_euclidean_adjoint(space, begin, end, slope, adjoint);
   const double rho = space.rho, exponent = 2 / rho;
+  const long length = space.z.width / Rows::LANES;
   double by_rho = 0;
   MinkowskiTerms terms;
-  alignas(64) double by_sum[CHUNK], by_gap[CHUNK];
+  alignas(64) double by_sum[CHUNK], by_weight[MinkowskiTerms::SIZE], by_gap[MinkowskiTerms::SIZE];
   for (int start = begin; start < end; start += CHUNK) {
     const int n = chunk_length(start, end);
+    const int *row = space.row + start, *first = space.first + start, *second = space.second + start;
 #pragma omp simd reduction(+ : by_rho)
     for (int i = 0; i < n; ++i) {
       const double log_sum = simd_log(sums[start + i]);
@@ -178,18 +201,20 @@ inline void add_distance_adjoint(const Space& space, int begin, int end, const d
       by_sum[i] = by_log_sum / sums[start + i];
       by_rho -= by_log_sum * log_sum * (0.5 * exponent);
     }
-    for (int d = 0; d < space.z.columns; ++d) {
-      terms.compute(space, start, n, d);
+    for (int k = 0; k < length; ++k) {
+      terms.compute(space, start, n, k);
+      for (int i = 0; i < n; ++i) lanes(by_weight)[i] = by_sum[i] * lanes(terms.power)[i];
 #pragma omp simd reduction(+ : by_rho)
-      for (int i = 0; i < n; ++i) {
-        const double by_log_power = by_sum[i] * terms.power[i] * terms.weight[i];
+      for (int i = 0; i < n * Rows::LANES; ++i) {
+        const double by_log_power = by_weight[i] * terms.weight[i];
         by_gap[i] = by_log_power * rho * terms.gap[i] / (terms.gap[i] * terms.gap[i] + TINY);
         by_rho += by_log_power * terms.log_gap[i];
       }
-      for (int i = 0, p = start; i < n; ++i, ++p) {
-        adjoint.z[space.first[p] - 1][d] += by_gap[i];
-        adjoint.z[space.second[p] - 1][d] -= by_gap[i];
-        adjoint.weight[space.row[p] - 1][d] += by_sum[i] * terms.power[i];
+      Lanes *z = lanes(adjoint.z[0]) + k, *weight = lanes(adjoint.weight[0]) + k;
+      for (int i = 0; i < n; ++i) {
+        z[(first[i] - 1) * length] += lanes(by_gap)[i];
+        z[(second[i] - 1) * length] -= lanes(by_gap)[i];
+        weight[(row[i] - 1) * length] += lanes(by_weight)[i];
       }
     }
   }
