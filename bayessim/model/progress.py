@@ -9,6 +9,15 @@ from pathlib import Path
 from tqdm.auto import tqdm
 
 
+def progress_note(text: str, shown: bool | None) -> None:
+    if _is_shown(shown):
+        print(text, file=sys.stderr)
+
+
+def _is_shown(shown: bool | None) -> bool:
+    return sys.stderr.isatty() or "ipykernel" in sys.modules if shown is None else shown
+
+
 @dataclass
 class _Run:
     """A run of CmdStan, followed by counting the rows that it has written."""
@@ -35,10 +44,8 @@ class Progress:
     """Counts warm-up iterations and kept draws. `shown=None` means in terminals and notebooks."""
 
     def __init__(self, total: int, shown: bool | None) -> None:
-        if shown is None:
-            shown = sys.stderr.isatty() or "ipykernel" in sys.modules
         self._bar = tqdm(
-            total=total, desc="Sampling", unit=" draws", disable=not shown, smoothing=0
+            total=total, desc="Sampling", unit=" draws", disable=not _is_shown(shown), smoothing=0
         )
         self._runs: dict[int, _Run] = {}
 

@@ -4,6 +4,7 @@ import platform
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, ClassVar, Protocol
 
@@ -11,16 +12,19 @@ import numpy as np
 import xarray as xr
 
 from bayessim.backend.build import Engine, Program
-from bayessim.backend.run import versions
+from bayessim.backend.run import ChainState, versions
 from bayessim.errors import InputError
 from bayessim.model import chains as sampler
+from bayessim.model.progress import progress_note
+from bayessim.model.remedies import next_remedy
 from bayessim.model.settings import LEAST_WARMUP, Settings, usable_cores, usable_seed, whole_number
 from bayessim.posterior.estimate import Estimate
 from bayessim.posterior.fit import Fit
 from bayessim.posterior.predictor import Predictor
 from bayessim.trials import Trials, read_trials
 
-COLD_WARMUP, WARM_WARMUP = 400, 100
+COLD_WARMUP, WARM_WARMUP = 300, 100
+FIRST_DRAWS = 800
 
 
 class Study(Protocol):
@@ -79,7 +83,7 @@ class SampledModel[F: Fit](ABC):
         *,
         seed: int | None = None,
         chains: int = 4,
-        draws: int = 1000,
+        draws: int | None = None,
         warmup: int | None = None,
         start: Estimate | None = None,
         thin: int | None = None,
@@ -96,8 +100,9 @@ class SampledModel[F: Fit](ABC):
             trials: `Trials`, or anything that `read_trials` takes.
             seed: The same seed gives the same draws on one kind of machine.
             chains: Each searches for a start of its own.
-            draws: Kept draws for each chain.
-            warmup: Iterations of tuning for each chain: 400, or 100 with `start`.
+            draws: Kept draws for each chain. By default 800, and if the verdict then asks for more
+                draws or for smaller steps, the fit follows that advice and says so.
+            warmup: Iterations of tuning for each chain: 300, or 100 with `start`.
             start: An earlier fit to start from. It may lack some stimuli and participants.
             thin: Iterations for each kept draw. By default 1 to 4, the more the shorter they are.
             target_accept: Raise it against divergences.
@@ -110,20 +115,18 @@ class SampledModel[F: Fit](ABC):
         began, seed = time.perf_counter(), usable_seed(seed)
         if warmup is None:
             warmup = COLD_WARMUP if start is None else WARM_WARMUP
-        warmup = whole_number("warmup", warmup, LEAST_WARMUP)
         settings = Settings(
-            chains,
-            draws,
-            warmup,
-            thin,
-            target_accept,
-            max_tree_depth,
-            usable_cores(cores),
-            progress,
+            chains=chains,
+            draws=FIRST_DRAWS if draws is None else draws,
+            warmup=whole_number("warmup", warmup, LEAST_WARMUP),
+            thin=thin,
+            target_accept=target_accept,
+            max_tree_depth=max_tree_depth,
+            cores=usable_cores(cores),
+            progress=progress,
         )
-        if (
-            start is not None
-            and getattr(getattr(start, "model", None), "family", None) != self.family
+        if start is not None and not (
+            isinstance(start, Estimate) and start.model.family == self.family
         ):
             raise InputError(
                 f"start is a {type(start).__name__}. Give an earlier fit of a {type(self).__name__}."
@@ -133,79 +136,90 @@ class SampledModel[F: Fit](ABC):
         program, rng = study.program(engine), np.random.default_rng(seed)
         inits = study.inits(program, settings.chains, start, rng, settings.cores)
         states = [sampler.first_state(init, study.widths) for init in inits]
-        run = sampler.run_chains(program, study.data, states, settings, rng)
         origins = settings.chains if start is None else start.info.get("independent_starts", 1)
         info = {
             "seed": seed,
             "engine": program.engine,
-            "warmup": settings.warmup,
-            "thin": run.thin,
-            "target_accept": settings.target_accept,
-            "max_tree_depth": settings.max_tree_depth,
             "independent_starts": min(origins, settings.chains),
             "warm_start": start is not None,
+            "remedies": [],
             "versions": package_versions(),
-            "seconds": time.perf_counter() - began,
         }
-        posterior = study.aligned(study.posterior(run.variables))
-        return self._finished(trials, posterior, run.statistics, run, info, check)
+        fit = self._sampled(study, program, trials, states, settings, rng, info)
+        while check and draws is None and (remedy := next_remedy(fit)):
+            info = fit.info | {"remedies": [*fit.info["remedies"], remedy.note]}
+            progress_note(remedy.note, progress)
+            if remedy.target_accept:
+                settings = replace(settings, target_accept=remedy.target_accept, draws=remedy.draws)
+                fit = self._sampled(study, program, trials, _states_of(fit), settings, rng, info)
+            else:
+                fit = self.extend(fit, remedy.draws, cores=cores, progress=progress, check=False)
+                fit.info["remedies"] = info["remedies"]
+        return _finished(fit, time.perf_counter() - began, check)
 
     def extend(
         self,
         fit: F,
-        draws: int = 1000,
+        draws: int = FIRST_DRAWS,
         *,
         cores: int | None = None,
         progress: bool | None = None,
         check: bool = True,
     ) -> F:
         """What `fit.extend` does."""
-        if "sampler" not in fit.idata:
-            raise InputError("These draws did not come from chains, so they cannot be extended.")
         began, info, sizes = time.perf_counter(), fit.info, fit.posterior.sizes
         settings = Settings(
-            sizes["chain"],
-            draws,
-            0,
-            info["thin"],
-            info["target_accept"],
-            info["max_tree_depth"],
-            usable_cores(cores),
-            progress,
+            chains=sizes["chain"],
+            draws=draws,
+            warmup=0,
+            thin=info["thin"],
+            target_accept=info["target_accept"],
+            max_tree_depth=info["max_tree_depth"],
+            cores=usable_cores(cores),
+            progress=progress,
         )
-        study = self.study(fit.trials)
-        states = sampler.states_from_dataset(fit.idata["sampler"].to_dataset())
-        rng = np.random.default_rng([info["seed"], sizes["draw"]])
-        run = sampler.run_chains(study.program(info["engine"]), study.data, states, settings, rng)
-        posterior, statistics = (
-            xr.concat([fit.idata[name].to_dataset().drop_vars(["chain", "draw"]), new], "draw")
-            for name, new in (
-                ("posterior", study.posterior(run.variables)),
-                ("sample_stats", run.statistics),
-            )
+        study, rng = self.study(fit.trials), np.random.default_rng([info["seed"], sizes["draw"]])
+        program = study.program(info["engine"])
+        longer = self._sampled(
+            study, program, fit.trials, _states_of(fit), settings, rng, info, fit
         )
-        info = info | {"seconds": info["seconds"] + time.perf_counter() - began}
-        return self._finished(fit.trials, study.aligned(posterior), statistics, run, info, check)
+        return _finished(longer, info.get("seconds", 0) + time.perf_counter() - began, check)
 
-    def _finished(
+    def _sampled(
         self,
+        study: Study,
+        program: Program,
         trials: Trials,
-        posterior: xr.Dataset,
-        statistics: xr.Dataset,
-        run: sampler.Chains,
+        states: list[ChainState],
+        settings: Settings,
+        rng: np.random.Generator,
         info: dict[str, Any],
-        check: bool,
+        earlier: F | None = None,
     ) -> F:
+        run = sampler.run_chains(program, study.data, states, settings, rng)
+        groups = {"posterior": study.posterior(run.variables), "sample_stats": run.statistics}
         run.variables.clear()
-        idata = to_idata(
-            posterior=posterior,
-            sample_stats=statistics,
-            sampler=sampler.states_to_dataset(run.states),
-        )
-        fit = self.fit_class(self, trials, idata, info)
-        if check:
-            fit.warn()
-        return fit
+        if earlier is None:
+            used = ("warmup", "target_accept", "max_tree_depth")
+            info = info | {name: getattr(settings, name) for name in used} | {"thin": run.thin}
+        else:
+            for name, new in groups.items():
+                old = earlier.idata[name].to_dataset().drop_vars(["chain", "draw"])
+                groups[name] = xr.concat([old, new], "draw")
+        groups["posterior"] = study.aligned(groups["posterior"])
+        idata = to_idata(**groups, sampler=sampler.states_to_dataset(run.states))
+        return self.fit_class(self, trials, idata, info)
+
+
+def _states_of(fit: Fit) -> list[ChainState]:
+    return sampler.states_from_dataset(fit.idata["sampler"].to_dataset())
+
+
+def _finished[F: Fit](fit: F, seconds: float, check: bool) -> F:
+    fit.info["seconds"] = seconds
+    if check:
+        fit.warn()
+    return fit
 
 
 def usable_trials(source: Any) -> Trials:

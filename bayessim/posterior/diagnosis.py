@@ -33,9 +33,12 @@ def diagnose(
     notes: list[str],
 ) -> Verdict:
     chains, draws = statistics.sizes["chain"], statistics.sizes["draw"]
+    notes = [*info.get("remedies", []), *notes]
     if draws < LEAST_DRAWS:
         problem = Problem(
-            "few_draws", f"{draws} draws a chain are too few to judge.", "draws=1000, the default."
+            "few_draws",
+            f"{draws} draws a chain are too few to judge.",
+            "the default number of draws.",
         )
         return Verdict("", (problem,), tuple(notes), pd.DataFrame(columns=_COLUMNS))
 
@@ -74,6 +77,11 @@ def worst_r_hat_by_chance(n_quantities: int, chains: int) -> float:
     halves = 2 * max(chains, 2)
     rare = stats.chi2.isf(FALSE_ALARM / (2 * n_quantities), halves - 1) / (halves - 1)
     return min(1.05, float(np.sqrt(1 + rare * halves / ENOUGH_ESS)))
+
+
+def stricter_acceptance(target_accept: float) -> float:
+    """About halves the step size."""
+    return round(1 - (1 - target_accept) / 4, 6)
 
 
 def tested_pairs(n_stimuli: int) -> tuple[np.ndarray, np.ndarray]:
@@ -147,7 +155,7 @@ def _mixing_problems(
 def _sampler_problems(statistics: xr.Dataset, info: Mapping[str, Any]) -> list[Problem]:
     problems = []
     if divergent := int(statistics["diverging"].sum()):
-        higher = round(1 - (1 - info["target_accept"]) / 4, 4)
+        higher = stricter_acceptance(info["target_accept"])
         problems.append(
             Problem(
                 "divergences",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ from bayessim.trials import MAX_REFERENCES, Trials, read_displays, read_trials
 
 class FittedModel(Protocol):
     """What an estimate needs of the model that made it."""
+
+    family: ClassVar[str]
 
     def predictor(self, posterior: xr.Dataset) -> Predictor: ...
 

@@ -82,7 +82,7 @@ class Fit(Estimate):
         """
         return checks.predictive_table(self.predictor, self.trials, probability, seed)
 
-    def extend(self, draws: int = 1000, **options: Any) -> Self:
+    def extend(self, draws: int = 800, **options: Any) -> Self:
         """A new fit, in which each chain goes on for this many more draws without a new warm-up."""
         return self.model.extend(self, draws, **options)
 

@@ -1,0 +1,40 @@
+"""What a default fit does by itself about a failed verdict: what the verdict would advise."""
+
+from dataclasses import dataclass
+
+from bayessim.posterior.diagnosis import stricter_acceptance
+from bayessim.posterior.fit import Fit
+from bayessim.trials.text import counted
+
+MOST_REMEDIES = 4
+HIGHEST_ACCEPTANCE = 0.995
+MOST_DRAWS = 3200  # for each chain
+MOST_BYTES = 500_000_000  # of draws; past that, the user decides whether to go on
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """Add `draws`; or, with `target_accept`, warm up again and replace all draws."""
+
+    note: str
+    draws: int
+    target_accept: float | None = None
+
+
+def next_remedy(fit: Fit) -> Remedy | None:
+    """None if the fit is sound, or if trying again would not help or would cost too much."""
+    kinds = {problem.kind for problem in fit.diagnose().problems}
+    draws = fit.posterior.sizes["draw"]
+    if "modes" in kinds or len(fit.info["remedies"]) >= MOST_REMEDIES:
+        return None
+    stricter = stricter_acceptance(fit.info["target_accept"])
+    if "divergences" in kinds and stricter <= HIGHEST_ACCEPTANCE:
+        count = counted(int(fit.idata["sample_stats"]["diverging"].sum()), "divergence")
+        note = f"After {count}, all chains ran again with smaller steps (target_accept={stricter})."
+        return Remedy(note, draws, stricter)
+    affordable = 2 * draws <= MOST_DRAWS and 2 * fit.posterior.nbytes <= MOST_BYTES
+    if kinds & {"few_draws", "slow_mixing"} and affordable:
+        return Remedy(
+            f"{draws:,} draws a chain were too few, so all chains ran on to {2 * draws:,}.", draws
+        )
+    return None
