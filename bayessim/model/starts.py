@@ -1,18 +1,21 @@
 """Where chains start: each at the end of a search of its own, or at a draw of an earlier fit."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bayessim.backend.build import Program
 from bayessim.backend.run import runner
-from bayessim.model.layout import INDIVIDUAL_SPREAD_PRIOR, Layout
+from bayessim.model.layout import INDIVIDUAL_SPREAD_PRIOR, SIZE_POOLING, Layout
 from bayessim.posterior.estimate import Estimate
 from bayessim.similarity.kernels import SLOPE
 from bayessim.trials.labels import recode
 
-SEARCHES = 4  # for each chain
+# Searches take turns among these quantiles of the kernel's priors: the best arrangement under a
+# sharp kernel can be another than under a broad one, and a chain may take long to cross over.
+SHAPE_QUANTILES = (0.5, 0.99, 0.1, 0.9)
 SEARCH_ITERATIONS = 100
 LIFT = 2  # extra dimensions at the start of a search, through which points can pass each other
 JITTER = 0.02
@@ -47,39 +50,63 @@ def searched_points(
     """`count` points, each the best of its own `searches` climbs from random coordinates."""
     axes = layout.dimensions
     lifted = axes if layout.auto else axes + LIFT
+    shapes = [_kernel_shape(layout, quantile) for quantile in SHAPE_QUANTILES]
     points = [
-        Point(rng.normal(0, 0.1, (layout.n_stimuli, lifted)), np.zeros((layout.n_groups, lifted)))
-        for _ in range(count * searches)
+        Point(
+            rng.normal(0, 0.1, (layout.n_stimuli, lifted)),
+            np.zeros((layout.n_groups, lifted)),
+            shapes[search % len(shapes)],
+        )
+        for _ in range(count)
+        for search in range(searches)
     ]
-    points, heights = _climb(layout, program, points, cores)
+
+    def best_of_each(points: list[Point]) -> tuple[list[Point], list[Point]]:
+        points, heights = _climb(layout, program, points, cores)
+        best = heights.reshape(count, searches).argmax(axis=1) + searches * np.arange(count)
+        return [points[index] for index in best], points
+
+    best, points = best_of_each(points)
     if lifted > axes:
         flat = np.zeros((layout.n_groups, axes))
-        points = [Point(_principal(point.z)[:, :axes], flat) for point in points]
-        points, heights = _climb(layout, program, points, cores)
-    best = heights.reshape(count, searches).argmax(axis=1) + searches * np.arange(count)
-    return [points[index] for index in best]
+        lowered = [
+            Point(_principal(point.z)[:, :axes], flat, best[index // searches].theta)
+            for index, point in enumerate(points)
+        ]
+        best, _ = best_of_each(lowered)
+    return best
+
+
+def _kernel_shape(layout: Layout, quantile: float) -> dict[str, float]:
+    kernel = layout.kernel
+    no_shape = ("rho", "gamma", kernel.unit_parameter)
+    wanted = {name: 0.5 if name in no_shape else quantile for name in kernel.priors}
+    return {name: float(value) for name, value in kernel.quantiles(wanted).items()}
 
 
 def _climb(
     layout: Layout, program: Program, points: list[Point], cores: int
 ) -> tuple[list[Point], np.ndarray]:
-    """The kernel is held at its priors' medians, since it would bend to suit a poor arrangement."""
-    kernel = layout.kernel
-    fixed = {name: float(value) for name, value in kernel.quantiles().items()}
-    model = replace(
-        layout.model,
-        kernel=replace(kernel, **fixed),
-        dimensions=points[0].z.shape[1],
-        max_dimensions=None,
-        attention="group" if layout.group_attention else None,
-        sensitivity=layout.sensitivity,
-    )
-    simple = Layout(model, layout.trials)
-    inits = [held_init(simple, point) for point in points]
-    with runner(program, simple.data | HELD) as stan:
-        results = stan.each(lambda init: stan.optimise(init, SEARCH_ITERATIONS), inits, cores)
-    found = [Point(result["z_raw"], result["group_log_weight"]) for result in results]
-    return found, np.array([result["lp"] for result in results])
+    """Each point's kernel is held, since a free one would bend to suit a poor arrangement."""
+    found, heights = list(points), np.empty(len(points))
+    for shape in dict.fromkeys(tuple(point.theta.items()) for point in points):
+        model = replace(
+            layout.model,
+            kernel=replace(layout.kernel, **dict(shape)),
+            dimensions=points[0].z.shape[1],
+            max_dimensions=None,
+            attention="group" if layout.group_attention else None,
+            sensitivity=layout.sensitivity,
+        )
+        simple = Layout(model, layout.trials)
+        chosen = [i for i, point in enumerate(points) if point.theta == dict(shape)]
+        with runner(program, simple.data | HELD) as stan:
+            inits = [held_init(simple, points[i]) for i in chosen]
+            results = stan.each(partial(stan.optimise, iterations=SEARCH_ITERATIONS), inits, cores)
+        for i, result in zip(chosen, results, strict=True):
+            found[i] = Point(result["z_raw"], result["group_log_weight"], dict(shape))
+            heights[i] = result["lp"]
+    return found, heights
 
 
 def points_from(
@@ -136,7 +163,7 @@ def sampling_init(layout: Layout, point: Point) -> dict[str, Any]:
     scale = z.std(axis=0).clip(min=JITTER) if layout.auto else np.full(len(order), z.std())
     init["scale_own"] = np.arcsinh(scale / layout.resolution)[: layout.auto * len(scale)]
     init["scale_common"] = scale[: layout.data["common_scale"]]
-    size_factor = np.linalg.norm(scale) ** layout.data["size_pooling"]
+    size_factor = np.linalg.norm(scale) ** SIZE_POOLING
     init["z_raw"] = z / scale * np.hypot(scale / size_factor, layout.auto * layout.resolution)
     return init | layout.lapses.init(point.draw)
 

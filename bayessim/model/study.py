@@ -47,8 +47,7 @@ class EmbeddingStudy(Layout):
         if start is not None:
             points = starts.points_from(start, self, count, rng)
         else:
-            # Spare dimensions join the modes, unless attention pins the axes down.
-            searches = 1 if self.auto and self.free_rotation else starts.SEARCHES
+            searches = len(starts.SHAPE_QUANTILES)
             points = starts.searched_points(self, program, count, searches, rng, cores)
         return [starts.sampling_init(self, point) for point in points]
 
