@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from copy import deepcopy
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from bayessim.errors import ConvergenceWarning, InputError, warn
-from bayessim.posterior import checks, storage
+from bayessim.posterior import checks, loo, storage
 from bayessim.posterior.diagnosis import diagnose
 from bayessim.posterior.estimate import Estimate
 from bayessim.posterior.verdict import Verdict
@@ -82,6 +83,27 @@ class Fit(Estimate):
         """
         return checks.predictive_table(self.predictor, self.trials, probability, seed)
 
+    def loo(self) -> Any:
+        """PSIS-LOO by trial, as ArviZ's result type: how well new trials of the same people would
+        be predicted. `elpd_i` and `pareto_k` follow the order of the trials."""
+        result = deepcopy(self._loo)
+        if high := loo.count_high_k(result):
+            warn(
+                f"Pareto k is above {result.good_k:.2f} for {high:,} of {len(self.trials):,} "
+                "trials, so their LOO values are unreliable and probably too high. More draws "
+                "may help; bs.cross_validate() needs no such approximation."
+            )
+        return result
+
+    def add_log_likelihood(self) -> xr.DataTree:
+        """Put the pointwise log-likelihood into `idata` for ArviZ's functions, and return `idata`.
+
+        It takes 8 bytes × draws × trials, in memory and in a saved fit. `loo` does not need it.
+        """
+        if "log_likelihood" not in self.idata:
+            self.idata["log_likelihood"] = loo.log_likelihood(self.predictor, self.trials)
+        return self.idata
+
     def extend(self, draws: int = 800, **options: Any) -> Self:
         """A new fit, in which each chain goes on for this many more draws without a new warm-up."""
         return self.model.extend(self, draws, **options)
@@ -107,6 +129,10 @@ class Fit(Estimate):
             if x.ndim == 2 or name in ("lapse", "sharpness")
         ]
         return self.posterior[names]
+
+    @cached_property
+    def _loo(self) -> Any:
+        return loo.psis_loo(self.predictor, self.trials)
 
     @cached_property
     def _verdict(self) -> Verdict:

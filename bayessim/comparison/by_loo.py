@@ -1,0 +1,111 @@
+"""Comparing fits of the same trials by PSIS-LOO."""
+
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from bayessim.comparison.noted import listed, noted
+from bayessim.comparison.ranking import rank
+from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
+from bayessim.posterior.fit import Fit
+from bayessim.posterior.loo import count_high_k
+from bayessim.trials import Trials
+
+KNOWN_PEOPLE = (
+    "Leaving out one trial at a time measures how well new trials of these same participants are "
+    "predicted. For new people, use bs.cross_validate(..., by='participant')."
+)
+
+
+def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
+    """Rank fits of the same trials by leave-one-out prediction, best first.
+
+    The table prints its conclusion in words; `.attrs["notes"]` holds those sentences.
+
+    Columns:
+        elpd, se: The summed log probability of left-out trials, and its standard error.
+        p_loo: The effective number of parameters.
+        elpd_diff, dse: The difference from the best fit, and its standard error. Standard errors
+            are clustered by participant.
+        clearly_worse: Whether that difference is beyond chance.
+        weight: The stacking weight, which is no probability that the model is true.
+        loss: -elpd for each trial.
+        high_k: Trials whose Pareto k is too high for their value to be trusted.
+        converged: The fit's verdict.
+    """
+    _check_fits(fits)
+    (first, reference), *_ = fits.items()
+    rows = {name: _matching_rows(reference.trials, fit.trials) for name, fit in fits.items()}
+    for name, found in rows.items():
+        if found is None:
+            raise InputError(
+                f"{first!r} and {name!r} were fitted to different trials, so their scores cannot "
+                f"be compared: {_difference(reference.trials, fits[name].trials)}"
+            )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Pareto k is above", BayessimWarning)  # noted below
+        results = {name: fit.loo() for name, fit in fits.items()}
+    pointwise = pd.DataFrame({name: results[name].elpd_i.values[rows[name]] for name in fits})
+    table, notes = rank(pointwise, reference.trials.participant)
+    table.insert(2, "p_loo", [results[name].p for name in table.index])
+    table["high_k"] = [count_high_k(results[name]) for name in table.index]
+    table["converged"] = [fits[name].diagnose().converged for name in table.index]
+
+    notes.append(KNOWN_PEOPLE)
+    if table["high_k"].any():
+        counts = (f"{count:,} in {name!r}" for name, count in table["high_k"].items() if count)
+        notes.append(
+            f"Some of the {len(pointwise):,} trials have a high Pareto k ({', '.join(counts)}), so "
+            "LOO is probably too kind there. If that could change the order, draw more or use "
+            "bs.cross_validate()."
+        )
+    return noted(table, [*convergence_notes(table, "See diagnose() of the fit."), *notes])
+
+
+def convergence_notes(table: pd.DataFrame, remedy: str) -> list[str]:
+    """A sentence on the rows that did not converge, if any. It is raised as a warning too."""
+    if table["converged"].all():
+        return []
+    note = (
+        f"{listed(table.index[~table['converged']])} did NOT converge, so this ranking may be "
+        f"wrong. {remedy}"
+    )
+    warn(note, ConvergenceWarning)
+    return [note]
+
+
+def _check_fits(fits: Mapping[str, Fit]) -> None:
+    if not isinstance(fits, Mapping) or not fits:
+        given = "nothing" if isinstance(fits, Mapping) else f"a {type(fits).__name__}"
+        raise InputError(f"compare got {given}. Give named fits: {{'a': fit_a, 'b': fit_b}}.")
+    for name, fit in fits.items():
+        if not isinstance(fit, Fit):
+            raise InputError(
+                f"{name!r} is a {type(fit).__name__}, and LOO needs a sampled fit. Use "
+                "model.fit(trials), or bs.cross_validate() for point estimates."
+            )
+
+
+def _matching_rows(trials: Trials, other: Trials) -> np.ndarray | None:
+    """Where each trial stands in `other`, or None unless the two hold the same trials."""
+    if trials.fingerprint == other.fingerprint:
+        return np.arange(len(trials))
+    order, other_order = (
+        np.lexsort((*t.shown.T, t.type_index, t.participant, t.group)) for t in (trials, other)
+    )
+    if trials[order].fingerprint != other[other_order].fingerprint:
+        return None
+    return other_order[np.argsort(order)]
+
+
+def _difference(trials: Trials, other: Trials) -> str:
+    if len(trials) != len(other):
+        return f"{len(trials):,} against {len(other):,}. Fit both to one table."
+    if (trials.participants, trials.groups) != (other.participants, other.groups):
+        return (
+            "their participants or groups differ. Fit both to one table; a model ignores groups "
+            "with attention=None, and participants with lapse=False."
+        )
+    return "their displays or answers differ. Fit both to one table."

@@ -1,0 +1,102 @@
+"""PSIS-LOO by trial. ArviZ smooths the weights, a chunk of trials at a time."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import psutil
+import xarray as xr
+from arviz_stats import ess, loo
+from arviz_stats.base import array_stats
+from scipy.special import logsumexp
+
+from bayessim.errors import InputError
+from bayessim.posterior.predictor import Predictor
+from bayessim.trials import Trials
+
+LEAST_DRAWS = 25  # a fifth of the draws form the tail, and ArviZ fits no fewer than five
+VARIABLE = "answer"
+
+
+def psis_loo(predictor: Predictor, trials: Trials) -> Any:
+    """What `arviz.loo` gives on the whole log-likelihood matrix, less its `log_weights`."""
+    count = predictor.n_draws
+    if count < LEAST_DRAWS:
+        raise InputError(
+            f"LOO needs at least {LEAST_DRAWS} draws, and this fit has {count}. Use fit.extend()."
+        )
+    efficiency = _relative_efficiency(predictor)
+    elpd, pareto_k, fitted = np.empty((3, len(trials)))
+    for rows, log_p in predictor.log_likelihood_chunks(trials):
+        log_weights, pareto_k[rows] = _smoothed_weights(log_p, efficiency)
+        elpd[rows] = logsumexp(log_weights + log_p, axis=1)
+        fitted[rows] = logsumexp(log_p, axis=1) - np.log(count)
+
+    result, trial = _blank_result(count), {"trial": np.arange(len(trials))}
+    return replace(
+        result,
+        elpd=float(elpd.sum()),
+        se=float(np.sqrt(len(elpd) * elpd.var(ddof=1))) if len(elpd) > 1 else 0.0,
+        p=float((fitted - elpd).sum()),
+        n_data_points=len(trials),
+        warning=bool((pareto_k > result.good_k).any()),
+        elpd_i=xr.DataArray(elpd, trial, name=VARIABLE),
+        pareto_k=xr.DataArray(pareto_k, trial, name=VARIABLE),
+        log_weights=None,
+    )
+
+
+def count_high_k(result: Any) -> int:
+    """Trials whose LOO value is unreliable. A k that could not be estimated counts too."""
+    return int((~(result.pareto_k.values <= result.good_k)).sum())
+
+
+def log_likelihood(predictor: Predictor, trials: Trials) -> xr.Dataset:
+    """The whole matrix, as ArviZ's `log_likelihood` group."""
+    needed, free = 8 * predictor.n_draws * len(trials), psutil.virtual_memory().available
+    if needed > free:
+        raise InputError(
+            f"The log-likelihood of {len(trials):,} trials under {predictor.n_draws:,} draws "
+            f"takes {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. fit.loo() and "
+            "bs.compare() work without it."
+        )
+    values = np.empty((predictor.n_draws, len(trials)))
+    for rows, log_p in predictor.log_likelihood_chunks(trials):
+        values[:, rows] = log_p.T
+    chain, draw = predictor.posterior["chain"].values, predictor.posterior["draw"].values
+    return xr.Dataset(
+        {VARIABLE: (("chain", "draw", "trial"), values.reshape(len(chain), len(draw), -1))},
+        {"chain": chain, "draw": draw, "trial": np.arange(len(trials))},
+    )
+
+
+def _relative_efficiency(predictor: Predictor) -> float:
+    """ArviZ's default `reff`, which every chunk must share. It sets the length of the tails."""
+    if predictor.posterior.sizes["chain"] == 1:
+        return 1.0
+    sizes = ess(predictor.posterior, method="mean")
+    return np.nanmean(np.hstack([x.values.ravel() for x in sizes.values()])) / predictor.n_draws
+
+
+def _smoothed_weights(log_p: np.ndarray, efficiency: float) -> tuple[np.ndarray, np.ndarray]:
+    """Normalised log weights as (trial, draw), and each trial's Pareto k."""
+    try:
+        return array_stats.psislw(log_p, r_eff=efficiency, axis=-1)
+    except ValueError:
+        if len(log_p) > 1:
+            weights, k = zip(
+                *(_smoothed_weights(row[None], efficiency) for row in log_p), strict=True
+            )
+            return np.concatenate(weights), np.concatenate(k)
+        if (log_p == log_p.min()).sum() < 5:
+            raise
+        # ArviZ refuses a flat tail, as when all options lie on a fixed floor of similarity.
+        # Such weights are bounded, and need no smoothing.
+        return -log_p - logsumexp(-log_p), np.zeros(1)
+
+
+def _blank_result(n_draws: int) -> Any:
+    """ArviZ's result for this many draws. Its constructor is not public, and has changed."""
+    ramp = np.linspace(-1.1, -1, 2 * n_draws).reshape(1, n_draws, 2)
+    group = xr.Dataset({VARIABLE: (("chain", "draw", "trial"), ramp)})
+    return loo(xr.DataTree.from_dict({"log_likelihood": group}), pointwise=True, reff=1.0)
