@@ -1,0 +1,97 @@
+"""Reading features, and refusing what cannot be fitted before anything is compiled."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayessim as bs
+from bayessim.features import FeatureModel, study
+from tests.features.studies import DUAL, feature_table, simulate
+
+TABLE = feature_table(12)
+TRIALS = simulate(TABLE, DUAL, 0.3, 60)
+
+
+def changed(value, column="hue", table=TABLE):
+    table = table.astype(object)
+    table.loc["s03", column] = value
+    return table
+
+
+def test_every_way_to_name_the_stimuli_gives_one_model(tmp_path):
+    shuffled = TABLE.sample(frac=1, random_state=0)
+    with_column = shuffled.rename_axis("Stimulus").reset_index()
+    shuffled.to_csv(tmp_path / "index.csv")
+    with_column.iloc[:, [1, 2, 0, 3, 4]].to_csv(tmp_path / "column.csv", sep=";", decimal=",")
+    sources = [with_column, with_column.rename(columns={"Stimulus": "image"}), shuffled]
+    for source in [*sources, with_column.iloc[np.arange(12)[::-1]], *tmp_path.iterdir()]:
+        assert FeatureModel(source) == FeatureModel(TABLE)
+    assert FeatureModel(TABLE**2) != FeatureModel(TABLE) != FeatureModel(TABLE, beta=2)
+
+
+def test_labels_stay_text_and_columns_get_their_kind(tmp_path):
+    path = tmp_path / "features.csv"
+    path.write_text("stimulus,size,pattern,wet,code\nNA,1e2,none,TRUE,1\n007,2,dots,FALSE,2\n")
+    features = FeatureModel(path, categorical=["code"]).features
+    assert features.to_dict("index") == {
+        "007": {"size": 2.0, "pattern": "dots", "wet": 0.0, "code": "2"},
+        "NA": {"size": 100.0, "pattern": "none", "wet": 1.0, "code": "1"},
+    }
+    coded = FeatureModel(TABLE.assign(code=pd.Categorical([1, 2, 3] * 4)))
+    assert coded == FeatureModel(TABLE.assign(code=[1, 2, 3] * 4), categorical="code")
+    assert coded.features["code"].tolist() == ["1", "2", "3"] * 4
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (changed(np.nan), "missing value.*'s03', feature 'hue'"),
+        (changed("NA"), "missing value.*'s03', feature 'hue'"),
+        (changed(None, "kind", TABLE.assign(kind="a")), "missing value.*'s03', feature 'kind'"),
+        (changed(-np.inf), "infinite value.*'s03', feature 'hue'"),
+        (changed(np.nan, slice(None)), "'s03' has no features"),
+        (changed("0.3x"), "'hue' has numbers, but '0.3x' for the stimulus 's03'"),
+        (TABLE.rename(index={"s03": "s04"}), "repeats the stimulus 's04'"),
+        (TABLE.rename(index={"s03": None}), "names no stimulus"),
+        (TABLE.reset_index(drop=True), "Add a `stimulus` column"),
+        (TABLE[[]], "no features"),
+        (TABLE.iloc[:0], "no rows"),
+        (TABLE.to_numpy(), "a path or a DataFrame"),
+        (pd.DataFrame(np.ones((2, 1001)), ["a", "b"]), "the limit is 1,000"),
+    ],
+)
+def test_bad_tables(table, message):
+    with pytest.raises(bs.InputError, match=message):
+        FeatureModel(table)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"kernel": "exponential"}, "'city_block'"),
+        ({"kernel": "city_block", "alpha": 0.5}, "has no alpha"),
+        ({"alpha": 1.5}, "from 0 to 1"),
+        ({"alpha": bs.Normal(0.5, 1)}, "within 0 to 1"),
+        ({"beta": 0}, "above 0"),
+        ({"beta": bs.Uniform(-2, -1)}, "below 0"),
+        ({"alpha": 1, "gamma": 0}, "gamma is 0"),
+        ({"eps2": np.nan}, "eps2 is nan"),
+        ({"lapse": "yes"}, "True or False"),
+        ({"lapse": False, "sharpness": True}, "needs lapses"),
+        ({"categorical": ["colour"]}, "no 'colour'"),
+    ],
+)
+def test_bad_settings(options, message):
+    with pytest.raises(bs.InputError, match=message):
+        FeatureModel(TABLE, **options)
+
+
+def test_studies_that_cannot_be_fitted(monkeypatch):
+    monkeypatch.setattr(study, "build", None)
+    with pytest.raises(bs.InputError, match="1 stimulus without features: 's03'"):
+        FeatureModel(TABLE.drop("s03")).fit(TRIALS)
+    with pytest.raises(bs.InputError, match="No feature tells"):
+        FeatureModel(TABLE[[]].assign(size=1, kind="bird", file=TABLE.index)).fit(TRIALS)
+    monkeypatch.setattr(study, "MAX_TERM_VALUES", 1000)
+    with pytest.raises(bs.InputError, match="1,056 values"):
+        FeatureModel(TABLE).fit(TRIALS)
