@@ -1,0 +1,162 @@
+"""Choosing the next trials."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayessim.design import request
+from bayessim.design.balanced import fill_balanced
+from bayessim.design.belief import AIMS, BELIEF_DRAWS, Belief
+from bayessim.design.draws import predictor_of, with_new_stimuli
+from bayessim.design.heuristic import HEURISTIC_DRAWS, fill_heuristic
+from bayessim.design.ledger import Ledger
+from bayessim.design.pairs import Pairs
+from bayessim.design.search import Search
+from bayessim.errors import InputError
+from bayessim.model.settings import usable_seed, whole_number
+from bayessim.posterior.estimate import Estimate
+from bayessim.similarity.lookup import positions
+from bayessim.trials import MAX_REFERENCES, Displays, TrialType
+from bayessim.trials.labels import check_spelling
+from bayessim.trials.limits import check_stimulus_count
+
+STRATEGIES = ("search", "heuristic", "random")
+MAX_DESIGNED = 1_000_000
+
+
+def design_trials(
+    fit: Any,
+    n_trials: int | Mapping[str, int],
+    *,
+    n_references: int = 8,
+    n_select: int = 2,
+    ranked: bool = True,
+    odd_one_out: bool = False,
+    strategy: str = "search",
+    aim: str = "similarity",
+    group: str | None = None,
+    costs: Mapping[str, float] | None = None,
+    new_stimuli: Iterable[Any] = (),
+    max_appearances: int | None = None,
+    seed: int | None = None,
+) -> pd.DataFrame:
+    """The next trials, as a table with shuffled screen positions and empty answer columns.
+
+    Args:
+        fit: A fit. Before there is any data, the list of stimuli: no trial is then better than
+            another, so every strategy gives random ones that cover the stimuli evenly.
+        n_trials: How many in all, or for each group, as in `{"novice": 60, "expert": 40}`.
+        n_references, n_select, ranked, odd_one_out: The trial type.
+        strategy: "search" takes the trials that gain most together; "heuristic" is Roads and
+            Mozer's section 5.3; "random" covers the stimuli evenly.
+        aim: What the search is to pin down: the "similarity" matrix, or all "parameters" alike.
+        group: Who will answer. By default all groups of the fit: the search gives each trial to
+            the group that it gains most from, and the other strategies split the trials evenly.
+        costs: Each group's price of a trial. The search then goes by gain for the money.
+        new_stimuli: Labels to bring into the study. Those that the fit knows are passed over.
+        max_appearances: The most trials of this table in which any one stimulus may be shown.
+        seed: The same seed and fit give the same table.
+    """
+    request.one_of("strategy", strategy, STRATEGIES)
+    request.one_of("aim", aim, AIMS)
+    rng = np.random.default_rng(usable_seed(seed))
+    has_fit = isinstance(fit, Estimate)
+    known = fit.stimuli if has_fit else _listed_stimuli(fit)
+    added = sorted(set(request.label_list("new_stimuli", new_stimuli)) - set(known))
+    stimuli = (*known, *added)
+    check_stimulus_count(len(stimuli), "The design")
+    if added or not has_fit:
+        check_spelling(sorted(stimuli), "stimuli")
+    kind = request.trial_type(n_references, n_select, ranked, odd_one_out, len(stimuli))
+
+    searching = has_fit and strategy == "search"
+    groups, total, quotas = _shares(n_trials, group, fit.groups if has_fit else None)
+    if costs is not None and not (searching and quotas is None and len(groups) > 1):
+        raise InputError(
+            "costs guide the search in sharing trials among the groups of a fit. Here there is no "
+            "such choice to make: leave costs out, and give n_trials for each group if you like."
+        )
+    prices = request.by_group("costs", 1 if costs is None else costs, groups, groups)
+    if quotas is None:
+        free = searching and (fit.predictor.groups_differ or np.ptp(prices) > 0)
+        quotas = np.full(len(prices), total) if free else request.even_split(total, len(prices))
+    if max_appearances is not None:
+        max_appearances = whole_number("max_appearances", max_appearances, 1)
+    ledger = Ledger(len(stimuli), request.width_of(kind), total, max_appearances, quotas)
+
+    if not has_fit or strategy == "random":
+        fill_balanced(ledger, rng)
+    else:
+        predictor = predictor_of(fit, BELIEF_DRAWS if searching else HEURISTIC_DRAWS)
+        pairs = Pairs(with_new_stimuli(predictor, added, rng), groups)
+        if searching:
+            Search(Belief(pairs, aim, rng), kind, ledger, prices, rng).fill()
+        else:
+            fill_heuristic(ledger, pairs, kind, rng)
+    return _table(ledger, kind, stimuli, groups, rng)
+
+
+def _listed_stimuli(given: Any) -> tuple[str, ...]:
+    if isinstance(given, str | os.PathLike | pd.DataFrame | Displays):
+        raise InputError(
+            f"design_trials needs a fit or a list of stimuli, not a {type(given).__name__}. Open a "
+            "saved fit with bayessim.load(path), or fit trials with Model().fit(trials)."
+        )
+    return tuple(sorted(request.label_list("The first argument, if not a fit,", given)))
+
+
+def _shares(
+    n_trials: int | Mapping[str, int], group: str | None, known: tuple[str, ...] | None
+) -> tuple[tuple[str, ...], int, np.ndarray | None]:
+    """The groups to design for, the number of trials, and each group's if the user has set them."""
+    quotas = None
+    if isinstance(n_trials, Mapping):
+        if group is not None:
+            raise InputError("n_trials already names the groups. Leave out group.")
+        groups = request.label_list("n_trials", n_trials.keys())
+        quotas = np.array([whole_number(f"n_trials of {g!r}", n, 0) for g, n in n_trials.items()])
+        n_trials = int(quotas.sum())
+    elif group is not None:
+        groups = request.label_list("group", [group])
+    else:
+        groups = known or ()
+    if known is not None:
+        positions(groups, known, "group")
+    return groups, whole_number("n_trials", n_trials, 1, MAX_DESIGNED), quotas
+
+
+def _table(
+    ledger: Ledger,
+    kind: TrialType,
+    stimuli: tuple[str, ...],
+    groups: tuple[str, ...],
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    group, chosen = (np.array(x) for x in zip(*ledger.entries, strict=True))
+    shown = np.full((len(chosen), MAX_REFERENCES + 1), -1)
+    shown[:, : ledger.width] = chosen
+    nobody = np.full(len(shown), -1)
+    displays = Displays(
+        stimuli=stimuli,
+        shown=shown,
+        types=(kind,),
+        type_index=np.zeros(len(shown), dtype=int),
+        participants=(),
+        participant=nobody,
+        groups=groups,
+        group=group if groups else nobody,
+        rt_ms=np.full(len(shown), np.nan),
+    )
+    return with_shuffled_positions(displays, rng).to_frame()
+
+
+def with_shuffled_positions(displays: Displays, rng: np.random.Generator) -> Displays:
+    shown = displays.shown.copy()
+    for kind, rows in displays.by_type():
+        options = slice(int(not kind.odd_one_out), request.width_of(kind))
+        shown[rows, options] = rng.permuted(shown[rows, options], axis=1)
+    return replace(displays, shown=shown)

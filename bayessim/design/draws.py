@@ -1,0 +1,56 @@
+"""The posterior draws that a design rests on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayessim.errors import InputError
+from bayessim.posterior.estimate import Estimate
+from bayessim.posterior.predictor import Predictor
+
+LEAST_DRAWS = 20
+
+
+def predictor_of(fit: Any, most_draws: int) -> Predictor:
+    """The fit's predictor, thinned, if it has the uncertainty that a design needs."""
+    if not isinstance(fit, Estimate):
+        raise InputError(
+            f"A fit is needed here, not a {type(fit).__name__}. Make one with Model().fit(trials), "
+            "or open a saved one with bayessim.load(path)."
+        )
+    count = fit.predictor.n_draws
+    if count == 1:
+        raise InputError(
+            "This is a point estimate. Designing and planning work from what is still uncertain, "
+            "so they need posterior draws: use Model.fit()."
+        )
+    if count < LEAST_DRAWS:
+        raise InputError(
+            f"The fit has only {count} draws, too few to show what is uncertain. Fit again with "
+            f"at least {LEAST_DRAWS}; 200 are plenty."
+        )
+    return fit.predictor.thinned(most_draws)
+
+
+def with_new_stimuli(
+    predictor: Predictor, labels: Sequence[str], rng: np.random.Generator
+) -> Predictor:
+    """Adds stimuli that could be anywhere: in each draw, close to a known one picked at random."""
+    if not labels:
+        return predictor
+    posterior = predictor.posterior
+    if "z" not in posterior:
+        raise InputError(
+            f"This model has no coordinates, so it cannot place the new stimulus {labels[0]!r}. "
+            "Use strategy='random' for the first trials that show it."
+        )
+    z = posterior["z"]
+    like = rng.integers(z.sizes["stimulus"], size=(*z.shape[:2], len(labels), 1))
+    added = np.take_along_axis(z.values, like, axis=2)
+    added += 0.3 * z.values.std(axis=2, keepdims=True) * rng.normal(size=added.shape)
+    longer = xr.DataArray(np.concatenate([z.values, added], axis=2), dims=z.dims)
+    posterior = posterior.drop_dims("stimulus").assign(z=longer)
+    posterior = posterior.assign_coords(stimulus=[*predictor.stimuli, *labels])
+    return type(predictor)(posterior, predictor.model)

@@ -1,0 +1,144 @@
+"""Expected information gain (Roads and Mozer's eq. 14).
+
+The array functions take log similarities as (option, display, draw).
+"""
+
+import itertools
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from bayessim.design.draws import predictor_of
+from bayessim.posterior.predictor import slices
+from bayessim.similarity.lookup import positions
+from bayessim.similarity.selection import log_probability, outcomes, sample_orders, with_lapse
+from bayessim.trials import TrialType, read_displays
+
+MOST_DRAWS = 500
+MOST_OUTCOMES = 2000
+SAMPLED_ANSWERS = 1000
+CACHED_VALUES = 24_000  # in each array at a time, to stay in the processor's cache
+LEAST_LOG_RATIO = -600  # below this, ratios of similarities can leave the range of floats
+TINY = 1e-300
+
+
+def information_gain(fit: Any, displays: Any, group: str | None = None) -> np.ndarray:
+    """How much each display's answer is expected to tell about the fit's parameters, in nats.
+
+    It is exact over a trial's outcomes up to 2,000 of them, and past that an unbiased estimate
+    from 1,000 simulated answers. It allows for lapses: those of the row's participant, or the
+    population's mean. A catch trial gains 0. More than 500 draws are thinned to 500.
+
+    Args:
+        fit: A fit, or draws from a prior.
+        displays: A table of displays, or a path. Any answers in it are ignored.
+        group: Who will answer. By default the table's `group` column says.
+    """
+    predictor, displays = predictor_of(fit, MOST_DRAWS), read_displays(displays)
+    if group is not None:
+        positions([group], predictor.groups, "group")
+        displays = replace(displays, groups=(str(group),), group=np.zeros(len(displays), int))
+    gain = np.empty(len(displays))
+    for kind, rows, log_s in predictor.option_chunks(displays):
+        lapse = predictor.lapse_rates(displays, rows)
+        gain[rows] = gain_of(np.moveaxis(log_s, -1, 0), kind, lapse)
+    return np.where(displays.is_catch, 0, gain)
+
+
+def gain_of(log_s: np.ndarray, kind: TrialType, lapse: np.ndarray | None = None) -> np.ndarray:
+    """Eq. 14 for displays of one type. `lapse` is (display, draw) or (display, 1)."""
+    _, count, draws = log_s.shape
+    lapse = np.zeros((count, 1)) if lapse is None else lapse
+    if kind.n_outcomes > MOST_OUTCOMES:
+        return np.array([_estimated(log_s[:, i].T, kind, lapse[i]) for i in range(count)])
+    shortcut = kind.ranked and kind.n_select == 2 and not lapse.any()
+    width = kind.n_references if shortcut else kind.n_outcomes
+    gain = np.empty(count)
+    for part in slices(count, CACHED_VALUES // (width * draws)):
+        relative = log_s[:, part] - log_s[:, part].max(axis=0)
+        if relative.min() < LEAST_LOG_RATIO:
+            ordered = np.moveaxis(relative[outcomes(kind)], 1, -1)
+            p = np.exp(log_probability(ordered, kind))
+        elif shortcut:
+            gain[part] = _ranked_two(relative)
+            continue
+        else:
+            p = _outcome_probabilities(np.exp(relative), kind)
+        p *= 1 - lapse[part]
+        p += lapse[part] / kind.n_outcomes
+        gain[part] = _entropy(p.mean(axis=-1)) - _entropy(p).mean(axis=-1)
+    return gain.clip(min=0)  # rounding
+
+
+def _entropy(p: np.ndarray) -> np.ndarray:
+    """Over axis 0."""
+    return -np.einsum("o...,o...->...", p, np.log(p + TINY))
+
+
+def _ranked_two(log_s: np.ndarray) -> np.ndarray:
+    """p(a, b) = s[a] / total / rest[a] * s[b] is a product of a term in a and a term in b.
+
+    So sums over the draws are matrix products, and a draw needs one logarithm for each option.
+    """
+    options, count, draws = log_s.shape
+    others = 1 - np.eye(options)
+    s = np.exp(log_s)
+    rest = (others @ s.reshape(options, -1)).reshape(s.shape)  # total - s would cancel
+    total = rest[0] + s[0]
+    first = s / total
+    log_rest = np.log(rest)
+    mean_log_p = np.einsum("ond,ond->n", first, np.subtract(log_s, log_rest, out=log_rest))
+    mean_log_p -= np.log(total).sum(axis=-1)
+    lead = np.divide(first, rest, out=first).transpose(1, 0, 2)
+    joint = lead @ s.transpose(1, 2, 0) * (others / draws)
+    s *= log_s
+    mean_log_p += (lead @ s.transpose(1, 2, 0)).reshape(count, -1) @ others.ravel()
+    return _entropy(joint.reshape(count, -1).T) + mean_log_p / draws
+
+
+def _outcome_probabilities(s: np.ndarray, kind: TrialType) -> np.ndarray:
+    """(outcome, display, draw), built up one selection at a time."""
+    flat = s.reshape(len(s), -1)
+    p = np.ones((1, flat.shape[1]))
+    for on_offer, ways in _stages(kind):
+        p /= on_offer @ flat
+        terms = (p[before] * flat[option] for before, option in ways)
+        p = sum(terms, start=next(terms))
+    return p.reshape(-1, *s.shape[1:])
+
+
+@cache
+def _stages(kind: TrialType) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each selection: the options on offer in each state before it, and the ways into each
+    state after it, as (way, 2, state): the state before, and the option taken."""
+    pick = itertools.permutations if kind.ranked else itertools.combinations
+    options, stages = range(kind.n_references), []
+    for taken in range(kind.n_select):
+        before = {state: i for i, state in enumerate(pick(options, taken))}
+        on_offer = [[option not in state for option in options] for state in before]
+        ways = [
+            [(before[x[:last] + x[last + 1 :]], x[last]) for x in pick(options, taken + 1)]
+            for last in ([taken] if kind.ranked else range(taken + 1))
+        ]
+        stages.append((np.array(on_offer, dtype=float), np.array(ways).transpose(0, 2, 1)))
+    return stages
+
+
+def _estimated(log_s: np.ndarray, kind: TrialType, lapse: np.ndarray) -> float:
+    """Eq. 14 is also the mean, over answers, of how far one shifts the weights of the draws.
+
+    `log_s` is (draw, option). Every draw answers equally often, and the seed is fixed.
+    """
+    draws = len(log_s)
+    source = np.tile(np.arange(draws), -(-SAMPLED_ANSWERS // draws))
+    lapse = np.broadcast_to(lapse, draws)
+    orders = sample_orders(log_s[source], lapse[source], np.random.default_rng(0))
+    entropies = []
+    for part in slices(len(orders), CACHED_VALUES // draws):
+        ordered = np.moveaxis(log_s.T[orders[part, : kind.n_references].T], 0, -1)
+        log_p = with_lapse(log_probability(ordered, kind), lapse, kind)
+        entropies.append(_entropy(softmax(log_p, axis=1).T))
+    return max(0.0, np.log(draws) - np.concatenate(entropies).mean())
