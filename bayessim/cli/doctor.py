@@ -1,0 +1,25 @@
+"""`bayessim doctor`: whether this machine can fit."""
+
+import argparse
+from textwrap import indent
+
+from bayessim.cli import options
+from bayessim.cli.console import FAILED, tell
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = options.add_command(commands, "doctor", "check CmdStan, the compiler and the cache")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from bayessim.backend import doctor
+
+    findings = doctor.findings()
+    width = max(len(finding.name) for finding in findings)
+    for finding in findings:
+        lead = f"{'ok' if finding.ok else 'FAULT':<6} {finding.name:<{width}}  "
+        print(lead + indent(finding.detail, " " * len(lead)).lstrip())
+    if faults := [finding.name for finding in findings if not finding.ok]:
+        tell(f"Error: mend what is marked FAULT: {', '.join(faults)}.")
+    return FAILED if faults else 0

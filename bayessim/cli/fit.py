@@ -1,0 +1,54 @@
+"""`bayessim fit`: from a table to a saved, diagnosed posterior."""
+
+import argparse
+import shlex
+
+from bayessim.cli import options
+from bayessim.cli.console import NOT_CONVERGED, own_verdicts, print_table, tell
+from bayessim.cli.files import output_file, study_name
+from bayessim.loading import load
+from bayessim.posterior.embedding import EmbeddingFit
+from bayessim.posterior.fit import Fit
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = options.add_command(commands, "fit", "fit a model, give its verdict and save it")
+    options.add_trial_files(parser)
+    parser.add_argument(
+        "-o", "--output", metavar="FIT.nc", help="default: FILE-fit.nc here, or the next free name"
+    )
+    parser.add_argument("--start", metavar="FIT.nc", help="an earlier fit to start from")
+    parser.add_argument(
+        "--strict", action="store_true", help="exit with 3 if the fit did not converge"
+    )
+    options.add_model_options(parser)
+    options.add_sampler_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    dimensions = "auto" if args.dimensions is None else args.dimensions
+    (model,) = options.models_from(args, [args.kernel or "exponential"], [dimensions]).values()
+    path = output_file(args.output, f"{study_name(args.files)}-fit.nc", [*args.files, args.start])
+    trials = options.trials_from(args)
+    start = load(args.start) if args.start else None
+    tell(f"{trials}\nFitting; the result goes to {path}")
+    with own_verdicts():
+        fit = model.fit(trials, start=start, **options.sampler_settings(args))
+    fit.save(path)
+    print_fit(fit)
+    print(f"\nSaved to {path}")
+    tell(f"For figures and tables: bayessim report {shlex.quote(str(path))}")
+    if fit.diagnose().converged:
+        return 0
+    tell("Warning: the fit did NOT converge. Follow the verdict's advice before you use it.")
+    return NOT_CONVERGED if args.strict else 0
+
+
+def print_fit(fit: Fit) -> None:
+    print(f"{fit}\n\n{fit.diagnose()}")
+    if isinstance(fit, EmbeddingFit) and fit.model.dimensions == "auto":
+        print(f"\n{fit.dimensions()}")
+    if len(parameters := fit.parameters()):
+        print("\nParameters, with 90% intervals:")
+        print_table(parameters)

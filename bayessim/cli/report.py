@@ -1,0 +1,49 @@
+"""`bayessim report`: one HTML page for a fit or a comparison."""
+
+import argparse
+
+from bayessim.cli import options
+from bayessim.cli.console import tell
+from bayessim.cli.files import load_fits, output_file, study_name
+from bayessim.report import write_report
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = options.add_command(
+        commands,
+        "report",
+        "write one self-contained HTML page for a fit or a comparison",
+        "Several fits of the same trials are compared, and the best is shown in full.",
+    )
+    add = parser.add_argument
+    add("fits", nargs="+", metavar="FIT.nc", help="one or more saved fits")
+    add("-o", "--output", metavar="PAGE.html", help="default: FIT.html here, or the next free name")
+    add("--title", metavar="TEXT", help="the page's heading")
+    add("--held-out", nargs="+", metavar="FILE", help="other trials, for scores and calibration")
+    add = parser.add_argument_group("the embedding's figure").add_argument
+    add("--stimuli", metavar="FILE", help="a table with a `stimulus` column and a row for each")
+    add("--color", "--colour", metavar="COLUMN", help="its column to colour by")
+    add("--labels", metavar="COLUMN", help="its column of names to show")
+    add("--images", metavar="COLUMN", help="its column of image files, shown as thumbnails")
+    options.add_reading_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    inputs = [*args.fits, args.stimuli, *(args.held_out or ())]
+    path = output_file(args.output, f"{study_name(args.fits)}.html", inputs)
+    fits = load_fits(args.fits)
+    write_report(
+        fits,
+        path,
+        title=args.title,
+        held_out=options.trials_from(args, args.held_out) if args.held_out else None,
+        stimuli=args.stimuli,
+        color=args.color,
+        labels=args.labels,
+        images=args.images,
+    )
+    print(f"Saved to {path}")
+    for name, fit in fits.items():
+        if not fit.diagnose().converged:
+            tell(f"Warning: {name} did NOT converge. The report says why.")

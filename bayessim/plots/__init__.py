@@ -1,0 +1,17 @@
+"""Figures of a fit. Each takes an `ax` and returns it."""
+
+from bayessim.plots.evaluation import calibration, comparison
+from bayessim.plots.matrix import similarity
+from bayessim.plots.parameters import attention, dimensions, kernel, participants
+from bayessim.plots.space import embedding
+
+__all__ = [
+    "attention",
+    "calibration",
+    "comparison",
+    "dimensions",
+    "embedding",
+    "kernel",
+    "participants",
+    "similarity",
+]

@@ -1,0 +1,67 @@
+"""How well fits predict."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from bayessim.comparison import compare
+from bayessim.errors import InputError
+from bayessim.model.settings import whole_number
+from bayessim.plots import style
+from bayessim.plots.arguments import require
+from bayessim.posterior import summaries
+from bayessim.posterior.estimate import Estimate
+from bayessim.posterior.fit import Fit
+from bayessim.trials import read_trials
+
+
+def calibration(
+    fit: Estimate, trials: Any, ax: Axes | None = None, *, bins: int = 10, probability: float = 0.9
+) -> Axes:
+    """How often options of held-out `trials` were selected first, against the predicted chance.
+
+    Points on the diagonal mean that the probabilities can be taken at their word.
+    """
+    require(fit, Estimate, "calibration")
+    bins, trials = whole_number("bins", bins, 1), read_trials(trials)
+    if not len(trials):
+        raise InputError("There are no trials to predict. Check the subset that you took.")
+    table = summaries.calibration_table(summaries.option_forecasts(fit, trials), bins, probability)
+    ax = style.axes(ax, 4.5, 4.5)
+    ax.plot([0, 1], [0, 1], color=style.GREY, lw=0.8, ls="--")
+    ax.vlines(table["predicted"], table["low"], table["high"], style.BLUE, lw=1.5)
+    ax.plot(table["predicted"], table["selected"], "o", color=style.BLUE, ms=5, clip_on=False)
+    ax.set(xlabel="Predicted probability", ylabel="Share selected", xlim=(0, 1), ylim=(0, 1))
+    ax.set_aspect("equal")
+    fitted = trials.fingerprint == fit.trials.fingerprint
+    which = "FITTED trials, which flatter the fit" if fitted else "trials"
+    style.caption(ax, f"{len(trials):,} {which}; {style.percent(probability)} intervals", fit)
+    return ax
+
+
+def comparison(table: pd.DataFrame | Mapping[str, Fit], ax: Axes | None = None) -> Axes:
+    """Each model's distance from the best, from the table of `bs.compare` or from named fits.
+
+    A line that reaches zero marks a model that cannot be told from the best.
+    """
+    if isinstance(table, Mapping):
+        table = compare(table)
+    if not isinstance(table, pd.DataFrame) or not {"elpd", "dse", "converged"} <= set(table):
+        raise InputError("The comparison plot needs the table of bs.compare, or a dict of fits.")
+    rows, error = np.arange(len(table)), table["dse"].to_numpy()
+    gap = (table["elpd"] - table["elpd"].max()).to_numpy()
+    sound = table["converged"].to_numpy(dtype=bool)
+    colours = np.where(sound, style.BLUE, style.RED)
+    ax = style.axes(ax, 5.5, 1.4 + 0.3 * min(len(table), 20))
+    ax.axvline(0, color=style.GREY, lw=0.8, ls="--")
+    ax.hlines(rows, gap - 2 * error, gap + 2 * error, colours, lw=1)
+    ax.hlines(rows, gap - error, gap + error, colours, lw=3)
+    ax.scatter(gap, rows, 45, np.where(sound, style.BLUE, "white"), edgecolors=colours, zorder=3)
+    ax.set(xlabel="elpd minus the best model's", ylim=(len(table) - 0.4, -0.6))
+    style.label_rows(ax.yaxis, table.index.tolist())
+    note = "Lines: 1 and 2 standard errors of the difference"
+    style.caption(ax, note if sound.all() else f"{note}.\nHollow: the fit did NOT converge.")
+    return ax

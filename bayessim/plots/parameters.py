@@ -1,0 +1,158 @@
+"""What was learned beside the coordinates: the kernel, attention, dimensions and participants."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+from bayessim.errors import InputError
+from bayessim.plots import style
+from bayessim.plots.arguments import require
+from bayessim.plots.colouring import Colouring, interval_rows
+from bayessim.posterior import summaries
+from bayessim.posterior.embedding import EmbeddingEstimate, EmbeddingFit
+from bayessim.posterior.fit import Fit
+from bayessim.trials.text import quote_some
+
+MEASURES = {
+    "lapse": "Lapse rate (share of random answers)",
+    "better_than_chance": "Better than chance (1 − loss / chance loss)",
+    "sharpness": "Sharpness (exponent on similarity)",
+    "median_rt_ms": "Median response time (ms)",
+    "catch_passed": "Share of catch trials passed",
+}
+
+
+def kernel(
+    fit: EmbeddingEstimate, ax: Axes | None = None, *, probability: float = 0.9, log: bool = False
+) -> Axes:
+    """Similarity against distance with its credible band, over the distances that occur.
+
+    `log` puts similarity on a logarithmic axis, which shows the tail.
+    """
+    require(fit, EmbeddingEstimate, "kernel")
+    distances = summaries.pair_distances(fit)
+    longest = float(np.quantile(distances, 0.995))
+    curve = summaries.kernel_curve(fit, longest, probability)
+    ax = style.axes(ax, 5.5, 3.8)
+    counts, edges = np.histogram(distances, 30, (0, longest))
+    heights, across = 0.3 * counts / counts.max(), ax.get_xaxis_transform()
+    ax.fill_between(
+        edges, [*heights, 0], step="post", color="#e3e3e3", lw=0, transform=across, zorder=0
+    )
+    ax.fill_between(curve.index, curve["low"], curve["high"], color=style.SKY, alpha=0.5, lw=0)
+    ax.plot(curve.index, curve["mean"], color=style.BLUE, lw=1.5)
+    ax.set(xlabel="Distance", ylabel="Similarity", xlim=(0, longest))
+    if log:
+        ax.set_yscale("log")
+    else:
+        ax.set_ylim(0, 1.05 * curve["high"].max())
+    band = f"Mean and {style.percent(probability)} band"
+    if not set(fit.model.kernel.priors) - {"rho"}:
+        band = "Fixed kernel"
+    elif fit.predictor.n_draws == 1:
+        band = "Point estimate"
+    style.caption(ax, f"{band}; grey: distances between stimuli", fit)
+    return ax
+
+
+def attention(
+    fit: EmbeddingEstimate,
+    ax: Axes | None = None,
+    *,
+    by: str | None = None,
+    probability: float = 0.9,
+) -> Axes:
+    """Weights on the dimensions that matter, `by` "group" or "participant".
+
+    By default by group, unless only participants differ.
+    """
+    require(fit, EmbeddingEstimate, "attention")
+    if by is None:
+        only_people = "individual_attention" in fit.posterior and "attention" not in fit.posterior
+        by = "participant" if only_people else "group"
+    weights = fit.attention(by)
+    places = np.arange(weights.sizes["dimension"])
+    if by == "group":
+        tables = [summaries.intervals(weights.sel(group=g), probability) for g in fit.groups]
+        rows, count = pd.concat(tables), len(tables)
+        groups, note = list(fit.groups), f"Means and {style.percent(probability)} intervals."
+    else:
+        means = weights.mean(("chain", "draw")).transpose("individual", "dimension")
+        means = means.sortby("individual_group")
+        rows, count = pd.DataFrame({"mean": means.values.ravel()}), len(means)
+        groups, note = means["individual_group"].values.tolist(), "A mark is a participant's mean."
+    named = pd.Series(np.repeat(groups, len(places)), name="group") if fit.groups else None
+    colouring = Colouring(named, len(rows))
+    shifts = (np.arange(count) - (count - 1) / 2) * min(0.2, 0.7 / count)
+    x = (shifts[:, None] + places).ravel()
+
+    ax = style.axes(ax, 5.5, 3.8)
+    for place in places[1::2]:
+        ax.axvspan(place - 0.5, place + 0.5, color="#f2f2f2", lw=0, zorder=0)
+    ax.axhline(1, color=style.GREY, lw=0.7, ls="--")
+    if "low" in rows:
+        ax.vlines(x, rows["low"], rows["high"], colouring.colours, lw=1.5)
+    colouring.scatter(ax, x, rows["mean"].to_numpy(), s=30 if count < 10 else 10, lw=0, zorder=3)
+    ax.set(xlabel="Dimension", ylabel="Attention weight", yscale="log")
+    ax.set_xlim(-0.5, len(places) - 0.5)
+    style.label_rows(ax.xaxis, weights["dimension"].values.tolist())
+    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_formatter(NullFormatter())
+    colouring.add_key(ax)
+    style.caption(ax, f"{note}\nOnly ratios within a dimension are identified.", fit)
+    return ax
+
+
+def dimensions(fit: EmbeddingFit, ax: Axes | None = None, *, probability: float = 0.9) -> Axes:
+    """The spread of the stimuli along each principal axis, and which axes matter."""
+    require(fit, EmbeddingFit, "dimensions")
+    found = fit.dimensions(probability)
+    scales, ax = found.scales, style.axes(ax, 5.5, 3.8)
+    matters = np.arange(len(scales)) < found.count
+    colours = np.where(matters, style.SKY, "#d0d0d0")
+    ax.bar(scales.index, scales["mean"], 0.7, color=colours)
+    ax.vlines(scales.index, scales["low"], scales["high"], style.BLACK, lw=1.2)
+    ax.set(xlabel="Principal axis", ylabel="Spread of the stimuli (sd)")
+    ax.set_xlim(0.3, len(scales) + 0.7)
+    ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    names = {style.SKY: "matters", "#d0d0d0": "spare"}
+    used = list(dict.fromkeys(colours.tolist()))
+    handles = [Line2D([], [], color=colour, marker="s", ls="") for colour in used]
+    style.legend_above(ax, handles, [names[colour] for colour in used])
+    style.caption(
+        ax,
+        f"Means and {style.percent(probability)} intervals. Axes that matter: {found.count} "
+        f"(p = {found.probabilities[found.count]:.2f})",
+        fit,
+    )
+    return ax
+
+
+def participants(
+    fit: Fit, ax: Axes | None = None, *, measure: str | None = None, probability: float = 0.9
+) -> Axes:
+    """A row for each participant, the most doubtful at the top.
+
+    `measure` is "lapse", "better_than_chance", "sharpness", "median_rt_ms" or "catch_passed".
+    By default it is the first of these that the fit has.
+    """
+    require(fit, Fit, "participants")
+    table = fit.participants(probability)
+    known = [name for name in MEASURES if name in table and table[name].notna().any()]
+    measure = known[0] if measure is None else measure
+    if measure not in known:
+        raise InputError(f"This fit has no measure {measure!r}. Use one of {quote_some(known)}.")
+    ends = {measure: "mean", f"{measure}_low": "low", f"{measure}_high": "high"}
+    rows = table.filter(list(ends)).rename(columns=ends).astype(float)
+    ax = style.axes(ax, 5.5, min(5.0, style.height_for_rows(len(rows))))
+    interval_rows(ax, rows, Colouring(table.get("group"), len(rows)), measure == "lapse")
+    ax.set(xlabel=MEASURES[measure], ylabel="Participant")
+    note = f"{len(rows):,} participants"
+    if "low" in rows:
+        ax.set_xlim(left=0)
+        note += f"; means and {style.percent(probability)} intervals"
+    style.caption(ax, note, fit)
+    return ax

@@ -1,0 +1,161 @@
+"""The embedding: where the stimuli lie, and how sure that is."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
+from matplotlib.offsetbox import AnnotationBbox, OffsetImage
+from matplotlib.patches import Ellipse
+
+from bayessim.errors import InputError
+from bayessim.model.settings import whole_number
+from bayessim.plots import style
+from bayessim.plots.arguments import require
+from bayessim.plots.colouring import Colouring, interval_rows
+from bayessim.plots.point_labels import label_points
+from bayessim.plots.stimuli import PerStimulus, StimulusTable
+from bayessim.posterior import summaries
+from bayessim.posterior.checks import interval_ends
+from bayessim.posterior.embedding import EmbeddingEstimate, EmbeddingFit
+from bayessim.trials.files import TableSource
+from bayessim.trials.text import as_text
+
+MANY = 60  # stimuli, past which marks shrink and only some are labelled
+SOME_LABELS = 20
+
+
+def embedding(
+    fit: EmbeddingEstimate,
+    ax: Axes | None = None,
+    *,
+    dimensions: int | Sequence[int] | None = None,
+    group: str | None = None,
+    stimuli: TableSource | None = None,
+    color: PerStimulus | None = None,
+    labels: PerStimulus | bool | None = None,
+    images: PerStimulus | os.PathLike[str] | None = None,
+    probability: float | None = 0.9,
+) -> Axes:
+    """Each stimulus's mean position, with its credible ellipse.
+
+    Args:
+        dimensions: Which to show, counted from 1: a pair, or one for a sorted list of intervals.
+            By default the two widest.
+        group: Show the space as this group sees it.
+        stimuli: A table, or its path, with a `stimulus` column.
+        color: One of its columns, or a dict by label.
+        labels: Names to show, likewise; False for none. By default the labels: all of up to 60,
+            else 20 that are far apart. True shows all that fit.
+        images: Thumbnails: a column or a dict of files, or a folder of files named by label.
+        probability: The share of its draws that each ellipse holds; None for no ellipses.
+    """
+    require(fit, EmbeddingEstimate, "embedding")
+    table, count = StimulusTable(stimuli, fit.stimuli), len(fit.stimuli)
+    colouring = Colouring(None if color is None else table.values(color, "color"), count)
+    names = list(fit.stimuli)
+    if labels is not None and not isinstance(labels, bool):
+        names = as_text(table.values(labels, "labels")).tolist()
+    thumbnails = None if images is None else table.images(images)
+    shown = _shown_dimensions(fit, dimensions)
+    if probability is not None:
+        interval_ends(probability)  # refuses a wrong one before a figure is opened
+    z = fit.embedding(group)
+    variance = z.mean(("chain", "draw")).var("stimulus")
+    titles = [
+        f"Dimension {d} ({float(variance.sel(dimension=d) / variance.sum()):.0%} of variance)"
+        for d in shown
+    ]
+    z = z.sel(dimension=shown)
+    if fit.predictor.n_draws < 3:
+        probability, note = None, "Point estimate, without uncertainty"
+    else:
+        regions = "intervals" if len(shown) == 1 else "ellipses"
+        note = "Means"
+        note += (
+            "" if probability is None else f" and {style.percent(probability)} credible {regions}"
+        )
+    note += "" if group is None else f", group {style.plain(group)}"
+
+    if len(shown) == 1:
+        rows = summaries.intervals(z.squeeze("dimension"), probability or 0.9).set_axis(names)
+        ax = style.axes(ax, 6, style.height_for_rows(count))
+        interval_rows(ax, rows if probability else rows[["mean"]], colouring)
+        if labels is False:
+            ax.set_yticks([])
+        if thumbnails:
+            points = np.column_stack([rows["mean"], rows["mean"].rank(method="first") - 1])
+            size = np.clip(style.size_in_points(ax)[1] / count, 12, 36)
+            _add_thumbnails(ax, points, thumbnails, colouring, size)
+    else:
+        ax = style.axes(ax, 7, 6)
+        points = _plane(ax, z, colouring, probability)
+        ax.set_ylabel(titles[1])
+        clearance = 3.0 if count > MANY else 4.5
+        if thumbnails:
+            size = np.clip(0.45 * np.sqrt(np.prod(style.size_in_points(ax)) / count), 12, 36)
+            _add_thumbnails(ax, points, thumbnails, colouring, size)
+            clearance = size / 2 + 2
+        if labels is not False and not (labels is None and thumbnails):
+            most = count if labels is True or len(set(names)) <= MANY else SOME_LABELS
+            label_points(ax, points, names, most, clearance)
+    ax.set_xlabel(titles[0])
+    style.caption(ax, note, fit)
+    return ax
+
+
+def dimensions_that_matter(fit: EmbeddingEstimate) -> int:
+    if isinstance(fit, EmbeddingFit) and fit.model.dimensions == "auto":
+        return max(1, fit.dimensions().count)
+    return fit.posterior.sizes["dimension"]
+
+
+def _shown_dimensions(fit: EmbeddingEstimate, wanted: int | Sequence[int] | None) -> list[int]:
+    if wanted is None:
+        return [1, 2][: dimensions_that_matter(fit)]
+    size = fit.posterior.sizes["dimension"]
+    shown = [whole_number("A dimension", d, 1, size) for d in np.atleast_1d(wanted).tolist()]
+    if len(shown) not in (1, 2) or len(set(shown)) < len(shown):
+        raise InputError(f"dimensions is {wanted!r}. Give one, or two different ones like (1, 3).")
+    return shown
+
+
+def _plane(
+    ax: Axes, z: xr.DataArray, colouring: Colouring, probability: float | None
+) -> np.ndarray:
+    draws = z.values.reshape(-1, *z.shape[2:])
+    points = draws.mean(axis=0)
+    many = len(points) > MANY
+    if probability is not None:
+        patches = [
+            Ellipse(tuple(point), width, height, angle=angle)
+            for point, width, height, angle in zip(
+                points, *summaries.ellipses(draws, probability), strict=True
+            )
+        ]
+        fill, edge = colouring.colours.copy(), colouring.colours.copy()
+        fill[:, 3], edge[:, 3] = (0.04, 0.25) if many else (0.15, 0.6)
+        ax.add_collection(PatchCollection(patches, facecolors=fill, edgecolors=edge, lw=0.6))
+        ax.update_datalim(np.vstack([patch.get_extents().get_points() for patch in patches]))
+    size = 20 if many else 36
+    colouring.scatter(ax, *points.T, s=size, edgecolors="white", linewidths=0.4, zorder=3)
+    ax.margins(0.06)
+    ax.set_aspect("equal", adjustable="datalim")  # so that distances on the page are true
+    colouring.add_key(ax)
+    return points
+
+
+def _add_thumbnails(
+    ax: Axes,
+    points: np.ndarray,
+    thumbnails: Sequence[np.ndarray | None],
+    colouring: Colouring,
+    size: float,
+) -> None:
+    for point, pixels, colour in zip(points, thumbnails, colouring.colours, strict=True):
+        if pixels is not None:
+            image = OffsetImage(pixels, zoom=size / max(pixels.shape[:2]))
+            frame = {"edgecolor": colour, "linewidth": 1}
+            ax.add_artist(AnnotationBbox(image, tuple(point), pad=0.05, bboxprops=frame, zorder=4))

@@ -1,0 +1,117 @@
+"""What the user knows about the stimuli (colours, names, images), joined to a fit by label."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageOps
+
+from bayessim.errors import InputError
+from bayessim.similarity.lookup import positions
+from bayessim.trials import read_table
+from bayessim.trials.files import TableSource
+from bayessim.trials.text import cell_text, counted, quote_some
+
+type PerStimulus = str | Mapping[Any, Any] | pd.Series
+THUMBNAIL_PIXELS = 96
+
+
+class StimulusTable:
+    """A table with a `stimulus` column, or with the labels as its index or first column."""
+
+    def __init__(self, source: TableSource | None, stimuli: Sequence[str]) -> None:
+        self.stimuli = list(stimuli)
+        self.folder, self.name, self.table = Path(), "The stimulus table", None
+        if isinstance(source, pd.DataFrame):
+            self.table = self._indexed(source)
+        elif source is not None:
+            frame = read_table(source)
+            self.folder, self.name = Path(source).expanduser().parent, str(source)
+            self.table = self._indexed(frame.set_index(frame.columns[0], drop=False))
+
+    def values(self, wanted: PerStimulus, option: str) -> pd.Series:
+        """One value a stimulus, in the fit's order, from a column's name or a mapping."""
+        if isinstance(wanted, Mapping | pd.Series):
+            given = wanted if isinstance(wanted, pd.Series) else pd.Series(dict(wanted))
+            return self._joined(given, option)
+        if not isinstance(wanted, str):
+            raise InputError(
+                f"{option} is a {type(wanted).__name__}, which does not say what belongs to which "
+                "stimulus. Name a column of `stimuli`, or give a dict by label."
+            )
+        if self.table is None:
+            raise InputError(
+                f"{option}={wanted!r} names a column, but there is no table. "
+                "Give one with stimuli= (--stimuli)."
+            )
+        names = [str(name) for name in self.table.columns]
+        folded = [name.casefold() for name in names]
+        if wanted not in names and folded.count(wanted.casefold()) == 1:
+            wanted = names[folded.index(wanted.casefold())]
+        return self._joined(self.table.iloc[:, positions([wanted], names, "column")[0]], self.name)
+
+    def images(self, wanted: PerStimulus | os.PathLike[str]) -> list[np.ndarray | None]:
+        """Small copies, from a column or a mapping of files, or a folder of files named by label.
+
+        A stimulus whose cell is empty has none.
+        """
+        if isinstance(wanted, os.PathLike) or self._is_folder(wanted):
+            folder = Path(wanted).expanduser()  # type: ignore[arg-type]
+            if not folder.is_dir():
+                raise InputError(f"There is no folder {folder}. Check its name.")
+            known = Image.registered_extensions()
+            files = [file for file in sorted(folder.iterdir()) if file.suffix.lower() in known]
+            found = {file.stem: file for file in files} | {file.name: file for file in files}
+            return [_thumbnail(file) for file in self._joined(pd.Series(found), str(folder))]
+        base = self.folder if isinstance(wanted, str) else Path()
+        names = [cell_text(value) for value in self.values(wanted, "images")]
+        return [_thumbnail(base / Path(name).expanduser()) if name else None for name in names]
+
+    def _is_folder(self, wanted: PerStimulus) -> bool:
+        if not isinstance(wanted, str):
+            return False
+        return self.table is None or (
+            wanted not in self.table and Path(wanted).expanduser().is_dir()
+        )
+
+    def _indexed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        for name in frame.columns:
+            if str(name).strip().casefold() == "stimulus":
+                return frame.set_index(name, drop=False)
+        # Row numbers are positions, even where they happen to look like the labels.
+        if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
+            raise InputError(
+                f"{self.name} has no `stimulus` column, only {quote_some(map(str, frame))}. "
+                "Give the column of labels that name."
+            )
+        return frame
+
+    def _joined(self, given: pd.Series, source: str) -> pd.Series:
+        given = given.set_axis([cell_text(label).strip() for label in given.index])
+        given = given[given.index.isin(self.stimuli)]
+        if given.index.has_duplicates:
+            twice = given.index[given.index.duplicated()].unique()
+            raise InputError(
+                f"{source} lists {quote_some(twice)} more than once. Keep one of each."
+            )
+        if missing := [label for label in self.stimuli if label not in given.index]:
+            raise InputError(
+                f"{source} lacks {counted(len(missing), 'stimulus', 'stimuli')} of the fit: "
+                f"{quote_some(missing, 4)}. Add them, spelled as in the trials."
+            )
+        return given.loc[self.stimuli]
+
+
+def _thumbnail(path: Path) -> np.ndarray:
+    try:
+        with Image.open(path) as image:
+            image.thumbnail((THUMBNAIL_PIXELS, THUMBNAIL_PIXELS))
+            return np.asarray(ImageOps.exif_transpose(image).convert("RGBA"))
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(
+            f"The image {path} cannot be read ({getattr(error, 'strerror', None) or error}). "
+            "Check its name, or save it as PNG or JPEG."
+        ) from None

@@ -1,0 +1,135 @@
+"""The report's figures, as images inside the page."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import matplotlib.style
+import pandas as pd
+
+from bayessim import plots
+from bayessim.features.fit import FeatureFit
+from bayessim.plots import style
+from bayessim.plots.space import dimensions_that_matter
+from bayessim.posterior.embedding import EmbeddingFit
+from bayessim.posterior.fit import Fit
+from bayessim.trials import Trials
+
+NARROW, WIDE = 4.3, 7.5  # inches: for a phone or half a page, and for a whole page
+MOST_GROUPS = 4  # that get an embedding and a matrix of their own
+# Text stays text, so that the browser's fonts supply every script; the salt makes pages repeat.
+SVG = {"svg.fonttype": "none", "svg.hashsalt": "bayessim"}
+
+
+@dataclass(frozen=True)
+class Picture:
+    """`narrow` and `wide` are data URLs. A figure without `wide` shares its row with another."""
+
+    title: str
+    text: str
+    narrow: str
+    wide: str | None
+
+
+def of_fit(
+    fit: Fit, held_out: Trials | None, appearance: dict[str, Any], images: Any
+) -> Iterator[Picture]:
+    separate = fit.predictor.groups_differ and len(fit.groups) <= MOST_GROUPS
+    views = {f", group {group}": group for group in fit.groups} if separate else {"": None}
+    for suffix, group in views.items():
+        if isinstance(fit, EmbeddingFit):
+            yield from _embeddings(fit, suffix, appearance | {"group": group, "images": images})
+        elif isinstance(fit, FeatureFit):
+            features = fit.weights().index.get_level_values("feature").nunique()
+            yield _picture(
+                f"Feature weights{suffix}",
+                "How much each feature counts, under each way of comparing it.",
+                partial(fit.plot_weights, group),
+                min(10, 2.6 + 0.5 * features),
+                wide_height=min(10, 2 + 0.5 * features),
+            )
+    for suffix, group in views.items():
+        yield _picture(
+            f"Similarity{suffix}",
+            "Bright blocks are clusters. Only ratios of similarities are identified, not levels.",
+            partial(plots.similarity, fit, group=group, **appearance),
+            4.6,
+            wide_height=6.8,
+        )
+    if isinstance(fit, EmbeddingFit):
+        yield _picture("Kernel", "How similarity falls with distance.", partial(plots.kernel, fit))
+        yield _picture(
+            "Dimensions",
+            "An axis matters if it holds at least 1% of the variance, beyond mere uncertainty.",
+            partial(plots.dimensions, fit),
+        )
+        for by, variable in (("group", "attention"), ("participant", "individual_attention")):
+            if variable in fit.posterior:
+                yield _picture(
+                    f"Attention by {by}",
+                    "A higher weight stretches that dimension.",
+                    partial(plots.attention, fit, by=by),
+                )
+    elif isinstance(fit, FeatureFit) and "alpha" in fit.posterior:
+        yield _picture(
+            "Alpha", "The weight of common against distinctive features.", fit.plot_alpha
+        )
+    if fit.trials.participants:
+        text = "The most doubtful are at the top. Nobody was left out of the fit."
+        yield _picture("Participants", text, partial(plots.participants, fit))
+    if held_out is not None:
+        yield _picture(
+            "Calibration",
+            "How often an option was selected first, against the chance that the fit gave it.",
+            partial(plots.calibration, fit, held_out),
+        )
+
+
+def of_ranking(ranking: pd.DataFrame) -> Picture:
+    height = 1.4 + 0.3 * min(len(ranking), 20)
+    text = "Further right predicts better."
+    return _picture("Comparison", text, partial(plots.comparison, ranking), height, height)
+
+
+def _embeddings(fit: EmbeddingFit, suffix: str, options: dict[str, Any]) -> Iterator[Picture]:
+    count, draw = dimensions_that_matter(fit), partial(plots.embedding, fit, **options)
+    if count == 1:
+        height = 0.5 + style.height_for_rows(len(fit.stimuli))
+        text = "One dimension matters, so the stimuli are listed in its order."
+        yield _picture(f"Embedding{suffix}", text, draw, height, height)
+        return
+    text = "Nearby stimuli are judged alike. "
+    text += f"{count} dimensions matter, so any two show only part of each distance." * (count > 2)
+    yield _picture(f"Embedding{suffix}", text, draw, 5, 6.2)
+    if count > 2:
+        pair = (3, 4) if count > 3 else (1, 3)
+        title = f"Embedding{suffix}, dimensions {pair[0]} and {pair[1]}"
+        yield _picture(title, "", partial(draw, dimensions=pair), 5, 6.2)
+
+
+def _picture(
+    title: str,
+    text: str,
+    draw: Callable[..., Any],
+    height: float = 3.7,
+    wide_height: float | None = None,
+) -> Picture:
+    wide = None if wide_height is None else _image(draw, WIDE, wide_height)
+    return Picture(title, text, _image(draw, NARROW, height), wide)
+
+
+def _image(draw: Callable[..., Any], width: float, height: float) -> str:
+    file = io.BytesIO()
+    # The default style, since a notebook's dark theme or LaTeX would not suit the page.
+    with matplotlib.style.context(["default", SVG]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        ax = style.detached_axes(width, height)
+        draw(ax=ax)
+        style.figure_of(ax).savefig(
+            file, format="svg", dpi=200, bbox_inches="tight", metadata={"Date": None}
+        )
+    return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"

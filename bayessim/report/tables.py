@@ -1,0 +1,115 @@
+"""The report's tables, as text that the template escapes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayessim.features.fit import FeatureFit
+from bayessim.posterior.embedding import ATTENTION_NOTE, EmbeddingFit
+from bayessim.posterior.fit import Fit
+from bayessim.trials import Trials
+
+MOST_ROWS = 2000
+MOST_GROUPS_IN_PAIRS = 4
+DECIMALS = dict.fromkeys(("elpd", "se", "p_loo", "elpd_diff", "dse"), 1) | {"median_rt_ms": 0}
+INTERVALS = "Low and high bound central 90% intervals."
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `n_labels` cells of each row name it."""
+
+    title: str
+    text: str
+    header: list[str]
+    rows: list[list[str]]
+    n_labels: int
+
+
+def of_data(trials: Trials) -> dict[str, str]:
+    """The facts that trials print, by name."""
+    facts = (line.strip().partition(":") for line in str(trials).split("\n")[1:])
+    return {"trials": f"{len(trials):,}"} | {name: text.strip() for name, _, text in facts}
+
+
+def of_ranking(ranking: pd.DataFrame) -> Table:
+    return _table(
+        "Leave-one-out cross-validation",
+        "elpd is the summed log probability of left-out trials, and dse the standard error of its "
+        "difference from the best. A stacking weight is no probability that a model is true.",
+        ranking,
+    )
+
+
+def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
+    if len(parameters := fit.parameters()):
+        yield _table("Parameters", INTERVALS, parameters)
+    if isinstance(fit, FeatureFit):
+        yield _table("Feature weights", f"The weights sum to 1. {INTERVALS}", fit.weights())
+    if isinstance(fit, EmbeddingFit):
+        found = fit.dimensions()
+        text = f"{found}. The spread of the stimuli along each principal axis. {INTERVALS}"
+        yield _table("Dimensions", text, found.scales)
+        if "attention" in fit.posterior:
+            yield _attention(fit)
+    scores = (
+        "Loss is the mean negative log probability of a trial. Accuracy is how often the first "
+        "selection was the likeliest, and agreement how often two people made the same one."
+    )
+    if held_out is None:
+        text = f"{scores} These trials were fitted, which flatters the model."
+        yield _table("Fit to the trials", text, fit.score())
+    else:
+        yield _table("Prediction of held-out trials", scores, fit.score(held_out))
+    yield _table(
+        "Predictive check",
+        "The real answers beside answers that the fit simulates. A p value near 0 or 1 marks "
+        "something in the data that the model does not reproduce.",
+        fit.predictive_check(),
+    )
+    if fit.trials.participants:
+        people = fit.participants().sort_values("better_than_chance")
+        text = "Those closest to chance come first. Better than chance is 1 − loss / chance loss."
+        yield _table("Participants", text, people)
+
+
+def _attention(fit: EmbeddingFit) -> Table:
+    groups = fit.groups
+    firsts = groups if len(groups) <= MOST_GROUPS_IN_PAIRS else groups[:1]
+    ratios = {
+        f"{group} / {other}": fit.attention_ratios(group, other)
+        for place, group in enumerate(firsts)
+        for other in groups[place + 1 :]
+    }
+    text = f"{ATTENTION_NOTE.partition('. ')[0]}. Logarithms of their ratios do not. {INTERVALS}"
+    if "individual_attention" not in fit.posterior:
+        text += (
+            " This model takes a group's members to attend alike. If they differ, the intervals "
+            "are too narrow for a claim about the groups: fit attention by participant for that."
+        )
+    return _table("Log attention ratios", text, pd.concat(ratios, names=["groups", "dimension"]))
+
+
+def _table(title: str, text: str, frame: pd.DataFrame) -> Table:
+    if len(frame) > MOST_ROWS:
+        text += f" These are the first {MOST_ROWS:,} of {len(frame):,} rows."
+    flat = frame.head(MOST_ROWS).dropna(axis=1, how="all").reset_index()
+    columns = [[_cell(value, DECIMALS.get(name)) for value in flat[name]] for name in flat]
+    header = [str(name).replace("_", " ") for name in flat]
+    return Table(title, text, header, [*map(list, zip(*columns, strict=True))], frame.index.nlevels)
+
+
+def _cell(value: Any, decimals: int | None) -> str:
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, int | np.integer):
+        return f"{value:,}"
+    tiny = decimals is None and 0 < abs(value) < 0.001
+    return format(value, ".1e" if tiny else f",.{3 if decimals is None else decimals}f")
