@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,9 +45,7 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
                 f"{first!r} and {name!r} were fitted to different trials, so their scores cannot "
                 f"be compared: {_difference(reference.trials, fits[name].trials)}"
             )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Pareto k is above", BayessimWarning)  # noted below
-        results = {name: fit.loo() for name, fit in fits.items()}
+    results = {name: quiet_loo(fit) for name, fit in fits.items()}
     pointwise = pd.DataFrame({name: results[name].elpd_i.values[rows[name]] for name in fits})
     table, notes = rank(pointwise, reference.trials.participant)
     table.insert(2, "p_loo", [results[name].p for name in table.index])
@@ -62,6 +61,13 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
             "bs.cross_validate()."
         )
     return noted(table, [*convergence_notes(table, "See diagnose() of the fit."), *notes])
+
+
+def quiet_loo(fit: Fit) -> Any:
+    """`fit.loo()` without its warning, for tables that count the high k themselves."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Pareto k is above", BayessimWarning)
+        return fit.loo()
 
 
 def convergence_notes(table: pd.DataFrame, remedy: str) -> list[str]:

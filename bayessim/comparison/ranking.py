@@ -27,7 +27,8 @@ def rank(pointwise: pd.DataFrame, participant: np.ndarray) -> tuple[pd.DataFrame
             "se": clustered_error(values, cluster),
             "elpd_diff": difference,
             "dse": error,
-            "clearly_worse": -difference > np.maximum(factor * error, by_trial).clip(SMALL_DIFFERENCE),
+            "clearly_worse": -difference
+            > np.maximum(factor * error, by_trial).clip(SMALL_DIFFERENCE),
             "weight": stacking_weights(values),
             "loss": -values.mean(axis=0),
         },
@@ -37,7 +38,7 @@ def rank(pointwise: pd.DataFrame, participant: np.ndarray) -> tuple[pd.DataFrame
 
 
 def clusters(participant: np.ndarray) -> np.ndarray:
-    """A code from 0 for each person; an unnamed trial stands alone, as do those of a lone person."""
+    """A code from 0 for each person. Unnamed trials stand alone, as do a lone person's."""
     alone = -1 - np.arange(len(participant))
     if len(np.unique(participant[participant >= 0])) < 2:
         return np.arange(len(participant))

@@ -1,7 +1,7 @@
 """A sampled posterior, of any model of similarity."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from copy import deepcopy
 from functools import cached_property
 from typing import Any, Self
@@ -39,12 +39,8 @@ class Fit(Estimate):
         self, pairs: Iterable[tuple[Any, Any]], group: str | None = None
     ) -> xr.DataArray:
         """(chain, draw, pair) for pairs of labels: one group's similarities, or the mean of all."""
-        listed = [tuple(pair) if not isinstance(pair, str) else (pair,) for pair in pairs]
-        for pair in listed:
-            if len(pair) != 2:
-                raise InputError(f"{pair!r} is not a pair. Give a list such as [('a', 'b')].")
-        labels = [[str(pair[side]) for pair in listed] for side in (0, 1)]
-        first, second = (positions(side, self.stimuli, "stimulus") for side in labels)
+        first, second = pair_positions(pairs, self.stimuli)
+        labels = [[self.stimuli[i] for i in side] for side in (first, second)]
         values = np.mean(
             [
                 np.exp(self.predictor.log_similarity(first, second, np.full(len(first), row)))
@@ -54,7 +50,7 @@ class Fit(Estimate):
         )
         chain, draw = self.posterior["chain"], self.posterior["draw"]
         return xr.DataArray(
-            values.T.reshape(len(chain), len(draw), len(listed)),
+            values.T.reshape(len(chain), len(draw), len(first)),
             {
                 "chain": chain,
                 "draw": draw,
@@ -138,6 +134,16 @@ class Fit(Estimate):
     def _verdict(self) -> Verdict:
         statistics = self.idata["sample_stats"].to_dataset()
         return diagnose(self.predictor, self.identified(), statistics, self.info, self.notes())
+
+
+def pair_positions(pairs: Iterable[Any], stimuli: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Where the first and the second label of each pair stand among the stimuli."""
+    listed = list(pairs.to_numpy() if isinstance(pairs, pd.DataFrame) else pairs)
+    for pair in listed:
+        if isinstance(pair, str) or not isinstance(pair, Collection) or len(pair) != 2:
+            raise InputError(f"{pair!r} is not a pair of labels, such as ('a', 'b').")
+    flat = positions((label for pair in listed for label in pair), stimuli, "stimulus")
+    return flat[::2], flat[1::2]
 
 
 def summarise(draws: pd.DataFrame, probability: float) -> pd.DataFrame:

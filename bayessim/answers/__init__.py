@@ -1,0 +1,23 @@
+"""Researchers' questions, put to a fit, and answered with their uncertainty."""
+
+from bayessim.answers.agreement import feature_agreement
+from bayessim.answers.contrasts import attention_contrast, similarity_contrast
+from bayessim.answers.neighbours import nearest_neighbours, probability_more_similar
+from bayessim.answers.tables import (
+    coordinate_table,
+    distance_table,
+    export_tables,
+    similarity_table,
+)
+
+__all__ = [
+    "attention_contrast",
+    "coordinate_table",
+    "distance_table",
+    "export_tables",
+    "feature_agreement",
+    "nearest_neighbours",
+    "probability_more_similar",
+    "similarity_contrast",
+    "similarity_table",
+]

@@ -1,0 +1,89 @@
+"""What every answer needs: a sampled fit, draws for pairs of stimuli, and their summary."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp
+
+from bayessim.errors import InputError
+from bayessim.posterior.checks import interval_ends
+from bayessim.posterior.fit import Fit
+from bayessim.posterior.predictor import CHUNK_VALUES, Predictor, slices
+from bayessim.similarity.lookup import positions
+
+MAX_PAIRS = 5_000_000
+
+
+def require_fit(fit: Any) -> None:
+    if not isinstance(fit, Fit):
+        raise InputError(
+            f"This needs the uncertainty of a sampled fit, not a {type(fit).__name__}. "
+            "Use model.fit(trials)."
+        )
+
+
+def verdict_notes(fit: Fit) -> list[str]:
+    if fit.diagnose().converged:
+        return []
+    return ["The fit did NOT converge, so these figures may be wrong. See fit.diagnose()."]
+
+
+def chosen_stimuli(fit: Fit, stimuli: Any) -> np.ndarray:
+    """The positions of all stimuli, of one label, or of several without repeats."""
+    if stimuli is None:
+        return np.arange(len(fit.stimuli))
+    several = isinstance(stimuli, Iterable) and not isinstance(stimuli, str)
+    found = pd.unique(positions(stimuli if several else [stimuli], fit.stimuli, "stimulus"))
+    if not len(found):
+        raise InputError("The list of stimuli is empty. Name some, or leave it out for all.")
+    return found
+
+
+def check_pair_count(count: int, remedy: str) -> None:
+    if count > MAX_PAIRS:
+        raise InputError(
+            f"That is {count:,} pairs of stimuli; the limit is {MAX_PAIRS:,}. {remedy}"
+        )
+
+
+def all_pairs(chosen: np.ndarray, remedy: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair of different stimuli once."""
+    if len(chosen) < 2:
+        raise InputError("Pairs need at least two stimuli. Name more.")
+    check_pair_count(len(chosen) * (len(chosen) - 1) // 2, remedy)
+    first, second = np.triu_indices(len(chosen), 1)
+    return chosen[first], chosen[second]
+
+
+def pair_chunks(count: int, predictor: Predictor) -> Iterable[slice]:
+    return slices(count, CHUNK_VALUES // predictor.n_draws)
+
+
+def log_similarity(
+    predictor: Predictor, first: np.ndarray, second: np.ndarray, group: str | None
+) -> np.ndarray:
+    """(pair, draw): the log of one group's similarities, or of the mean of all groups'."""
+    each = [
+        predictor.log_similarity(first, second, np.full(len(first), row))
+        for row in predictor.group_rows(group)
+    ]
+    return each[0] if len(each) == 1 else logsumexp(each, axis=0) - np.log(len(each))
+
+
+def summary(draws: np.ndarray, probability: float) -> pd.DataFrame:
+    """A row for each row of (quantity, draw): mean, sd, and the central interval."""
+    low, high = np.quantile(draws, interval_ends(probability), axis=1)
+    return pd.DataFrame(
+        {"mean": draws.mean(axis=1), "sd": draws.std(axis=1, ddof=1), "low": low, "high": high}
+    )
+
+
+def with_labels(
+    fit: Fit, first: np.ndarray, second: np.ndarray, table: pd.DataFrame
+) -> pd.DataFrame:
+    """`table`, which has a row for each pair, behind the columns `stimulus` and `other`."""
+    labels = np.array(fit.stimuli, dtype=object)
+    names = pd.DataFrame({"stimulus": labels[first], "other": labels[second]})
+    return names.join(table.reset_index(drop=True))

@@ -1,0 +1,67 @@
+"""Which stimuli are most alike, and how surely."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayessim.answers import draws
+from bayessim.comparison.noted import noted
+from bayessim.model.settings import whole_number
+from bayessim.posterior.fit import Fit, pair_positions
+
+
+def nearest_neighbours(
+    fit: Fit,
+    stimuli: Any = None,
+    *,
+    k: int = 5,
+    group: str | None = None,
+    probability: float = 0.9,
+) -> pd.DataFrame:
+    """The `k` most similar stimuli to one stimulus, to several, or by default to each.
+
+    Columns:
+        stimulus, neighbour, rank: Neighbours are ranked by their mean similarity.
+        similarity, low, high: That mean, with its central interval.
+        p_nearest, p_top_k: The probability of being the very nearest, and among the `k` nearest.
+    """
+    draws.require_fit(fit)
+    count, chosen = len(fit.stimuli), draws.chosen_stimuli(fit, stimuli)
+    k = min(whole_number("k", k, 1), count - 1)
+    draws.check_pair_count(len(chosen) * (count - 1), "Name the stimuli that you need.")
+    tables = []
+    for own in chosen:
+        others = np.delete(np.arange(count), own)
+        log_s = draws.log_similarity(fit.predictor, np.full(count - 1, own), others, group)
+        best = np.argsort(-np.exp(log_s).mean(axis=1), kind="stable")[:k]
+        summary = draws.summary(np.exp(log_s[best]), probability)
+        columns = {
+            "stimulus": fit.stimuli[own],
+            "neighbour": [fit.stimuli[i] for i in others[best]],
+            "rank": np.arange(1, k + 1),
+            "similarity": summary["mean"],
+            "low": summary["low"],
+            "high": summary["high"],
+            "p_nearest": _among_top(log_s, 1)[best],
+            "p_top_k": _among_top(log_s, k)[best],
+        }
+        tables.append(pd.DataFrame(columns))
+    return noted(pd.concat(tables, ignore_index=True), draws.verdict_notes(fit))
+
+
+def probability_more_similar(
+    fit: Fit, pair: tuple[Any, Any], other: tuple[Any, Any], *, group: str | None = None
+) -> float:
+    """The posterior probability that `pair` is more similar than `other`. A tie counts half."""
+    draws.require_fit(fit)
+    first, second = pair_positions([pair, other], fit.stimuli)
+    own, rival = draws.log_similarity(fit.predictor, first, second, group)
+    return float(np.mean((own > rival) + 0.5 * (own == rival)))
+
+
+def _among_top(values: np.ndarray, k: int) -> np.ndarray:
+    """How often each row is among a column's `k` largest. Ties share the places that are left."""
+    edge = np.partition(values, -k, axis=0)[-k]
+    above, tied = values > edge, values == edge
+    return (above + tied * (k - above.sum(axis=0)) / tied.sum(axis=0)).mean(axis=1)

@@ -1,0 +1,130 @@
+"""Tidy tables of coordinates, similarities and distances, and their export."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayessim.answers import draws
+from bayessim.comparison.noted import noted
+from bayessim.errors import ConvergenceWarning, InputError, warn
+from bayessim.posterior.embedding import EmbeddingFit
+from bayessim.posterior.fit import Fit
+from bayessim.posterior.predictor import CHUNK_VALUES, slices
+from bayessim.similarity.distance import minkowski
+from bayessim.trials import write_table
+
+PairDraws = Callable[[np.ndarray, np.ndarray], np.ndarray]  # positions to (pair, draw)
+FEWER = "Name the stimuli that you need; fit.similarity() gives the whole mean matrix."
+
+
+def coordinate_table(
+    fit: Fit, stimuli: Any = None, *, group: str | None = None, probability: float = 0.9
+) -> pd.DataFrame:
+    """A row for each stimulus and dimension of `fit.embedding(group)`: mean, sd, low and high."""
+    z = _embedding_fit(fit).embedding(group).isel(stimulus=draws.chosen_stimuli(fit, stimuli))
+    axes = ["stimulus", "dimension"]
+    index = pd.MultiIndex.from_product([z[axis].values for axis in axes], names=axes)
+    table = draws.summary(z.transpose(*axes, ...).values.reshape(len(index), -1), probability)
+    return noted(table.set_axis(index).reset_index(), draws.verdict_notes(fit))
+
+
+def similarity_table(
+    fit: Fit, stimuli: Any = None, *, group: str | None = None, probability: float = 0.9
+) -> pd.DataFrame:
+    """A row for each pair: `stimulus`, `other`, and the mean, sd, low and high of its similarity.
+
+    It is one group's similarity, or by default the mean of all groups'.
+    """
+    return _pair_table(fit, _similarities(fit, group), stimuli, probability)
+
+
+def distance_table(
+    fit: Fit, stimuli: Any = None, *, group: str | None = None, probability: float = 0.9
+) -> pd.DataFrame:
+    """As `similarity_table`, for distances under attention and sensitivity, without smoothing."""
+    return _pair_table(fit, _distances(fit, group), stimuli, probability)
+
+
+def export_tables(
+    fit: Fit,
+    folder: str | os.PathLike[str],
+    stimuli: Any = None,
+    *,
+    group: str | None = None,
+    probability: float = 0.9,
+) -> list[Path]:
+    """Write the tables as CSV into a folder, replacing files of the same names, and list them.
+
+    These are similarity.csv and, for an embedding, distance.csv and coordinates.csv. The means and
+    standard deviations of the first two come as square matrices too, such as distance_mean.csv.
+    """
+    measures = {"similarity": _similarities(fit, group)}
+    chosen = draws.chosen_stimuli(fit, stimuli)
+    labels, tables = [fit.stimuli[i] for i in chosen], {}
+    if isinstance(fit, EmbeddingFit):
+        measures["distance"] = _distances(fit, group)
+        tables["coordinates"] = coordinate_table(fit, labels, group=group, probability=probability)
+    for name, measure in measures.items():
+        tables[name] = _pair_table(fit, measure, labels, probability)
+        own = _summaries(fit, measure, chosen, chosen, probability)
+        for column in ("mean", "sd"):
+            tables[f"{name}_{column}"] = _square(tables[name][column], own[column], labels)
+    folder = Path(folder).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    for name, table in tables.items():
+        write_table(table, folder / f"{name}.csv", index=table.index.name is not None)
+    for note in draws.verdict_notes(fit):  # a CSV file has no room for it
+        warn(note, ConvergenceWarning)
+    return [folder / f"{name}.csv" for name in tables]
+
+
+def _embedding_fit(fit: Fit) -> EmbeddingFit:
+    draws.require_fit(fit)
+    if not isinstance(fit, EmbeddingFit):
+        raise InputError("Only an embedding has coordinates and distances. Use similarity_table().")
+    return fit
+
+
+def _similarities(fit: Fit, group: str | None) -> PairDraws:
+    draws.require_fit(fit)
+    return lambda first, second: np.exp(draws.log_similarity(fit.predictor, first, second, group))
+
+
+def _distances(fit: Fit, group: str | None) -> PairDraws:
+    predictor = _embedding_fit(fit).predictor
+    z, rho = predictor.coordinates, predictor.kernel_values["rho"]
+    rows = predictor.group_rows(group)
+    weights = [None] if predictor.weights is None else list(predictor.weights[rows])
+
+    def between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        gaps = (z[first[p]] - z[second[p]] for p in slices(len(first), CHUNK_VALUES // z[0].size))
+        return np.vstack([np.mean([minkowski(gap, w, rho) for w in weights], 0) for gap in gaps])
+
+    return between
+
+
+def _pair_table(fit: Fit, measure: PairDraws, stimuli: Any, probability: float) -> pd.DataFrame:
+    first, second = draws.all_pairs(draws.chosen_stimuli(fit, stimuli), FEWER)
+    table = _summaries(fit, measure, first, second, probability)
+    return noted(draws.with_labels(fit, first, second, table), draws.verdict_notes(fit))
+
+
+def _summaries(
+    fit: Fit, measure: PairDraws, first: np.ndarray, second: np.ndarray, probability: float
+) -> pd.DataFrame:
+    parts = draws.pair_chunks(len(first), fit.predictor)
+    return pd.concat(draws.summary(measure(first[p], second[p]), probability) for p in parts)
+
+
+def _square(upper: pd.Series, diagonal: pd.Series, labels: list[str]) -> pd.DataFrame:
+    matrix = np.diag(diagonal.to_numpy())
+    first, second = np.triu_indices(len(labels), 1)
+    matrix[first, second] = matrix[second, first] = upper.to_numpy()
+    return pd.DataFrame(matrix, pd.Index(labels, name="stimulus"), labels)

@@ -1,0 +1,74 @@
+"""Dealing trials into folds."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayessim.errors import InputError
+from bayessim.model.settings import usable_seed, whole_number
+from bayessim.trials import Trials, read_trials
+
+
+def assign_folds(
+    trials: Any, folds: Any = 10, *, by: str = "trial", seed: int | None = None
+) -> np.ndarray:
+    """Each trial's fold, from 1, as `cross_validate` deals them for the same arguments."""
+    trials = read_trials(trials)
+    if by not in ("trial", "participant"):
+        raise InputError(f"by={by!r} is unknown. Use 'trial' or 'participant'.")
+    if np.ndim(folds):
+        return _given_folds(trials, folds, by)
+    rng = np.random.default_rng(usable_seed(seed))
+    if by == "trial":
+        count = whole_number("folds", folds, 2, len(trials))
+        people = rng.permutation(len(trials.participants) + 1)[trials.participant]
+        return _deal(count, rng, trials.type_index, trials.group, people)
+    if (trials.participant < 0).any():
+        raise InputError(
+            "by='participant' needs a participant in every row, and row "
+            f"{(trials.participant < 0).argmax()} (counting from 0) names none. Add a "
+            "`participant` column, or use by='trial'."
+        )
+    people_count = len(trials.participants)
+    if whole_number("folds", folds, 2) > people_count:
+        raise InputError(
+            f"folds is {folds}, but the number of participants is {people_count}. "
+            + (f"Use folds={people_count}." if people_count > 1 else "Use by='trial'.")
+        )
+    first = np.unique(trials.participant, return_index=True)[1]
+    return _deal(folds, rng, trials.group[first], trials.type_index[first])[trials.participant]
+
+
+def predictable(trials: Trials, held_out: np.ndarray) -> np.ndarray:
+    """Which held-out trials have only stimuli and a group that the other trials have too."""
+    stimuli = np.isin(trials.shown, [-1, *np.unique(trials.shown[~held_out])]).all(axis=1)
+    return held_out & stimuli & np.isin(trials.group, trials.group[~held_out])
+
+
+def _deal(count: int, rng: np.random.Generator, *strata: np.ndarray) -> np.ndarray:
+    """Shuffle within the strata, outermost first, and deal like cards: each is split evenly."""
+    order = np.lexsort((rng.random(len(strata[0])), *strata[::-1]))
+    return np.argsort(order) % count + 1
+
+
+def _given_folds(trials: Trials, labels: Any, by: str) -> np.ndarray:
+    if np.shape(labels) != (len(trials),):
+        raise InputError(
+            f"folds has {np.size(labels):,} labels for {len(trials):,} trials. Give one for each "
+            "row of trials.to_frame(), or a number of folds."
+        )
+    codes = pd.factorize(pd.Series(list(labels)), sort=True)[0] + 1
+    if not codes.all():
+        raise InputError(f"Row {codes.argmin()} (counting from 0) has no fold. Give it one.")
+    if codes.max() < 2:
+        raise InputError("folds puts every trial in one fold. Give at least two different labels.")
+    if by == "participant" and not holds_out_people(trials, codes):
+        raise InputError("These folds split a participant's trials. Leave out by='participant'.")
+    return codes
+
+
+def holds_out_people(trials: Trials, fold: np.ndarray) -> bool:
+    """Whether all trials name a participant, and each participant is in one fold."""
+    pairs = np.unique(np.column_stack([trials.participant, fold]), axis=0)
+    return bool((trials.participant >= 0).all() and len(pairs) == len(trials.participants))
