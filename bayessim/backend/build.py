@@ -1,21 +1,20 @@
 """Compiling Stan programs, once, into the user's cache."""
 
 import hashlib
-import platform
 import re
-import shutil
+import subprocess
 import sys
-import tempfile
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import cmdstanpy
-from filelock import FileLock
+from cmdstanpy.utils import EXTENSION
 
-from bayessim.backend.toolchain import cache_directory, find_cmdstan
-from bayessim.errors import BayessimWarning, InputError, ToolchainError
+from bayessim.backend import make
+from bayessim.backend.files import CACHE_REMEDY, cache_directory, cache_lock, write_whole
+from bayessim.backend.machine import allows_programs
+from bayessim.backend.toolchain import Toolchain, ready_toolchain
+from bayessim.errors import InputError, ToolchainError, warn
 
 Engine = Literal["tuned", "stan"]
 
@@ -23,9 +22,9 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel holds stan/ inside the package; a checkout holds it beside the package.
 STAN_DIRECTORY = _PACKAGE / "stan" if (_PACKAGE / "stan").is_dir() else _PACKAGE.parent / "stan"
 
-# None of these changes a result or an ABI. No -march: tuned/simd.hpp says why.
-TUNED_FLAGS = "-fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast"
 _INCLUDE = re.compile(r'#include\s+["<]?(\w+\.(?:stan|hpp))')
+# Why each tuned build failed, so that a grid of fits tries it once. The next process tries again.
+_failures: dict[Path, str] = {}
 
 
 @dataclass(frozen=True)
@@ -43,28 +42,33 @@ def build(name: str, engine: Engine = "tuned", custom_kernel: str | None = None)
     """
     if engine not in ("tuned", "stan"):
         raise InputError(f"engine={engine!r} is unknown. Use 'tuned' or 'stan'.")
-    try:
-        return Program(_cached_executable(_sources(name, engine, custom_kernel)), engine)
-    except ToolchainError as error:
-        if engine == "stan":
-            raise
-        program = build(name, "stan", custom_kernel)
-        warnings.warn(
-            "The tuned C++ did not build, so the Stan-language program runs instead. It is the "
-            f"same model, several times slower. Pass engine='stan' to skip the attempt.\n{error}",
-            BayessimWarning,
-            stacklevel=2,
-        )
-        return program
+    toolchain, sources = ready_toolchain(), _sources(name, engine, custom_kernel)
+    executable = _entry(toolchain, sources)
+    failure = _failures.get(executable)
+    if failure is None:
+        try:
+            _provide(executable, toolchain, sources)
+            return Program(executable, engine)
+        except ToolchainError as error:
+            if engine == "stan":
+                raise
+            failure = str(error)
+    program = build(name, "stan", custom_kernel)
+    _failures[executable] = failure
+    warn(
+        "The tuned C++ did not build, so the Stan-language program runs instead. It is the "
+        f"same model, several times slower. Pass engine='stan' to skip the attempt.\n{failure}"
+    )
+    return program
 
 
 def _sources(name: str, engine: Engine, custom_kernel: str | None) -> dict[str, str]:
     """Every file that one build includes, by its name in a flat folder."""
     folders = ["functions", "tuned" if engine == "tuned" else "reference"]
     paths = {path.name: path for folder in folders for path in (STAN_DIRECTORY / folder).iterdir()}
-    paths["program.stan"] = STAN_DIRECTORY / f"{name}.stan"
+    paths[make.PROGRAM] = STAN_DIRECTORY / f"{name}.stan"
     sources = {}
-    wanted = ["program.stan", *(["externals.hpp"] if engine == "tuned" else [])]
+    wanted = [make.PROGRAM, *([make.HEADER] if engine == "tuned" else [])]
     for file in wanted:
         sources[file] = paths[file].read_text(encoding="utf-8")
         wanted += [found for found in _INCLUDE.findall(sources[file]) if found not in wanted]
@@ -73,35 +77,58 @@ def _sources(name: str, engine: Engine, custom_kernel: str | None) -> dict[str, 
     return sources
 
 
-def _cached_executable(sources: dict[str, str]) -> Path:
-    identity = (sorted(sources.items()), TUNED_FLAGS, str(find_cmdstan()), platform.machine())
-    key = hashlib.sha256(repr((identity, cmdstanpy.cmdstan_version())).encode()).hexdigest()[:20]
-    folder = cache_directory() / "programs"
-    executable = folder / (key + cmdstanpy.utils.EXTENSION)
-    if not executable.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / f"{key}.lock"):
-            if not executable.exists():
-                _compile(sources, executable)
-    return executable
+def _entry(toolchain: Toolchain, sources: dict[str, str]) -> Path:
+    identity = (sorted(sources.items()), make.TUNED_FLAGS, str(toolchain.cmdstan), toolchain.target)
+    key = hashlib.sha256(repr((identity, toolchain.version)).encode()).hexdigest()[:20]
+    return cache_directory() / "programs" / (key + EXTENSION)
 
 
-def _compile(sources: dict[str, str], executable: Path) -> None:
-    print("Compiling a Stan program. This happens once and takes a minute or two.", file=sys.stderr)
-    with tempfile.TemporaryDirectory(prefix="bayessim-build-") as name:
-        folder = Path(name)
-        for file, text in sources.items():
-            (folder / file).write_text(text, encoding="utf-8")
-        tuned = "externals.hpp" in sources
-        try:
-            built = cmdstanpy.compile_stan_file(
-                folder / "program.stan",
-                cpp_options={"CPPFLAGS_OPTIM": TUNED_FLAGS} if tuned else None,
-                user_header=folder / "externals.hpp" if tuned else None,
+def _provide(executable: Path, toolchain: Toolchain, sources: dict[str, str]) -> None:
+    if _is_sound(executable):
+        return
+    with cache_lock(executable, "compiling the same Stan program"):
+        if _is_sound(executable):
+            return
+        if not allows_programs(executable.parent):
+            raise ToolchainError(
+                f"The disk of {executable.parent} runs no programs. {CACHE_REMEDY}"
             )
-        except (ValueError, RuntimeError) as error:
-            raise ToolchainError(f"The Stan program did not build:\n{str(error)[-3000:]}") from None
-        # Only a whole program ever has the final name.
-        partial = executable.with_suffix(".partial")
-        shutil.move(built, partial)
-        partial.replace(executable)
+        print(
+            "Compiling a Stan program. This happens once and takes a minute or two.",
+            file=sys.stderr,
+            flush=True,
+        )
+        content = make.compiled(toolchain, sources)
+        write_whole(executable, content)
+        executable.chmod(executable.stat().st_mode | 0o111)
+        write_whole(_checksum_file(executable), _checksum(content))
+        if failure := _failure_to_start(executable):
+            raise ToolchainError(f"{executable} was built, but does not start: {failure}")
+
+
+def _is_sound(executable: Path) -> bool:
+    return _is_whole(executable) and _failure_to_start(executable) is None
+
+
+def _is_whole(executable: Path) -> bool:
+    try:
+        return _checksum_file(executable).read_bytes() == _checksum(executable.read_bytes())
+    except OSError:
+        return False
+
+
+def _failure_to_start(executable: Path) -> str | None:
+    """A whole program can still have lost a library, as when its conda environment is updated."""
+    try:
+        probe = subprocess.run([executable, "info"], capture_output=True, errors="replace")
+    except OSError as error:
+        return error.strerror
+    return (probe.stderr.strip() or f"code {probe.returncode}") if probe.returncode else None
+
+
+def _checksum_file(executable: Path) -> Path:
+    return executable.with_suffix(".sha256")
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()

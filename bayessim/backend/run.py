@@ -1,23 +1,23 @@
 """Running a compiled program: chains, optimisations and single evaluations."""
 
 import inspect
-import os
-import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import cmdstanpy
+import joblib
 import numpy as np
 import pandas as pd
-import psutil
 
 from bayessim.backend.build import Program
+from bayessim.backend.crashes import crash_report
+from bayessim.backend.stopping import kill_processes_in, scratch_folder
 from bayessim.errors import SamplingError
 
 Values = Mapping[str, Any]
@@ -55,14 +55,14 @@ class Stretch:
 
     state: ChainState
     variables: dict[str, np.ndarray]
-    statistics: dict[str, np.ndarray]  # under ArviZ's names
+    statistics: dict[str, np.ndarray]  # under ArviZ's names; warm-up included
     unconstrained: np.ndarray | None = None  # positions, warm-up included; only on request
     gradients: np.ndarray | None = None
 
 
 def available_cores() -> int:
     """The cores that this process may use, which on a cluster is fewer than the node has."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return int(joblib.cpu_count())
 
 
 def versions() -> dict[str, str]:
@@ -77,7 +77,10 @@ class Runner:
         self._model = cmdstanpy.CmdStanModel(exe_file=program.executable)
         self._folder, self._data = folder, str(folder / "data.json")
         self._stopped = threading.Event()
-        cmdstanpy.write_stan_json(self._data, data)
+        try:
+            cmdstanpy.write_stan_json(self._data, data)
+        except OSError as error:
+            raise SamplingError(crash_report(error, folder)) from None
 
     def each[T, R](
         self,
@@ -88,8 +91,9 @@ class Runner:
     ) -> list[R]:
         """Do the work on each item, in parallel. An error or an interrupt ends all of it."""
         with ThreadPoolExecutor(cores) as pool:
-            futures = [pool.submit(work, item) for item in items]
+            futures: list[Future[R]] = []
             try:
+                futures.extend(pool.submit(work, item) for item in items)
                 waiting = set(futures)
                 while waiting:
                     done, waiting = wait(waiting, POLL_SECONDS, FIRST_EXCEPTION)
@@ -100,7 +104,7 @@ class Runner:
                 self._stopped.set()
                 pool.shutdown(wait=False, cancel_futures=True)
                 while any(future.running() for future in futures):
-                    self._kill_processes()
+                    kill_processes_in(self._folder)
                     wait(futures, POLL_SECONDS)
                 raise
         return [future.result() for future in futures]
@@ -150,9 +154,13 @@ class Runner:
             statistics = {
                 STATISTICS[k]: x[:, 0].copy() for k, x in result.method_variables().items()
             }
+            if (rows := len(statistics["lp"])) != warmup + draws:
+                raise ValueError(f"Stan wrote {rows} of {warmup + draws} iterations.")
             positions = slopes = None
             if gradients:
                 table = pd.read_csv(next(folder.glob("*diagnostic*")), comment="#").to_numpy()
+                if len(table) != rows:
+                    raise ValueError("Stan's file of gradients is cut short.")
                 positions, _, slopes = np.split(table[:, len(STATISTICS) :], 3, axis=1)
         last = {name: variables[name][-1].copy() for name in state.position if name in variables}
         step_size = float(statistics["step_size"][-1]) if warmup else state.step_size
@@ -187,20 +195,20 @@ class Runner:
         """The log density at one point, with its gradient on the unconstrained scale."""
         with self._output_folder() as folder:
             file = self._written(point, folder)
-            row = self._model.log_prob(file, self._data, jacobian=jacobian, sig_figs=17).to_numpy()[
-                0
-            ]
+            table = self._model.log_prob(file, self._data, jacobian=jacobian, sig_figs=17)
+        row = table.to_numpy()[0]
         return float(row[0]), row[1:]
 
     @contextmanager
     def _output_folder(self) -> Iterator[Path]:
-        if self._stopped.is_set():
+        if self._stopped.is_set() or not self._folder.exists():
             raise SamplingError("The run was stopped.")
         with tempfile.TemporaryDirectory(dir=self._folder) as name:
             try:
                 yield Path(name)
-            except RuntimeError as error:
-                raise SamplingError(f"Stan stopped with an error.\n{error}") from None
+            except (RuntimeError, ValueError, OSError, LookupError) as error:
+                # Output that a full disk has cut short fails in cmdstanpy's reader, in many ways.
+                raise SamplingError(crash_report(error, Path(name))) from error
 
     @staticmethod
     def _written(values: Values, folder: Path) -> str:
@@ -209,14 +217,8 @@ class Runner:
         cmdstanpy.write_stan_json(file, {name: x for name, x in values.items() if np.size(x)})
         return file
 
-    def _kill_processes(self) -> None:
-        for child in psutil.Process().children():
-            with suppress(psutil.Error):
-                if any(self._data in argument for argument in child.cmdline()):
-                    child.kill()
-
 
 @contextmanager
 def runner(program: Program, data: Values) -> Iterator[Runner]:
-    with tempfile.TemporaryDirectory(prefix="bayessim-") as name:
-        yield Runner(program, data, Path(name))
+    with scratch_folder() as folder:
+        yield Runner(program, data, folder)

@@ -2,34 +2,125 @@
 
 import logging
 import os
+import platform
+import re
+import subprocess
 import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import cmdstanpy
-import platformdirs
 
+from bayessim.backend import install
 from bayessim.errors import ToolchainError
 
 # cmdstanpy narrates each call and gives advice of its own; the verdict does that here.
 cmdstanpy.utils.get_logger().setLevel(logging.CRITICAL)
 
+OLDEST_CMDSTAN = (2, 37)  # cmdstanpy 2 runs no older one
+FLAG_VARIABLES = ("CPPFLAGS", "CXXFLAGS", "LDFLAGS")
+CPU_INFO = Path("/proc/cpuinfo")
+_ACTIVATE = 'for f in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$f"; done >&2; env -0'
 
-def cache_directory() -> Path:
-    """The user's cache, under `XDG_CACHE_HOME` where that is set."""
-    base = os.environ.get("XDG_CACHE_HOME")
-    return Path(base) / "bayessim" if base else platformdirs.user_cache_path("bayessim")
+
+@dataclass(frozen=True)
+class Toolchain:
+    """One installation of CmdStan."""
+
+    cmdstan: Path
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        """Major and minor; empty if the folder is not CmdStan's."""
+        found = re.search(r"CMDSTAN_VERSION := (\d+)\.(\d+)", _text(self.cmdstan / "makefile"))
+        return tuple(map(int, found.groups())) if found else ()
+
+    @property
+    def prefix(self) -> Path | None:
+        """The conda environment that holds this CmdStan and its compiler, if there is one."""
+        prefix = self.cmdstan.resolve().parent.parent
+        return prefix if any(prefix.glob("conda-meta/cmdstan-*.json")) else None
+
+    @property
+    def settings(self) -> str:
+        return _text(self.cmdstan / "make" / "local")
+
+    @property
+    def target(self) -> str:
+        """The same on two nodes only if each can run what the other builds."""
+        parts = [platform.machine()]
+        if self.prefix is None:  # conda's compiler links against libraries of its own
+            parts += [*platform.libc_ver(), self.settings]
+            parts += [os.environ.get(name, "") for name in ("CXX", *FLAG_VARIABLES)]
+        if re.search("=native|-xHost", " ".join([self.settings, *parts])):
+            features = re.search(r"^(flags|Features)\b.*", _text(CPU_INFO), re.MULTILINE)
+            parts.append(features[0] if features else platform.node())
+        return " ".join(parts)
+
+    def environment(self) -> dict[str, str]:
+        """The variables that make needs, whether or not a conda environment is activated."""
+        given, prefix = dict(os.environ), self.prefix
+        if prefix is None:
+            return given
+        # A cluster's -march would not match the prebuilt main.o, and would corrupt the heap.
+        start = {name: value for name, value in given.items() if name not in FLAG_VARIABLES}
+        start["PATH"] = os.pathsep.join([str(prefix / "bin"), given.get("PATH", os.defpath)])
+        start["CONDA_PREFIX"] = str(prefix)
+        shell = subprocess.run(
+            ["/usr/bin/env", "bash", "-c", _ACTIVATE],
+            env=start,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+        if shell.returncode:
+            raise ToolchainError(f"{prefix} could not be activated: {os.fsdecode(shell.stderr)}")
+        entries = os.fsdecode(shell.stdout).split("\0")
+        activated = dict(entry.split("=", 1) for entry in entries if "=" in entry)
+        if "CXX" in given and given.get("CONDA_PREFIX") == str(prefix):
+            activated["CXX"] = given["CXX"]  # set after activation, so on purpose
+        return activated
 
 
-def find_cmdstan() -> Path:
-    """CmdStan's folder: where cmdstanpy looks, or else where conda puts it."""
+def find_toolchain() -> Toolchain | None:
+    """The user's CmdStan, or else the one in the cache. This installs nothing."""
+    if named := os.environ.get("CMDSTAN"):
+        toolchain = Toolchain(Path(named).expanduser().absolute())
+        if toolchain.version >= OLDEST_CMDSTAN:
+            return toolchain
+        held = f"CmdStan {version_text(toolchain.version)}" if toolchain.version else "no CmdStan"
+        raise ToolchainError(
+            f"CMDSTAN is {named}, which holds {held}. Set it to the folder of CmdStan "
+            f"{version_text(OLDEST_CMDSTAN)} or later, or unset it to let bayessim find or "
+            "install one."
+        )
+    return next((found for found in _candidates() if found.version >= OLDEST_CMDSTAN), None)
+
+
+def ready_toolchain() -> Toolchain:
+    """The toolchain, installed first if there is none."""
+    toolchain = find_toolchain()
+    if toolchain is None:
+        install.install()
+        toolchain = Toolchain(install.cached_prefix() / "bin" / "cmdstan")
+    cmdstanpy.set_cmdstan_path(str(toolchain.cmdstan))
+    return toolchain
+
+
+def version_text(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
+
+
+def _candidates() -> Iterator[Toolchain]:
+    yield Toolchain(Path(sys.prefix) / "bin" / "cmdstan")  # conda's, when it is not activated
+    by_cmdstanpy = map(Toolchain, sorted(Path("~/.cmdstan").expanduser().glob("cmdstan-*")))
+    yield from reversed(sorted(by_cmdstanpy, key=lambda found: found.version))
+    if install.is_installed():
+        yield Toolchain(install.cached_prefix() / "bin" / "cmdstan")
+
+
+def _text(path: Path) -> str:
     try:
-        return Path(cmdstanpy.cmdstan_path())
-    except ValueError as error:
-        beside_python = Path(sys.prefix) / "bin" / "cmdstan"
-        if not beside_python.is_dir():
-            raise ToolchainError(
-                f"CmdStan was not found ({error}). Install it with `conda install -c conda-forge "
-                "cmdstan`, or set CMDSTAN to its folder."
-            ) from None
-        cmdstanpy.set_cmdstan_path(str(beside_python))
-        return beside_python
+        return path.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""

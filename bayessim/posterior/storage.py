@@ -1,14 +1,20 @@
-"""The saved fit: one netCDF file. docs/architecture.md describes the format."""
+"""The saved fit: one netCDF file. docs/architecture.md describes the format.
 
+HDF5 is never given a path. It locks files, which many clusters' disks refuse, and it does not
+recover from a full disk.
+"""
+
+import io
 import json
 import os
-import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import xarray as xr
 
+from bayessim.backend.files import reason, write_whole
 from bayessim.errors import InputError
 from bayessim.trials import Trials
 
@@ -30,36 +36,73 @@ def write(
     idata: xr.DataTree,
     info: Mapping[str, Any],
 ) -> None:
+    path = _as_path(path).resolve()
+    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+        raise InputError(f"{path} is not a file that you may replace. Choose another name.")
     tree = idata.copy()
     tree["trials"] = xr.DataTree(trials.to_dataset())
-    tree.attrs = {_VERSION: FORMAT_VERSION, _MODEL: json.dumps(model), _INFO: json.dumps(info)}
-    path = Path(path).expanduser().resolve()
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    tree.attrs = {_VERSION: FORMAT_VERSION, _MODEL: _json(model), _INFO: _json(info)}
+    content = io.BytesIO()
+    tree.to_netcdf(content, engine="h5netcdf", encoding=_checksummed(tree))
     try:
-        tree.to_netcdf(partial, engine="h5netcdf")
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
+        write_whole(path, content.getbuffer())
     except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else error
-        raise InputError(f"{path} could not be written: {reason}. Choose another place.") from None
-    finally:
-        partial.unlink(missing_ok=True)
+        raise InputError(
+            f"{path} could not be written: {reason(error)}. Choose another place."
+        ) from None
 
 
 def read(path: str | os.PathLike[str]) -> Saved:
-    path = Path(path).expanduser()
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. Check the name and the folder.")
+    path = _as_path(path)
     try:
-        with xr.open_datatree(path, engine="h5netcdf") as opened:
-            tree = opened.load()
-    except (OSError, ValueError, KeyError) as error:
+        file = path.open("rb")
+    except FileNotFoundError:
+        raise InputError(f"There is no file {path}. Check the name and the folder.") from None
+    except OSError as error:
+        raise InputError(f"{path} could not be read: {reason(error)}.") from None
+    try:
+        with file, xr.open_datatree(file, engine="h5netcdf") as tree:
+            _check_version(path, tree.attrs.get(_VERSION))
+            return _unpacked(tree.load())
+    except InputError:
+        raise
+    except (OSError, RuntimeError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"{path} is not a saved fit, or it is cut short or damaged ({error}). "
             "Copy it again, or fit again."
         ) from None
-    version = tree.attrs.get(_VERSION)
+
+
+def _as_path(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(
+            f"The path is a {type(path).__name__}. Give a file name, such as 'fit.nc'."
+        )
+    return Path(path).expanduser()
+
+
+def _json(values: Mapping[str, Any]) -> str:
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic | np.ndarray):
+            return value.tolist()
+        raise InputError(f"{value!r} cannot be saved with a fit. Use numbers, text and lists.")
+
+    return json.dumps(values, default=plain)
+
+
+def _checksummed(tree: xr.DataTree) -> dict[str, Any]:
+    """With a checksum, damaged numbers fail to load instead of passing for draws."""
+    return {
+        node.path: {
+            name: {"fletcher32": True}
+            for name, x in node.data_vars.items()
+            if x.ndim and x.size and x.dtype.kind in "biuf"
+        }
+        for node in tree.subtree
+    }
+
+
+def _check_version(path: Path, version: int | None) -> None:
     if version is None:
         raise InputError(f"{path} was not saved by bayessim. Give a file that fit.save() wrote.")
     if version > FORMAT_VERSION:
@@ -67,6 +110,9 @@ def read(path: str | os.PathLike[str]) -> Saved:
             f"{path} has format version {version}, and this bayessim reads up to "
             f"{FORMAT_VERSION}. Upgrade bayessim."
         )
+
+
+def _unpacked(tree: xr.DataTree) -> Saved:
     model, info = json.loads(tree.attrs[_MODEL]), json.loads(tree.attrs[_INFO])
     trials = Trials.from_dataset(tree["trials"].to_dataset())
     idata = tree.drop_nodes("trials")

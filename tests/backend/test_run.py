@@ -1,0 +1,216 @@
+"""Real chains of the real program, some of which crash or are stopped."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import pytest
+
+import bayessim as bs
+from bayessim.backend import crashes, make
+from bayessim.backend.build import Program, build
+from bayessim.backend.run import runner
+from bayessim.backend.stopping import stoppable
+from bayessim.errors import SamplingError
+from bayessim.model.chains import first_state
+from tests.backend.stand_ins import commands_naming, wait_until
+from tests.fits import KERNEL, coordinates, displays
+
+MODEL = bs.Model(KERNEL, 2)
+SHORT = {"draws": 10, "warmup": 50, "thin": 1, "check": False, "seed": 0, "cores": 2}
+NUTS = {"warmup": 0, "draws": 20, "seed": 1, "target_accept": 0.8, "max_tree_depth": 5}
+# Ctrl-C and schedulers signal the whole group; a stop button or `kill` may signal Python alone.
+SIGNALLED = pytest.mark.parametrize(
+    ("send", "thread"),
+    [
+        (os.kill, "main"),
+        pytest.param(os.killpg, "main", marks=pytest.mark.slow),
+        pytest.param(os.kill, "worker", marks=pytest.mark.slow),
+    ],
+)
+# Like a notebook's kernel, it lives on after an interrupt.
+ENDLESS = """
+import sys, bayessim as bs
+from concurrent.futures import ThreadPoolExecutor
+from bayessim.backend.stopping import stoppable
+def fit():
+    bs.Model(dimensions=2).fit(sys.argv[1], warmup=200_000, chains=4, cores=2, progress=False)
+try:
+    if sys.argv[2] == "main":
+        fit()
+    else:
+        with ThreadPoolExecutor() as pool, stoppable():
+            pool.submit(fit).result()
+except KeyboardInterrupt:
+    print("interrupted", flush=True)
+    sys.stdin.read()
+"""
+
+
+def simulated(n_stimuli=9, n_trials=60):
+    truth = coordinates(n_stimuli)
+    return bs.VirtualSubject(truth, KERNEL).respond(displays(truth.index, n_trials), seed=0)
+
+
+@pytest.fixture(scope="module")
+def chain():
+    """The program, its data and a state to go on from."""
+    study, program = MODEL.study(simulated()), build("embedding")
+    [init] = study.inits(program, 1, None, np.random.default_rng(0), 1)
+    return program, study.data, first_state(init, study.widths)
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    folder = tmp_path / "temporary files"
+    folder.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+def wrapped(folder, commands):
+    """The real program, but these shell commands run in place of its sampler. `real` calls it."""
+    script = folder / "wrapped"
+    script.write_text(
+        f'#!/bin/bash\nall=("$@")\nreal() {{ {shlex.quote(str(build("embedding").executable))} '
+        f'"${{all[@]}}"; }}\nif [[ "$*" == *method=sample* ]]; then\n{commands}\nelse real; fi\n'
+    )
+    script.chmod(0o755)
+    return Program(script, "tuned")
+
+
+def test_other_data_and_other_models_need_no_compiler(chain, scratch, monkeypatch):
+    monkeypatch.setattr(make, "compiled", lambda *_: pytest.fail("it compiled"))
+    fit = bs.Model("student_t", 3).fit(simulated(11, 80), chains=1, **SHORT)
+    assert fit.embedding().shape == (1, 10, 11, 3)
+    assert not list(scratch.iterdir())
+
+
+def test_saved_gradients_are_those_of_the_potential_at_the_saved_positions(chain):
+    program, data, state = chain
+    with runner(program, data) as stan:
+        run = stan.sample(state, **NUTS | {"warmup": 10, "draws": 2}, gradients=True)
+        density, gradient = stan.log_density(run.state.position, jacobian=True)
+    z = run.state.position["z_raw"]
+    assert run.gradients.shape == run.unconstrained.shape == (12, len(state.inv_metric))
+    assert run.unconstrained[-1, : z.size] == pytest.approx(z.ravel("F"), rel=1e-5)
+    assert -run.gradients[-1] == pytest.approx(gradient, rel=1e-3, abs=1e-3)
+    assert run.statistics["lp"][-1] == pytest.approx(density, rel=1e-6)
+
+
+def test_bad_data_is_reported_in_stans_words(chain):
+    program, data, state = chain
+    with (
+        pytest.raises(SamplingError, match="variable name=z_raw") as raised,
+        runner(program, data | {"D": 3, "scale_prior": [1, 1, 1]}) as stan,
+    ):
+        stan.sample(state, **NUTS)
+    assert "Default" not in str(raised.value)
+
+
+def test_an_impossible_start_is_reported_in_stans_words(chain):
+    program, data, state = chain
+    start = {**state.position, "z_raw": np.full_like(state.position["z_raw"], 1e200)}
+    with runner(program, data) as stan:
+        with pytest.raises(SamplingError, match="Rejecting initial value"):
+            stan.sample(type(state)(start, state.inv_metric, 0.1), **NUTS)
+        with pytest.raises(SamplingError, match="Rejecting initial value"):
+            stan.optimise(start, 10)
+
+
+@pytest.mark.parametrize(
+    ("crash", "message"),
+    [
+        ("echo 'free(): invalid pointer'; kill -SEGV $$", r"(?s)invalid pointer.*Segmentation"),
+        ("kill -KILL $$", r"(?s)signal 9.*lack of memory"),
+    ],
+)
+def test_one_crashing_chain_fails_the_fit_and_ends_the_others(
+    tmp_path, scratch, monkeypatch, crash, message
+):
+    first = f"mkdir {tmp_path}/first 2>/dev/null"
+    program = wrapped(tmp_path, f"ulimit -c 0; if {first}; then sleep 600; else {crash}; fi")
+    monkeypatch.setattr("bayessim.model.study.build", lambda *_: program)
+    with pytest.raises(SamplingError, match=message):
+        MODEL.fit(simulated(), chains=3, **SHORT)
+    assert not commands_naming(scratch) and not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("kept", ["-c 0", "-c 2000", "-n -8", "-c -1500"])
+def test_output_cut_short_by_a_full_disk_is_an_error(chain, tmp_path, monkeypatch, kept):
+    """CmdStan does not notice that a write failed, and ends as if all were well."""
+    cut = f"""real; for a in "$@"; do if [[ $a == file=*.csv ]]; then
+        head {kept} "${{a#file=}}" >{tmp_path}/cut; cp {tmp_path}/cut "${{a#file=}}"; fi; done"""
+    monkeypatch.setattr(crashes, "free_disk", lambda folder: 0)
+    _, data, state = chain
+    with (
+        pytest.raises(SamplingError, match=r"is full\. Set TMPDIR"),
+        runner(wrapped(tmp_path, cut), data) as stan,
+    ):
+        stan.sample(state, **NUTS)
+
+
+@contextmanager
+def endless_fit(tmp_path, scratch, thread):
+    """Another process, with two chains running and two waiting."""
+    simulated().to_frame().to_csv(tmp_path / "trials.csv", index=False)
+    with subprocess.Popen(
+        [sys.executable, "-c", ENDLESS, tmp_path / "trials.csv", thread],
+        env=os.environ | {"TMPDIR": str(scratch)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as process:
+
+        def sampling():
+            assert process.poll() is None
+            return sum("method=sample" in command for command in commands_naming(scratch)) == 2
+
+        try:
+            wait_until(sampling)
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+@SIGNALLED
+def test_an_interrupt_ends_every_chain_and_leaves_no_files(chain, tmp_path, scratch, send, thread):
+    with endless_fit(tmp_path, scratch, thread) as process:
+        send(process.pid, signal.SIGINT)
+        assert process.stdout.readline() == "interrupted\n"
+        assert not commands_naming(scratch)
+        assert not list(scratch.glob("*/*"))  # cmdstanpy keeps an empty folder until the exit
+        process.communicate()
+        assert process.returncode == 0 and not list(scratch.iterdir())
+
+
+@SIGNALLED
+def test_sigterm_ends_every_chain_and_leaves_no_files(chain, tmp_path, scratch, send, thread):
+    with endless_fit(tmp_path, scratch, thread) as process:
+        send(process.pid, signal.SIGTERM)
+        assert process.wait(60) == -signal.SIGTERM
+        assert not commands_naming(scratch) and not list(scratch.iterdir())
+
+
+def test_signal_handlers_are_borrowed_only_if_unused_and_only_in_the_main_thread():
+    @stoppable()
+    def handler_within():
+        return signal.getsignal(signal.SIGTERM)
+
+    before = signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    try:
+        assert callable(handler_within())
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(handler_within).result() == signal.SIG_DFL
+        assert signal.signal(signal.SIGTERM, print) == signal.SIG_DFL
+        assert handler_within() is print
+    finally:
+        signal.signal(signal.SIGTERM, before)
