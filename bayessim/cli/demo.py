@@ -26,9 +26,11 @@ ANIMALS = {
     "reptiles": {"lizard": (30, -10), "snake": (38, -19), "turtle": (17, -8), "gecko": (41, -4)},
 }
 KERNEL = Exponential(tau=1, beta=10, gamma=0.001)
-PARTICIPANTS, TRIALS_EACH, NEW_TRIALS = 12, 50, 2000
+PARTICIPANTS, TRIALS_EACH, NEW_TRIALS = 12, 100, 2000
 LAPSE = 0.05
 SEED = 1
+# Thinning would only buy a precision that nobody needs of a demo.
+SAMPLER = {"seed": SEED, "thin": 1}
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -45,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     subject, stimuli, trials = simulated_study()
     print(f"A simulated study of {trials}\n", flush=True)
     with own_verdicts():
-        fit = Model().fit(trials, **{"seed": SEED} | options.sampler_settings(args))
+        fit = Model().fit(trials, **SAMPLER | options.sampler_settings(args))
     print(f"{fit.diagnose()}\n\n{recovery(fit, subject)}\n")
 
     picture, saved, table = (
@@ -81,11 +83,13 @@ def recovery(fit: EmbeddingFit, subject: VirtualSubject) -> str:
     rng = np.random.default_rng(SEED + 1)
     new = subject.respond(random_displays(subject.stimuli, NEW_TRIALS, seed=rng), seed=rng)
     score, tau = fit.score(new).loc["all"], fit.parameters().loc["tau"]
+    found = fit.dimensions()
     r = similarity_correlation(fit.similarity(), subject.similarity())
     return (
         "Recovery of the truth\n"
         f"  similarities:       r = {r:.3f} with the true ones\n"
-        f"  dimensions:         {fit.dimensions().count} (true: {subject.coordinates.shape[1]})\n"
+        f"  dimensions:         {found.count}, with probability "
+        f"{found.probabilities[found.count]:.2f} (true: {subject.coordinates.shape[1]})\n"
         f"  kernel shape, tau:  {tau['mean']:.2f}, 90% interval {tau['low']:.2f} to "
         f"{tau['high']:.2f} (true: {KERNEL.tau:g})\n"
         f"  loss on new trials: {score['loss']:.3f} (true model: "

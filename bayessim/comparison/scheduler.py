@@ -12,6 +12,7 @@ from tqdm.auto import tqdm
 
 from bayessim.comparison.jobs import Job, Outcome, Store, contained, run_job
 from bayessim.errors import BayessimError, InputError, warn
+from bayessim.model.progress import is_shown
 from bayessim.model.settings import usable_cores, usable_seed
 
 Finished = Iterator[tuple[Job, Callable[[], Outcome]]]  # the call returns the outcome, or raises
@@ -45,7 +46,7 @@ class Scheduler:
         outcomes = {job: kept for job in jobs if self.store and (kept := self.store.read(job))}
         errors: dict[Job, Exception] = {}
         waiting = [job for job in jobs if job not in outcomes]
-        hidden = None if self.progress is None else not self.progress
+        hidden = not is_shown(self.progress) or not waiting
         with (
             tqdm(total=len(jobs), initial=len(outcomes), unit="fit", disable=hidden) as bar,
             contained(self.cores),

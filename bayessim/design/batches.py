@@ -88,7 +88,9 @@ def assign_trials(
 def _people(given: Any, displays: Displays, rows: np.ndarray) -> dict[str, str]:
     """Each participant's group, or ""."""
     if isinstance(given, Mapping):
-        by_group = dict(zip(request.label_list("participants", given.keys()), given.values(), strict=True))
+        by_group = dict(
+            zip(request.label_list("participants", given.keys()), given.values(), strict=True)
+        )
     elif len(displays.groups) < 2:
         by_group = {(*displays.groups, "")[0]: given}
     elif isinstance(given, Iterable):
@@ -121,7 +123,9 @@ def _in_proportion(count: Any, sizes: np.ndarray) -> list[int]:
     most = max(len(sizes), sizes.sum())
     name = f"participants, for {counted(len(sizes), 'group')} and {counted(sizes.sum(), 'trial')},"
     shares = np.ones(len(sizes), dtype=int)
-    for _ in range(whole_number(name, count, len(sizes), most if sizes.any() else MAX_TRIALS) - len(sizes)):
+    for _ in range(
+        whole_number(name, count, len(sizes), most if sizes.any() else MAX_TRIALS) - len(sizes)
+    ):
         shares[np.argmax((sizes + 1e-9) / shares)] += 1
     return shares.tolist()
 

@@ -49,7 +49,10 @@ class Belief:
             wanted = min(predictor.posterior.sizes["dimension"] + 1, MOST_OWN_FACTORS)
         else:
             each = min(count - 1, NEIGHBOURS)
-            owners, wanted = [rng.permutation(count)[: SHARED_PAIRS // each].tolist()], SHARED_FACTORS
+            owners, wanted = (
+                [rng.permutation(count)[: SHARED_PAIRS // each].tolist()],
+                SHARED_FACTORS,
+            )
         self._level, scale = self._levels(rng)
         groups, draws = scale.shape
         size = min(wanted, len(owners[0]) * (count - 1), draws - 1)

@@ -79,7 +79,9 @@ class Forecaster:
         mean = np.array([self._precision(group, shown, self.kind) for group in range(groups)])
         mean *= self.rate / size
         if prices is None:
-            return self._continued(mean.mean(axis=0)[None], np.full((1, groups), 1 / groups), np.ones(1))
+            return self._continued(
+                mean.mean(axis=0)[None], np.full((1, groups), 1 / groups), np.ones(1)
+            )
         return self._continued(mean, np.eye(groups), prices)
 
     def _continued(self, precision: np.ndarray, shares: np.ndarray, prices: np.ndarray) -> Course:

@@ -56,7 +56,9 @@ def query_priority(pairs: Pairs) -> np.ndarray:
         order = np.argsort(np.square(mean - centre).sum(axis=1))
         near = order[order != i][:NEIGHBOURS]
         gap = mean[near] - centre
-        twice_kl = np.einsum("jab,jab->j", precision[near], covariance[i] + gap[:, None] * gap[..., None])
+        twice_kl = np.einsum(
+            "jab,jab->j", precision[near], covariance[i] + gap[:, None] * gap[..., None]
+        )
         twice_kl += log_det[near] - log_det[i] - dimensions
         priority[i] = 2 / max(twice_kl.sum(), 1e-12)
     return priority

@@ -107,11 +107,15 @@ class Plan:
     def __repr__(self) -> str:
         now = self._correlation(0)[0].min()
         target = next((r for r in (0.95, 0.99, 0.999) if r > now), None)
-        text = f"Plan for {self._description}. The correlation with the truth is now about {now:.3f}."
+        text = (
+            f"Plan for {self._description}. The correlation with the truth is now about {now:.3f}."
+        )
         if target is None:
             return text
         table = self.needed(target).to_string(float_format=lambda x: f"{x:,.1f}")
-        return f"{text}\nFor {target}, with a {self._probability:.0%} band, it further takes:\n{table}"
+        return (
+            f"{text}\nFor {target}, with a {self._probability:.0%} band, it further takes:\n{table}"
+        )
 
     def forecast(
         self, trials: Amounts = None, *, hours: Amounts = None, cost: Amounts = None
@@ -204,5 +208,7 @@ class Plan:
     def _correlation(self, side: int) -> np.ndarray:
         """(step, group): the forecast, or for `side` -1 and 1 the band's lower and upper end."""
         fall = np.log(self._course.error)
-        error = self._level + fall - side * self._width * np.hypot(self._spread, FORECAST_ERROR * fall)
+        error = (
+            self._level + fall - side * self._width * np.hypot(self._spread, FORECAST_ERROR * fall)
+        )
         return np.maximum.accumulate(np.sqrt((1 - np.exp(error)).clip(min=0)))

@@ -20,6 +20,8 @@ FIRST_STEP_SIZE = 0.05
 # the user sets `thin`, a draw is kept about once in this many leapfrog steps.
 STEPS_A_DRAW = 128
 MOST_THIN = 4
+OVERRUN = 1.25  # mean length of trajectories over that of the short ones
+SMALLER_STEPS = (0.88, 0.77)
 VALUES_A_RUN = 3_000_000  # bounds the text that CmdStan writes and Python parses at a time
 
 # How the statistics of the iterations behind one kept draw are joined. Others are the last's.
@@ -129,8 +131,21 @@ class _Chain:
             )
             state = replace(stage.state, inv_metric=_metric(stage))
             done += iterations
-        probe = max(2, (settings.warmup - done) // 5)  # draws that show the trajectories' length
-        return self._run(state, done, warmup=settings.warmup - done - probe, draws=probe)
+        probe = max(2, (settings.warmup - done) // 4)  # draws that show the trajectories' length
+        tuned = self._run(state, done, warmup=settings.warmup - done - probe, draws=probe)
+        return self._off_resonance(tuned, probe)
+
+    def _off_resonance(self, tuned: Stretch, probe: int) -> Stretch:
+        """Where a doubling of the trajectory lands on a whole orbit, NUTS misses the U-turn and
+        goes round several times. A slightly smaller step ends that."""
+        tried = [tuned]
+        for factor in SMALLER_STEPS:
+            steps = tried[-1].statistics["n_steps"]
+            if steps.mean() <= max(STEPS_A_DRAW / 2, OVERRUN * np.quantile(steps, 0.1)):
+                break
+            state = replace(tried[-1].state, step_size=factor * tuned.state.step_size)
+            tried.append(self._run(state, self.settings.warmup, 0, warmup=0, draws=probe))
+        return min(tried, key=lambda stretch: stretch.statistics["n_steps"].mean())
 
     def sample(self, state: ChainState, thin: int) -> Stretch:
         wanted = self.settings.draws

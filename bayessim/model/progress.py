@@ -10,11 +10,11 @@ from tqdm.auto import tqdm
 
 
 def progress_note(text: str, shown: bool | None) -> None:
-    if _is_shown(shown):
+    if is_shown(shown):
         print(text, file=sys.stderr)
 
 
-def _is_shown(shown: bool | None) -> bool:
+def is_shown(shown: bool | None) -> bool:
     return sys.stderr.isatty() or "ipykernel" in sys.modules if shown is None else shown
 
 
@@ -45,7 +45,7 @@ class Progress:
 
     def __init__(self, total: int, shown: bool | None) -> None:
         self._bar = tqdm(
-            total=total, desc="Sampling", unit=" draws", disable=not _is_shown(shown), smoothing=0
+            total=total, desc="Sampling", unit=" draws", disable=not is_shown(shown), smoothing=0
         )
         self._runs: dict[int, _Run] = {}
 

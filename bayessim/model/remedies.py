@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bayessim.posterior.diagnosis import stricter_acceptance
+from bayessim.posterior.diagnosis import draws_lacking, stricter_acceptance
 from bayessim.posterior.fit import Fit
 from bayessim.trials.text import counted
 
@@ -32,9 +32,12 @@ def next_remedy(fit: Fit) -> Remedy | None:
         count = counted(int(fit.idata["sample_stats"]["diverging"].sum()), "divergence")
         note = f"After {count}, all chains ran again with smaller steps (target_accept={stricter})."
         return Remedy(note, draws, stricter)
-    affordable = 2 * draws <= MOST_DRAWS and 2 * fit.posterior.nbytes <= MOST_BYTES
-    if kinds & {"few_draws", "slow_mixing"} and affordable:
-        return Remedy(
-            f"{draws:,} draws a chain were too few, so all chains ran on to {2 * draws:,}.", draws
-        )
-    return None
+    if not kinds & {"few_draws", "slow_mixing"}:
+        return None
+    lacking = draws_lacking(fit.diagnose().table, draws)
+    wanted = max(lacking, draws // 2) if "slow_mixing" in kinds else lacking
+    total = min(draws + wanted, MOST_DRAWS, draws * MOST_BYTES // fit.posterior.nbytes)
+    if total < 1.1 * draws:
+        return None
+    note = f"{draws:,} draws a chain were too few, so all chains ran on to {total:,}."
+    return Remedy(note, total - draws)

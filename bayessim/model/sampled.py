@@ -70,6 +70,9 @@ class SampledModel[F: Fit](ABC):
     def predictor(self, posterior: xr.Dataset) -> Predictor: ...
 
     @abstractmethod
+    def describe_priors(self, trials: Any) -> dict[str, str]: ...
+
+    @abstractmethod
     def to_dict(self) -> dict[str, Any]:
         """The settings as JSON types, with the `family`."""
 
@@ -143,6 +146,7 @@ class SampledModel[F: Fit](ABC):
             "independent_starts": min(origins, settings.chains),
             "warm_start": start is not None,
             "remedies": [],
+            "prior_texts": self.describe_priors(trials),
             "versions": package_versions(),
         }
         fit = self._sampled(study, program, trials, states, settings, rng, info)

@@ -1,6 +1,7 @@
 """The embedding model's side of `SampledModel`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from bayessim.backend.build import Engine, Program, build
 from bayessim.errors import InputError
 from bayessim.model import starts, variables
 from bayessim.model.layout import Layout
+from bayessim.model.twins import check_twins
 from bayessim.posterior.estimate import Estimate
 
 
@@ -34,7 +36,12 @@ class EmbeddingStudy(Layout):
         kernel = self.kernel
         if not kernel.stan_number and not kernel.stan_code:
             raise InputError(f"{type(kernel).__name__} needs `stan_code` before it can be fitted.")
-        return build("embedding", engine, None if kernel.stan_number else kernel.stan_code)
+        if kernel.stan_number:
+            return build("embedding", engine)
+        program = build("embedding", engine, kernel.stan_code)
+        plain = replace(self.model, lapse=False, sharpness=False)
+        check_twins(EmbeddingStudy(plain, self.trials), program)
+        return program
 
     def inits(
         self,

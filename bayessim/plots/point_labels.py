@@ -77,8 +77,8 @@ class _Placer(Artist):
     def draw(self, renderer: RendererBase) -> None:
         assert self.axes is not None
         unit = float(renderer.points_to_pixels(1.0))  # type: ignore[arg-type]
-        to_points = lambda xy: self.axes.transData.transform(xy) / unit  # type: ignore[union-attr]  # noqa: E731
-        points, (low, high) = to_points(self.points), self.axes.bbox.get_points() / unit
+        to_pixels = self.axes.transData.transform
+        points, (low, high) = to_pixels(self.points) / unit, self.axes.bbox.get_points() / unit
         further = np.repeat(FURTHER, len(DIRECTIONS))
         directions = np.tile(DIRECTIONS, (len(FURTHER), 1))
         gaps = (self.clearance + further) / np.linalg.norm(directions, axis=1)
@@ -87,7 +87,7 @@ class _Placer(Artist):
             label.set_visible(True)
             half = Text.get_window_extent(label, renderer).size / unit / 2 + PADDING / 2
             offsets = directions * (half + gaps[:, None])
-            places = to_points(label.xy) + offsets
+            places = to_pixels(label.xy) / unit + offsets
             cost = _overlaps(places, points, half + self.clearance / 2).sum(axis=1)
             cost = cost + COST_OF_A_POINT_FURTHER * further
             cost[_overlaps(places, centres, half + halves).any(axis=1)] = np.inf
@@ -96,6 +96,7 @@ class _Placer(Artist):
             label.set_visible(bool(np.isfinite(cost[best])))
             if label.get_visible():
                 label.xyann = tuple(offsets[best])
+                label.arrow_patch.set_visible(further[best] > 0)
                 centres, halves = np.vstack([centres, places[best]]), np.vstack([halves, half])
         shown = len(centres)
         self.tally.set_text(f"{shown} of {self.total:,} labels" if shown < self.total else "")

@@ -99,7 +99,7 @@ def legend_above(
 
 
 def caption(ax: Axes, text: str, fit: object = None) -> None:
-    """Small print under the axes. A fit that failed its verdict says so, as figures travel alone."""
+    """Small print under the axes. It names a failed verdict, since figures travel alone."""
     above: Artist = ax.xaxis.label
     failed = isinstance(fit, Fit) and not fit.diagnose().converged
     for line, colour in ((text, "#555555"), ("The fit did NOT converge." * failed, RED)):

@@ -84,6 +84,17 @@ def stricter_acceptance(target_accept: float) -> float:
     return round(1 - (1 - target_accept) / 4, 6)
 
 
+def draws_lacking(table: pd.DataFrame, draws: int) -> int:
+    """How many more draws each chain needs for enough ESS, with a margin; 0 if it has enough."""
+    usual = table["ess_bulk"].fillna(0).quantile(1 - MOST)
+    shortfall = max(ENOUGH_ESS / max(usual, 1), LEAST_ESS / max(_least_ess(table).min(), 1))
+    return 100 * int(np.ceil(draws * (1.2 * shortfall - 1) / 100)) if shortfall > 1 else 0
+
+
+def _least_ess(table: pd.DataFrame) -> pd.Series:
+    return table[["ess_bulk", "ess_tail"]].fillna(0).min(axis=1)
+
+
 def tested_pairs(n_stimuli: int) -> tuple[np.ndarray, np.ndarray]:
     """All pairs if they are few; else random ones, in which every stimulus takes part."""
     if n_stimuli * (n_stimuli - 1) // 2 <= TESTED_PAIRS:
@@ -130,8 +141,7 @@ def _mixing_problems(
 ) -> tuple[list[Problem], tuple[str, ...]]:
     r_hat = table["r_hat"].fillna(np.inf).to_numpy()
     limit = worst_r_hat_by_chance(len(table), len(values))
-    least = table[["ess_bulk", "ess_tail"]].fillna(0).min(axis=1)
-    usual_ess = table["ess_bulk"].fillna(0).quantile(1 - MOST)
+    least = _least_ess(table)
     if r_hat.max() > limit or np.mean(r_hat <= USUAL_R_HAT) < MOST:
         worst = table.index[np.argsort(-r_hat)[:3]]
         finding = (
@@ -140,9 +150,7 @@ def _mixing_problems(
         )
         problem, stimuli = describe_disagreement(predictor, values, r_hat, finding)
         return [problem], stimuli
-    if usual_ess < ENOUGH_ESS or least.min() < LEAST_ESS:
-        shortfall = max(ENOUGH_ESS / max(usual_ess, 1), LEAST_ESS / max(least.min(), 1))
-        more = 100 * int(np.ceil(values.shape[1] * (1.3 * shortfall - 1) / 100))
+    if more := draws_lacking(table, values.shape[1]):
         finding = (
             f"The chains agree, but hold too few effective draws for stable intervals: {MOST:.0%} "
             f"of quantities should have {ENOUGH_ESS} and all {LEAST_ESS}. The least is "

@@ -14,16 +14,18 @@ from bayessim.posterior.checks import interval_ends
 from bayessim.posterior.fit import summarise
 
 LEAST_SHARE = 0.01  # of the embedding's variance, for an axis to count
+ESTABLISHED = 0.9
 GRAM_DRAWS = 500
 
 
 @dataclass(frozen=True, eq=False)
 class Dimensions:
-    """The number of principal axes that hold at least 1% of the variance, beyond mere uncertainty.
+    """How many leading principal axes each hold 1% of the variance, beyond mere uncertainty.
 
     Attributes:
-        count: The most probable number.
-        interval: The ends of its central interval.
+        count: The number that the data establish: so many or more have a probability of 90%. The
+            most probable number would count what a small study merely cannot rule out.
+        interval: The ends of the number's central interval.
         probabilities: The posterior probability of each number.
         scales: For each principal axis, the standard deviation of the stimuli along it (mean, sd,
             low, high), its mean `share` of the variance, and the probability that it `matters`.
@@ -36,8 +38,9 @@ class Dimensions:
 
     def __repr__(self) -> str:
         likely = self.probabilities[self.probabilities >= 0.01]
+        more = f", and possibly up to {self.interval[1]}" if self.interval[1] > self.count else ""
         return (
-            f"Dimensions that matter: {self.count} of {len(self.scales)} (probability of "
+            f"Dimensions that matter: {self.count} of {len(self.scales)}{more} (probability of "
             f"{', '.join(f'{count}: {p:.2f}' for count, p in likely.items())})"
         )
 
@@ -51,18 +54,23 @@ def axis_variances(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     stacked = some.swapaxes(0, 1).reshape(count, -1)
     gram = stacked @ stacked.T / (len(some) * count)
     values, patterns = eigh(gram, subset_by_index=(count - axes, count - 1))
-    beyond = count - 1 - axes
-    floor = (np.trace(gram) - values.sum()) / beyond if beyond else 0.0
     variance = np.square(patterns[:, ::-1].T @ z).sum(axis=2) / count
+    if beyond := count - 1 - axes:
+        floor = (np.trace(gram) - values.sum()) / beyond
+    else:  # no direction is left over, so take the narrowest, as far as it is uncertain
+        floor = min(values[0], 2 * variance[:, -1].std())
     total = np.einsum("snd,snd->s", z, z)[:, None] / count
     return variance, (variance - floor).clip(min=0) / total
 
 
 def count_dimensions(variance: np.ndarray, share: np.ndarray, probability: float) -> Dimensions:
-    counts = pd.Series((share >= LEAST_SHARE).sum(axis=1), name="dimensions")
+    # Noise lifts a late axis over the limit now and then, so the count stops at the first miss.
+    matters = np.logical_and.accumulate(share >= LEAST_SHARE, axis=1)
+    counts = pd.Series(matters.sum(axis=1), name="dimensions")
     axes = pd.RangeIndex(1, share.shape[1] + 1, name="dimension")
     scales = summarise(pd.DataFrame(np.sqrt(variance), columns=axes), probability)
-    scales = scales.assign(share=share.mean(axis=0), matters=(share >= LEAST_SHARE).mean(axis=0))
+    scales = scales.assign(share=share.mean(axis=0), matters=matters.mean(axis=0))
     low, high = np.quantile(counts, interval_ends(probability), method="inverted_cdf")
     probabilities = counts.value_counts(normalize=True).sort_index().rename("probability")
-    return Dimensions(int(probabilities.idxmax()), (int(low), int(high)), probabilities, scales)
+    count = int((matters.mean(axis=0) >= ESTABLISHED).sum())
+    return Dimensions(count, (int(low), int(high)), probabilities, scales)

@@ -124,7 +124,16 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
         return count_dimensions(*self._axis_variances, probability)
 
     def attention_ratios(self, group: str, other: str, probability: float = 0.9) -> pd.DataFrame:
-        """log(group's weight / other's weight) on each dimension that matters."""
+        """log(group's weight / other's weight) on each dimension that matters.
+
+        Under attention="group" the intervals describe these participants alone. For a claim about
+        the populations, fit attention="participant" and see `bayessim.attention_contrast`.
+        """
+        if self.trials.participants and "individual_attention" not in self.posterior:
+            warn(
+                "These intervals take all people of a group to attend alike, so they are too "
+                "narrow for a claim about populations. For that, fit attention='participant'."
+            )
         weights = np.log(self.attention())
         first, second = positions([group, other], self.groups, "group")
         ratio = (weights.isel(group=first) - weights.isel(group=second)).stack(

@@ -4,8 +4,11 @@ import os
 from typing import Any
 
 from bayessim.errors import InputError
-from bayessim.model.sampled import SampledModel
+from bayessim.features import FeatureModel
+from bayessim.model.model import Model
 from bayessim.posterior import storage
+
+FAMILIES: dict[str, Any] = {kind.family: kind for kind in (Model, FeatureModel)}
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -14,11 +17,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     To predict from a fit with a kernel of your own, define that kernel's class first.
     """
     saved = storage.read(path)
-    families = {kind.family: kind for kind in SampledModel.__subclasses__()}
-    if saved.model["family"] not in families:
+    if saved.model["family"] not in FAMILIES:
         raise InputError(
             f"{path} holds a model of the family {saved.model['family']!r}, which this bayessim "
             "lacks. Upgrade bayessim."
         )
-    model = families[saved.model["family"]].from_dict(saved.model)
+    model = FAMILIES[saved.model["family"]].from_dict(saved.model)
     return model.fit_class(model, saved.trials, saved.idata, saved.info)

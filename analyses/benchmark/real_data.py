@@ -1,0 +1,130 @@
+"""Held-out loss, mixing and time on real judgments, beside PsiZ."""
+
+import re
+import subprocess
+import time
+from argparse import Namespace
+
+import arviz as az
+import numpy as np
+
+import bayessim as bs
+from analyses.benchmark.baseline import gradient_seconds
+
+SHORT = {"chains": 2, "draws": 200, "thin": 1}  # enough for a held-out loss
+
+
+def fixed_split(trials: bs.Trials) -> tuple[bs.Trials, bs.Trials]:
+    held_out = np.arange(len(trials)) % 10 == 9
+    return trials[~held_out], trials[held_out]
+
+
+def loss(estimate, trials: bs.Trials) -> float:
+    return round(-float(estimate.log_predictive(trials).mean()), 4)
+
+
+def mixing(fit: bs.Fit) -> dict:
+    """By ArviZ, over the log similarities of 500 random pairs other than the verdict's own."""
+    first, second = np.triu_indices(len(fit.stimuli), 1)
+    picked = np.random.default_rng(1).permutation(len(first))[:500]
+    pairs = [(fit.stimuli[first[k]], fit.stimuli[second[k]]) for k in picked]
+    draws = np.log(fit.similarity_draws(pairs)).to_dataset()
+    r_hat, ess = (statistic(draws)["similarity"].values for statistic in (az.rhat, az.ess))
+    return {
+        "r_hat_99": round(np.quantile(r_hat, 0.99), 4),
+        "r_hat_worst": round(r_hat.max(), 4),
+        "ess_5": round(np.quantile(ess, 0.05)),
+        "divergences": int(fit.idata["sample_stats"]["diverging"].sum()),
+    }
+
+
+def default_fit(options: Namespace, name: str) -> dict:
+    train, test = fixed_split(bs.read_trials(options.data / f"{name}.csv"))
+    fit = bs.Model().fit(train, seed=1)
+    began = time.perf_counter()
+    verdict = fit.diagnose()
+    seconds = fit.info["seconds"] + time.perf_counter() - began
+    if options.fits:
+        fit.save(options.fits / f"{name}_train.nc")
+    return {
+        "loss": loss(fit, test),
+        "chance": round(float(np.log(test.per_row("n_outcomes")).mean()), 4),
+        "loss_by_type": fit.score(test)["loss"].round(4).to_dict(),
+        "converged": verdict.converged,
+        "verdict": " ".join(str(verdict).split()),
+        **mixing(fit),
+        "dimensions": str(fit.dimensions()),
+        "tau": round(fit.parameters().loc["tau", "mean"], 2),
+        "leapfrog_steps": int(fit.idata["sample_stats"]["n_steps"].sum()),
+        "seconds": round(seconds),
+    }
+
+
+def birds(options: Namespace) -> dict:
+    trials = bs.read_trials(options.data / "birds16.csv")
+    bs.Model().point_estimate(trials[:200], starts=1)  # the build is not timed
+    before = gradient_seconds(trials)
+    result = default_fit(options, "birds16")
+    baseline = (before + gradient_seconds(trials)) / 2
+    return result | {
+        "baseline_ms": round(1000 * baseline, 1),
+        "baseline_gradients": round(result["seconds"] / baseline),
+    }
+
+
+def birds_new_people(options: Namespace) -> dict:
+    """Without the help of knowing who answered; and the three-dimensional model."""
+    trials = bs.read_trials(options.data / "birds16.csv")
+    train, test = fixed_split(trials)
+    anonymous = fixed_split(bs.read_trials(trials.to_frame().drop(columns="participant")))
+    new = trials.participant % 10 == 9
+    cases = {
+        "no participant labels": (bs.Model(), *anonymous),
+        "whole participants held out": (bs.Model(), trials[~new], trials[new]),
+        "three dimensions, no lapses": (bs.Model(dimensions=3, lapse=False), train, test),
+    }
+    return {
+        name: {
+            "loss": loss(model.fit(seen, seed=1, warmup=150, check=False, **SHORT), unseen),
+            "chance": round(float(np.log(unseen.per_row("n_outcomes")).mean()), 4),
+        }
+        for name, (model, seen, unseen) in cases.items()
+    }
+
+
+def faces(options: Namespace) -> dict:
+    return default_fit(options, "faces")
+
+
+def words(options: Namespace) -> dict:
+    return default_fit(options, "animal_words")
+
+
+def odd_one_out(options: Namespace) -> dict:
+    return default_fit(options, "shape_color_odd_one_out")
+
+
+def psiz(options: Namespace) -> dict:
+    """PsiZ and the point estimate in turn. PsiZ's time is that of its training alone."""
+    results = {}
+    for name, dimensions in [("birds16", 3), ("birds16", 5), ("faces", 8)]:
+        file = options.data / f"{name}.csv"
+        command = [*options.psiz, str(file), str(dimensions)]
+        printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        their_loss, their_seconds = map(float, re.findall(r"loss (\S+) in (\S+) s", printed)[-1])
+        result = results[f"{name}, D = {dimensions}"] = {"psiz": [their_loss, their_seconds]}
+        train, test = fixed_split(bs.read_trials(file))
+        for label, model in {
+            "default": bs.Model(),
+            "same D": bs.Model(dimensions=dimensions),
+            "same D, no lapses": bs.Model(dimensions=dimensions, lapse=False),
+        }.items():
+            began = time.perf_counter()
+            estimate = model.point_estimate(train, seed=1)
+            seconds = time.perf_counter() - began
+            result[label] = {
+                "loss": loss(estimate, test),
+                "seconds": round(seconds, 2),
+                "times_faster": round(their_seconds / seconds, 1),
+            }
+    return results

@@ -1,0 +1,50 @@
+"""The notebooks and the analysis scripts run, on small simulated studies."""
+
+import runpy
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pandas as pd
+import pytest
+
+import bayessim as bs
+from tests.fits import KERNEL, QUICK, coordinates, displays
+
+ANALYSES = Path(__file__).parents[2] / "analyses"
+# What must hold at the end of each notebook, and how many figures it draws.
+NOTEBOOKS = {
+    "posterior_analysis": ("recovery > 0.9 and fit.participants()['lapse'].idxmax() == 'p00'", 6),
+    "comparing_models": ("search.dimensions > 1 and result.table.index[0] == 'by group'", 4),
+}
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_a_notebook_runs(name, tmp_path, monkeypatch):
+    notebook = nbformat.read(ANALYSES / "notebooks" / f"{name}.ipynb", as_version=4)
+    assert not any(cell.get("outputs") for cell in notebook.cells), "store it without outputs"
+    [settings] = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
+    settings.source = f"SAMPLER = {QUICK | {'chains': 1, 'warmup': 50, 'draws': 50}}"
+    claim, figures = NOTEBOOKS[name]
+    notebook.cells.append(nbformat.v4.new_code_cell(f"assert {claim}"))
+    monkeypatch.delenv("MPLBACKEND", raising=False)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == figures
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::bayessim.BayessimWarning")
+def test_experiment_1_and_the_check_of_loo_run(tmp_path):
+    truth = coordinates()
+    trials = bs.VirtualSubject(truth, KERNEL).respond(displays(truth.index, 200), seed=0)
+    trials.to_frame().to_csv(tmp_path / "birds16.csv", index=False)
+    options = "--folds 2 --cores 1 --chains 1 --warmup 50 --draws 100 --thin 1"
+    argv = [str(tmp_path), f"--results={tmp_path}", f"--output={tmp_path}", *options.split()]
+    for script in ("experiment_1", "comparison_kfold"):
+        runpy.run_path(str(ANALYSES / f"{script}.py"))["main"](argv)
+    folds = pd.read_csv(tmp_path / "experiment_1_folds.csv")
+    assert len(folds) == 3 * 2
+    assert (folds["loss"] < 4.02).all()  # chance
+    assert (pd.read_csv(tmp_path / "comparison_kfold.csv")["r_with_loo"].dropna() > 0.8).all()

@@ -1,0 +1,46 @@
+"""A default fit follows its verdict's advice, and says so."""
+
+import bayessim as bs
+from bayessim.model import sampled
+from bayessim.model.remedies import next_remedy
+from tests.fits import KERNEL, coordinates, fake_fit, noisy_draws
+
+
+def remedy_for(z, divergent=False, **info):
+    fit = fake_fit(z)
+    fit.idata["sample_stats"]["diverging"].values[0, 0] = divergent
+    fit.info |= {"remedies": []} | info
+    return next_remedy(fit)
+
+
+def test_a_sound_fit_is_left_alone():
+    assert remedy_for(noisy_draws(coordinates(5))) is None
+
+
+def test_too_few_draws_are_made_up():
+    remedy = remedy_for(noisy_draws(coordinates(5), draws=60))
+    assert remedy.draws in (100, 200)  # 100 independent draws a chain give an ESS of about 400
+    assert remedy.target_accept is None
+
+
+def test_divergences_get_smaller_steps_up_to_a_limit():
+    z = noisy_draws(coordinates(5))
+    assert remedy_for(z, divergent=True).target_accept == 0.975
+    assert remedy_for(z, divergent=True, target_accept=0.995) is None
+
+
+def test_separate_modes_are_not_retried_until_they_hide():
+    z = noisy_draws(coordinates(5))
+    z[0, :, 0] += 0.5
+    assert remedy_for(z, divergent=True) is None
+
+
+def test_the_verdict_tells_what_was_done(monkeypatch):
+    monkeypatch.setattr(sampled, "FIRST_DRAWS", 150)
+    subject = bs.VirtualSubject(coordinates(4), KERNEL)
+    shown = bs.random_displays(subject.stimuli, 100, n_references=3, seed=1)
+    trials = subject.respond(shown, seed=1)
+    fit = bs.Model(KERNEL, 3).fit(trials, seed=1, chains=2, warmup=100, thin=1, cores=1)
+    assert fit.diagnose().converged
+    assert fit.posterior.sizes["draw"] > 150
+    assert "too few, so all chains ran on" in " ".join(fit.diagnose().notes)

@@ -1,0 +1,49 @@
+"""Fits with every kind of parameter, made without Stan, for the tests of figures and reports."""
+
+import numpy as np
+import pandas as pd
+
+import bayessim as bs
+from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
+
+AWKWARD = ["$5 $\\frac$", "<script>alert(1)</script>", "_under", "007", "a\x07b", '"&amp;', "猫"]
+
+
+def plain_fit(n_stimuli=10, dimensions=2, draws=250):
+    truth = coordinates(n_stimuli, dimensions)
+    return fake_fit(noisy_draws(truth, 4, draws), stimuli=sorted(truth.index))
+
+
+def full_fit(n_stimuli=10, dimensions=2, *, people=6, groups=("expert", "novice"), names=()):
+    """With a learned tau, groups, lapses and all trial types. `names` replace the first labels."""
+    truth = coordinates(n_stimuli, dimensions)
+    truth.index = [*names, *truth.index[len(names) :]]
+    shown = displays(truth.index, 18 * n_stimuli, participants=people, groups=groups, mixed=True)
+    trials = bs.VirtualSubject(truth, KERNEL).respond(shown, seed=0)
+    rng, shape = np.random.default_rng(0), (4, 150)
+    weights = rng.lognormal(0, 0.5, (len(groups), dimensions))
+    weights = weights * rng.lognormal(0, 0.1, (*shape, *weights.shape))
+    return fake_fit(
+        noisy_draws(truth.loc[list(trials.stimuli)], *shape),
+        trials,
+        model=bs.Model(bs.Exponential(beta=10, gamma=0.001), dimensions),
+        tau=((), rng.normal(1, 0.05, shape)),
+        attention=(("group", "dimension"), weights / weights.mean(-1, keepdims=True)),
+        lapse=(("participant",), rng.beta(2 + 8 * rng.random(people) ** 4, 30, (*shape, people))),
+        lapse_location=((), rng.normal(-3, 0.1, shape)),
+        lapse_spread=((), rng.lognormal(0, 0.1, shape)),
+    )
+
+
+def stuck_fit():
+    """Its chains disagree, so it fails its verdict."""
+    z = noisy_draws(coordinates(10), 4, 50)
+    trials = plain_fit().trials
+    z[0, :, 0] += 0.5
+    return fake_fit(z, trials)
+
+
+def families(fit, count=3):
+    """A stimulus table, in the reverse of the fit's order."""
+    names = [f"family {i % count}" for i in range(len(fit.stimuli))]
+    return pd.DataFrame({"stimulus": fit.stimuli, "family": names}).iloc[::-1]

@@ -1,0 +1,103 @@
+"""The verdict, on chains whose health is known by construction."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+from scipy.stats import ortho_group
+
+from bayessim.posterior.diagnosis import tested_pairs as pairs_to_test
+from tests.fits import coordinates, fake_fit, noisy_draws
+
+TRUTH = coordinates(12)
+
+
+def sticky_draws(truth, correlation, draws, seed=0):
+    """Stationary chains with this autocorrelation."""
+    noise = np.random.default_rng(seed).normal(0, 0.02, (4, draws, *truth.shape))
+    noise[:, 1:] *= np.sqrt(1 - correlation**2)
+    return truth.to_numpy() + lfilter([1], [1, -correlation], noise, axis=1)
+
+
+def kinds(fit):
+    return [problem.kind for problem in fit.diagnose().problems]
+
+
+def test_healthy_chains_pass():
+    verdict = fake_fit(noisy_draws(TRUTH)).diagnose()
+    assert verdict.converged is True
+    assert str(verdict).startswith("Verdict: converged.")
+    assert "s00 ~ s01" in verdict.table.index
+
+
+def test_rotations_between_chains_are_no_fault():
+    z = noisy_draws(TRUTH) @ ortho_group.rvs(2, 4, 0)[:, None]
+    assert kinds(fake_fit(z)) == []
+
+
+def test_modes_are_named_with_their_stimuli_and_what_is_safe():
+    z = noisy_draws(coordinates(30))
+    z[:2, :, 7] += 0.15
+    verdict = fake_fit(z).diagnose()
+    assert [problem.kind for problem in verdict.problems] == ["modes"]
+    assert verdict.stimuli == ("s07",)
+    assert "Among the other 29, they agree on 100%" in verdict.problems[0].finding
+
+
+def test_one_stray_chain_is_enough():
+    z = noisy_draws(TRUTH)
+    z[3, :, 0] += 0.1
+    assert kinds(fake_fit(z)) == ["modes"]
+
+
+@pytest.mark.parametrize("correlation", [0.95, 0.99])
+def test_slow_mixing_is_not_taken_for_modes(correlation):
+    fit = fake_fit(sticky_draws(TRUTH, correlation, 400))
+    assert kinds(fit) == ["slow_mixing"]
+    assert "fit.extend(" in str(fit.diagnose())
+
+
+def test_a_single_chain_that_drifts_fails():
+    z = noisy_draws(TRUTH, chains=1, draws=1000)
+    z[0, :, 0, 0] += np.linspace(0, 0.1, 1000)
+    assert kinds(fake_fit(z)) == ["slow_mixing"]
+
+
+@pytest.mark.parametrize("draws", [5, 80])
+def test_too_few_draws_fail(draws):
+    assert not fake_fit(noisy_draws(TRUTH, draws=draws)).diagnose().converged
+
+
+def test_a_parameter_is_judged_although_similarities_agree():
+    spread = np.random.default_rng(0).normal(size=(4, 250)) + np.arange(4)[:, None]
+    verdict = fake_fit(noisy_draws(TRUTH), some_spread=((), spread)).diagnose()
+    assert "some_spread" in verdict.problems[0].finding
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind", "advice"),
+    [
+        ("diverging", np.arange(250) == 3, "divergences", "target_accept=0.975"),
+        ("tree_depth", 10, "tree_depth", "max_tree_depth=12"),
+        ("energy", np.sin(np.arange(250) / 20), "energy", "warm-up"),
+    ],
+)
+def test_the_samplers_own_troubles(name, values, kind, advice):
+    fit = fake_fit(noisy_draws(TRUTH))
+    fit.idata["sample_stats"][name].values[1] = values
+    assert kinds(fit) == [kind]
+    assert advice in fit.diagnose().problems[0].advice
+
+
+@pytest.mark.parametrize("count", [3, 33, 208, 2001])
+def test_every_stimulus_takes_part(count):
+    first, second = pairs_to_test(count)
+    assert set(first) | set(second) == set(range(count))
+    assert (first != second).all()
+
+
+@pytest.mark.slow
+def test_under_one_healthy_fit_in_twenty_fails():
+    """500 pairs, with an effective sample size of only about 800."""
+    truth = coordinates(40, 3)
+    fits = (fake_fit(sticky_draws(truth, 0.33, 400, seed)) for seed in range(100))
+    assert sum(not fit.diagnose().converged for fit in fits) < 5

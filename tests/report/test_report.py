@@ -1,0 +1,136 @@
+import base64
+import os
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import matplotlib.pyplot as plt
+import pytest
+
+import bayessim as bs
+from bayessim.report import methods, write_report
+from tests.features.studies import fake_feature_fit
+from tests.plots.studies import AWKWARD, families, full_fit, plain_fit, stuck_fit
+
+SCRIPT = "<script>alert(1)</script>"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.path, self.tags, self.sections = path, [], {None: ""}
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+        if tag == "section":
+            self.sections[dict(attributes)["id"]] = ""
+
+    def handle_data(self, text):
+        self.sections[list(self.sections)[-1]] += text + " "
+
+    def values(self, *names):
+        return [found[name] for _, found in self.tags for name in names if name in found]
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return full_fit(names=AWKWARD, groups=("<b>$x^$", "novice"))
+
+
+@pytest.fixture(scope="module")
+def page(fit, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "page.html"
+    options = {"stimuli": families(fit), "color": "family", "held_out": fit.trials[:60]}
+    return Page(write_report(fit, path, title=SCRIPT, **options))
+
+
+def test_the_verdict_comes_first(page, fit):
+    assert list(page.sections)[1:] == ["verdict", "data", "figures", "tables", "methods"]
+    assert fit.diagnose().evidence in page.sections["verdict"]
+
+
+def test_the_page_needs_no_other_file(page):
+    assert all(url.startswith(("data:", "#")) for url in page.values("src", "srcset", "href"))
+    assert not re.search(r"url\(|@import", page.sections[None])
+    assert not plt.get_fignums()
+
+
+def test_labels_stay_text(page):
+    assert not {"script", "b"} & {tag for tag, _ in page.tags}
+    assert SCRIPT in page.sections[None] and "<b>$x^$ / novice" in page.sections["tables"]
+    images = [base64.b64decode(url.partition(",")[2]) for url in page.values("src", "srcset")]
+    texts = {node.text for image in images for node in ElementTree.fromstring(image).iter()}
+    assert {SCRIPT, "$5 $\\frac$", "猫", "007", "family 2"} <= texts
+
+
+def test_every_figure_and_number_is_there(page, fit):
+    for title in ("Embedding", "Similarity", "Kernel", "Attention", "Participants", "Calibration"):
+        assert title in page.sections["figures"]
+    tables, tau = " ".join(page.sections["tables"].split()), fit.posterior["tau"].values
+    assert f"tau {tau.mean():.3f} {tau.std():.3f}" in tables
+    assert f"all 60 {-fit.log_predictive(fit.trials[:60]).mean():.3f}" in tables
+
+
+def test_methods_give_what_was_used_and_nothing_else(fit):
+    text = methods.paragraph(fit)
+    for used in ("180 similarity judgments", "tau: LogNormal(0, 0.4)", "beta: fixed at 10"):
+        assert used in text
+    for used in ("smoothed", "lapses", "4 chains of 150", "seed 0", f"bayessim {bs.__version__}"):
+        assert used in text
+    plain = methods.paragraph(plain_fit())
+    assert not re.search("smoothed|lapse|sharpness|attention|participant", plain)
+
+
+def test_a_comparison_shows_the_best_and_flags_the_unconverged(tmp_path):
+    with pytest.warns(bs.ConvergenceWarning):
+        page = Page(write_report({SCRIPT: stuck_fit(), "good": plain_fit()}, tmp_path / "a.html"))
+    assert list(page.sections)[1:3] == ["verdict", "comparison"]
+    assert f"{SCRIPT}: NOT converged" in page.sections["verdict"]
+    assert "Try:" in page.sections["verdict"] and "Figures of good" in page.sections["figures"]
+    assert "did NOT converge" in page.sections["methods"]
+
+
+def test_a_feature_fit_gets_weights_in_place_of_an_embedding(tmp_path):
+    page = Page(write_report(fake_feature_fit(), tmp_path / "features.html"))
+    assert "Feature weights" in page.sections["figures"]
+    assert "Embedding" not in page.sections["figures"]
+    assert "Klauninger" in page.sections["methods"]
+
+
+def test_mistakes_leave_the_old_page(fit, tmp_path):
+    path = tmp_path / "page.html"
+    path.write_text("old")
+    for given, options, message in [
+        ("fit.nc", {}, "needs sampled fits"),
+        ({}, {}, "no fits"),
+        (fit, {"color": "family"}, "no table"),
+        ({"a": fit, "b": plain_fit()}, {}, "different trials"),
+    ]:
+        with pytest.raises(bs.InputError, match=message):
+            write_report(given, path, **options)
+    assert path.read_text() == "old"
+    with pytest.raises(bs.InputError, match="no folder"):
+        write_report(fit, tmp_path / "missing" / "page.html")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [360, 1280])
+def test_a_browser_shows_every_figure_without_sideways_scrolling(page, width, tmp_path):
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("no Chromium")
+    # A frame, since a window cannot be as narrow as a phone.
+    shutil.copy(page.path, tmp_path / "page.html")
+    (tmp_path / "frame.html").write_text(
+        f"""<iframe src="page.html" width="{width}" onload="const d = this.contentDocument;
+        document.title = [d.documentElement.scrollWidth <= {width},
+            [...d.images].filter(image => image.naturalWidth > 0).length]"></iframe>"""
+    )
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync --allow-file-access-from-files --dump-dom"
+    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", "frame.html"]
+    shown = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert f"<title>true,{len(page.values('src'))}</title>" in shown.stdout

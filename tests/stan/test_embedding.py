@@ -1,0 +1,162 @@
+"""stan/embedding.stan: the Stan language, the C++ and NumPy all compute one likelihood."""
+
+import shutil
+import subprocess
+
+import cmdstanpy
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayessim as bs
+from bayessim.backend.run import runner
+from bayessim.model import pair_table, starts
+from bayessim.model.sampled import to_idata
+from tests.fits import KERNEL, coordinates, displays
+
+FREE_RHO = bs.LogNormal(0.5, 0.3)
+MODELS = {
+    "default": bs.Model(),
+    "paper": bs.Model(dimensions=3, lapse=False, smoothing=0, sensitivity=False),
+    "student_t": bs.Model("student_t", 1, attention=None, sharpness=False),
+    "heavy_tailed": bs.Model("heavy_tailed", 5, attention=None, sensitivity=True),
+    "free rho": bs.Model(bs.Exponential(rho=FREE_RHO, beta=7), 6, smoothing=0),
+    "city block": bs.Model(bs.HeavyTailed(rho=1, kappa=bs.Gamma(2, 2)), 2),
+    "free beta": bs.Model(bs.Exponential(beta=bs.Normal(5, 2), gamma=bs.Beta(1, 9))),
+    "individuals": bs.Model(bs.Exponential(rho=FREE_RHO), 3, attention="participant"),
+    "individuals, no sensitivity": bs.Model(attention="participant", sensitivity=False),
+    "many dimensions": bs.Model(dimensions=19),
+    "sixteen dimensions": bs.Model("student_t", 16),
+}
+
+
+@pytest.fixture(scope="module")
+def trials():
+    subject = bs.VirtualSubject(coordinates(), KERNEL)
+    shown = displays(subject.stimuli, 900, participants=6, groups=("a", "b", "c"), mixed=True)
+    return subject.respond(shown, seed=1)
+
+
+def random_point(study, seed=0):
+    rng = np.random.default_rng(seed)
+    z = rng.normal(0, 0.3, (study.n_stimuli, study.dimensions))
+    init = starts.sampling_init(
+        study, starts.Point(z, np.zeros((study.n_groups, study.dimensions)))
+    )
+    positive = ("theta_learned", "scale_common", "individual_spread")
+    return {
+        name: x * rng.uniform(0.9, 1.1, np.shape(x))
+        if name in positive
+        else x + rng.normal(0, 0.2, np.shape(x))
+        for name, x in init.items()
+    }
+
+
+def evaluate(study, point, engine, **data):
+    with runner(study.program(engine), study.data | data) as stan:
+        return stan.log_density(point)
+
+
+def assert_engines_agree(study, point, **data):
+    value, gradient = evaluate(study, point, "stan", **data)
+    tuned_value, tuned_gradient = evaluate(study, point, "tuned", **data)
+    assert study.program("tuned").engine == "tuned"
+    assert np.isfinite([value, *gradient]).all()
+    assert tuned_value == pytest.approx(value, rel=1e-11)
+    np.testing.assert_allclose(tuned_gradient, gradient, rtol=1e-8, atol=1e-8)
+    return value
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_cpp_equals_the_stan_language_in_value_and_gradient(name, trials):
+    study = MODELS[name].study(trials)
+    assert_engines_agree(study, random_point(study))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_numpy_equals_stan_after_alignment(name, trials):
+    model = MODELS[name]
+    study = model.study(trials)
+    with runner(study.program("tuned"), study.data) as stan:
+        found = [stan.optimise(random_point(study, seed), 1) for seed in (0, 1)]
+    variables = {key: np.stack([each[key] for each in found])[None] for key in found[0]}
+    posterior = to_idata(posterior=study.aligned(study.posterior(variables)))["posterior"]
+    chunks = model.predictor(posterior.to_dataset()).log_likelihood_chunks(trials)
+    total = sum(part.sum(axis=0) for _, part in chunks)
+    np.testing.assert_allclose(total, variables["log_likelihood"][0], rtol=1e-9)
+    if "attention" in posterior:
+        np.testing.assert_allclose(posterior["attention"].sum("dimension"), study.dimensions)
+    if "sensitivity" in posterior:
+        np.testing.assert_allclose(posterior["sensitivity"].prod("group"), 1)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [KERNEL, bs.StudentT(alpha=2), bs.HeavyTailed(rho=1.3, tau=2, kappa=0.1, alpha=3)],
+    ids=repr,
+)
+def test_with_the_departures_off_it_is_the_papers_likelihood(kernel, trials):
+    model = bs.Model(kernel, 2, lapse=False, smoothing=0, sensitivity=False)
+    estimate = model.point_estimate(trials, priors=False, starts=1, seed=1)
+    weights = estimate.attention().squeeze(("chain", "draw")).to_pandas()
+    z = pd.DataFrame(estimate.posterior["z"].values[0, 0], index=estimate.stimuli)
+    subject = bs.VirtualSubject(z, kernel, dict(weights.iterrows()))
+    np.testing.assert_allclose(estimate.log_predictive(trials), subject.log_likelihood(trials))
+
+
+@pytest.mark.parametrize("spread", [0, 1e-9, 30, 1e4])
+@pytest.mark.parametrize(
+    "model",
+    [
+        bs.Model(bs.Exponential(tau=2, gamma=0), 2, lapse=False, smoothing=0),
+        bs.Model(bs.Exponential(rho=FREE_RHO, tau=bs.Uniform(0.2, 1), gamma=0), 2, smoothing=0),
+        bs.Model("heavy_tailed", 2, smoothing=0),
+    ],
+    ids=["gaussian", "cusp", "heavy_tailed"],
+)
+def test_coincident_and_far_apart_points_are_finite(model, spread, trials):
+    study = model.study(trials)
+    point = random_point(study)
+    assert_engines_agree(study, point | {"z_raw": spread * point["z_raw"]})
+
+
+def test_shards_and_threads_change_nothing(trials, monkeypatch):
+    whole = bs.Model().study(trials)
+    point = random_point(whole)
+    expected = evaluate(whole, point, "tuned")[0]
+    monkeypatch.setattr(pair_table, "OPTIONS_A_SHARD", 1000)
+    sharded = bs.Model().study(trials)
+    assert sharded.data["n_shards"] == 5
+    assert assert_engines_agree(sharded, point, n_threads=3) == pytest.approx(expected, rel=1e-12)
+    one, three = (evaluate(sharded, point, "tuned", n_threads=n) for n in (1, 3))
+    np.testing.assert_array_equal(one[1], three[1])
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
+@pytest.mark.parametrize(
+    ("name", "spread"), [("default", 1), ("individuals", 1), ("paper", 1e4), ("many dimensions", 1)]
+)
+def test_the_cpp_is_clean_under_valgrind(name, spread, trials, tmp_path, monkeypatch):
+    monkeypatch.setattr(pair_table, "OPTIONS_A_SHARD", 2000)
+    study = MODELS[name].study(trials)
+    point = random_point(study)
+    point["z_raw"] *= spread
+    fixed = {"theta_fixed": [2, 1, 4, 0], "n_learned": 0, "relative_floor": 0} if spread > 1 else {}
+    if fixed:  # without a floor the similarities underflow, which takes the step-by-step C++
+        fixed |= dict.fromkeys(
+            ["learned", "prior_family", "prior_a", "prior_b", "lowest", "highest"], np.zeros(0)
+        )
+        del point["theta_learned"]
+    cmdstanpy.write_stan_json(str(tmp_path / "data.json"), study.data | fixed | {"n_threads": 2})
+    cmdstanpy.write_stan_json(
+        str(tmp_path / "start.json"), {k: x for k, x in point.items() if np.size(x)}
+    )
+    options = "sample num_warmup=3 num_samples=3 algorithm=hmc engine=nuts max_depth=2"
+    files = "data file=data.json init=start.json"
+    command = ["valgrind", "--error-exitcode=9", study.program("tuned").executable]
+    done = subprocess.run(
+        [*command, *options.split(), *files.split()], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "ERROR SUMMARY: 0 errors" in done.stderr
