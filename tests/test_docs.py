@@ -44,7 +44,7 @@ def test_the_examples_run(page, trials, fit, tmp_path, monkeypatch):
     (features["size"] > 0).map({True: "large", False: "small"}).rename("family").to_csv(
         "stimuli.csv"
     )
-    defaults = SampledModel.fit.__kwdefaults__
+    defaults = SampledModel.fit.__wrapped__.__kwdefaults__
     for name, value in SHORT.items():
         monkeypatch.setitem(defaults, name, value)
     names = {"__name__": __name__, "bs": bs, "np": np, "pd": pd, "trials": trials, "fit": fit}

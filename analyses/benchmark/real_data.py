@@ -38,7 +38,7 @@ def mixing(fit: bs.Fit) -> dict:
     }
 
 
-def default_fit(options: Namespace, name: str) -> dict:
+def default_fit(options: Namespace, name: str, timed: bool = False) -> dict:
     train, test = fixed_split(bs.read_trials(options.data / f"{name}.csv"))
     fit = bs.Model().fit(train, seed=1)
     began = time.perf_counter()
@@ -56,15 +56,14 @@ def default_fit(options: Namespace, name: str) -> dict:
         "dimensions": str(fit.dimensions()),
         "tau": round(fit.parameters().loc["tau", "mean"], 2),
         "leapfrog_steps": int(fit.idata["sample_stats"]["n_steps"].sum()),
-        "seconds": round(seconds),
-    }
+    } | ({"seconds": round(seconds)} if timed else {})
 
 
 def birds(options: Namespace) -> dict:
     trials = bs.read_trials(options.data / "birds16.csv")
     bs.Model().point_estimate(trials[:200], starts=1)  # the build is not timed
     before = gradient_seconds(trials)
-    result = default_fit(options, "birds16")
+    result = default_fit(options, "birds16", timed=True)
     baseline = (before + gradient_seconds(trials)) / 2
     return result | {
         "baseline_ms": round(1000 * baseline, 1),

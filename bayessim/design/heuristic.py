@@ -18,7 +18,7 @@ CANDIDATES = 12
 
 
 def fill_heuristic(ledger: Ledger, pairs: Pairs, kind: TrialType, rng: np.random.Generator) -> None:
-    """Draw a query by its uncertainty and candidates by similarity; keep the set that gains most."""
+    """Draw a query by uncertainty and candidates by similarity; keep the set that gains most."""
     if kind.ranked and kind.n_select > 2:  # 495 sets with thousands of outcomes would take minutes
         kind = TrialType(kind.n_references, 2, True)
     priority = query_priority(pairs)

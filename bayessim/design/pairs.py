@@ -13,7 +13,7 @@ CACHED_NEARNESS = 20_000_000  # values
 
 
 class Pairs:
-    """A predictor as the designers use it. A *group* is a position in `groups`, or 0 if there are none."""
+    """A predictor as the designers use it. A *group* is a position in `groups`, or else 0."""
 
     def __init__(self, predictor: Predictor, groups: Sequence[str]) -> None:
         self.predictor = predictor

@@ -127,6 +127,10 @@ class FeatureStudy:
         own = {"common_raw": 1.0, "distinctive_raw": 1.0, "theta_learned": 0.1}
         return own | self.lapses.widths
 
+    @property
+    def n_values(self) -> int:
+        return 2 * (len(self.terms) + len(self.theta) + len(self.trials.participants))
+
     def program(self, engine: Engine) -> Program:
         return build("features", engine)
 

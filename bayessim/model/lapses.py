@@ -58,9 +58,8 @@ class Lapses:
             return {}
         if not self.learn_population:
             spread = np.exp(LOG_SPREAD_PRIOR[0])
-            return {
-                "lapse rate": f"one for all trials; logit Normal({LOCATION_PRIOR[0]:g}, {spread:.2f})"
-            }
+            prior = f"logit Normal({LOCATION_PRIOR[0]:g}, {spread:.2f})"
+            return {"lapse rate": f"one for all trials; {prior}"}
         texts = {
             "lapse rates": "one for each participant; logits normal, with mean "
             f"Normal{LOCATION_PRIOR} and standard deviation LogNormal{LOG_SPREAD_PRIOR}"

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from bayessim.backend.build import Engine
+from bayessim.backend.stopping import stoppable
 from bayessim.errors import InputError
 from bayessim.model import point, variables
 from bayessim.model.description import describe_priors
@@ -111,6 +112,7 @@ class Model(SampledModel[EmbeddingFit]):
         listed = (f"{k}={v!r}" for k, v in shown.items() if v is not None or k == "attention")
         return f"Model({', '.join(listed)})"
 
+    @stoppable()
     def point_estimate(
         self,
         trials: Any,

@@ -13,8 +13,10 @@ import xarray as xr
 
 from bayessim.backend.build import Engine, Program
 from bayessim.backend.run import ChainState, versions
+from bayessim.backend.stopping import stoppable
 from bayessim.errors import InputError
 from bayessim.model import chains as sampler
+from bayessim.model.capacity import check_capacity
 from bayessim.model.progress import progress_note
 from bayessim.model.remedies import next_remedy
 from bayessim.model.settings import LEAST_WARMUP, Settings, usable_cores, usable_seed, whole_number
@@ -37,6 +39,10 @@ class Study(Protocol):
     @property
     def widths(self) -> Mapping[str, float]:
         """A guess at each parameter's posterior width, in the program's order."""
+
+    @property
+    def n_values(self) -> int:
+        """About how many numbers one draw holds."""
 
     def program(self, engine: Engine) -> Program: ...
 
@@ -80,6 +86,7 @@ class SampledModel[F: Fit](ABC):
     @abstractmethod
     def from_dict(cls, saved: dict[str, Any]) -> "SampledModel[F]": ...
 
+    @stoppable()
     def fit(
         self,
         trials: Any,
@@ -132,10 +139,11 @@ class SampledModel[F: Fit](ABC):
             isinstance(start, Estimate) and start.model.family == self.family
         ):
             raise InputError(
-                f"start is a {type(start).__name__}. Give an earlier fit of a {type(self).__name__}."
+                f"start is a {type(start).__name__}. Give a fit of a {type(self).__name__}."
             )
         trials = usable_trials(trials)
         study = self.study(trials)
+        check_capacity(study.n_values, settings)
         program, rng = study.program(engine), np.random.default_rng(seed)
         inits = study.inits(program, settings.chains, start, rng, settings.cores)
         states = [sampler.first_state(init, study.widths) for init in inits]
@@ -161,6 +169,7 @@ class SampledModel[F: Fit](ABC):
                 fit.info["remedies"] = info["remedies"]
         return _finished(fit, time.perf_counter() - began, check)
 
+    @stoppable()
     def extend(
         self,
         fit: F,
@@ -183,6 +192,7 @@ class SampledModel[F: Fit](ABC):
             progress=progress,
         )
         study, rng = self.study(fit.trials), np.random.default_rng([info["seed"], sizes["draw"]])
+        check_capacity(study.n_values, settings, sizes["draw"])
         program = study.program(info["engine"])
         longer = self._sampled(
             study, program, fit.trials, _states_of(fit), settings, rng, info, fit

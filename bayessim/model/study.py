@@ -32,6 +32,11 @@ class EmbeddingStudy(Layout):
             **self.lapses.widths,
         }
 
+    @property
+    def n_values(self) -> int:
+        rows = self.n_stimuli + self.n_groups + len(self.individuals)
+        return rows * (self.dimensions + 1) + 2 * len(self.trials.participants)
+
     def program(self, engine: Engine) -> Program:
         kernel = self.kernel
         if not kernel.stan_number and not kernel.stan_code:

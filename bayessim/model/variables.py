@@ -1,4 +1,4 @@
-"""From Stan's variables to the paper's parameters, labelled and aligned; and the same for the prior."""
+"""From Stan's variables, or the prior's, to the paper's parameters, labelled and aligned."""
 
 from collections.abc import Mapping
 from typing import Any

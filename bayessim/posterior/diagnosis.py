@@ -145,8 +145,8 @@ def _mixing_problems(
     if r_hat.max() > limit or np.mean(r_hat <= USUAL_R_HAT) < MOST:
         worst = table.index[np.argsort(-r_hat)[:3]]
         finding = (
-            f"{np.mean(r_hat > USUAL_R_HAT):.0%} of R-hats are above {USUAL_R_HAT}, and the worst is "
-            f"{r_hat.max():.3f} where chance explains up to {limit:.3f} ({quote_some(worst)})."
+            f"{np.mean(r_hat > USUAL_R_HAT):.0%} of R-hats are above {USUAL_R_HAT}, and the worst "
+            f"is {r_hat.max():.3f} where chance explains up to {limit:.3f} ({quote_some(worst)})."
         )
         problem, stimuli = describe_disagreement(predictor, values, r_hat, finding)
         return [problem], stimuli

@@ -84,11 +84,10 @@ def _involved_stimuli(predictor: Predictor, chains: int, draws: int) -> tuple[tu
     detail = f" Any two chains' mean similarities correlate at {agreement:.3f} or more"
     detail += ", so the overall structure is safe to use." if agreement >= 0.98 else "."
     if involved:
-        detail += f" They dispute {counted(len(involved), 'stimulus', 'stimuli')}: {quote_some(involved)}."
+        some = counted(len(involved), "stimulus", "stimuli")
+        detail += f" They dispute {some}: {quote_some(involved)}."
         if len(involved) < count / 2:
-            detail += (
-                f" Among the other {count - len(involved):,}, they agree on "
-                f"{1 - disputed.sum() / (~np.isin(predictor.stimuli, involved)).sum() / len(offsets):.0%} "
-                "of similarities."
-            )
+            others = count - len(involved)
+            agreed = 1 - disputed.sum() / others / len(offsets)
+            detail += f" Among the other {others:,}, they agree on {agreed:.0%} of similarities."
     return tuple(involved), detail

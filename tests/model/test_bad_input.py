@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
-from bayessim.model import study
+from bayessim.model import capacity, study
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
 
@@ -54,6 +54,17 @@ def test_model_options(options, message):
 def test_sampler_options(options, message, trials):
     with pytest.raises(bs.InputError, match=message):
         bs.Model().fit(trials, **options)
+
+
+def test_draws_that_would_not_fit_in_memory(trials):
+    with pytest.raises(bs.InputError, match=r"4 × 2,000,000,000 draws .* need about .* of memory"):
+        bs.Model().fit(trials, draws=2_000_000_000)
+
+
+def test_draws_that_would_not_fit_on_disk(trials, monkeypatch):
+    monkeypatch.setattr(capacity, "free_disk", lambda folder: 1000)
+    with pytest.raises(bs.InputError, match=r"needs about .* Set TMPDIR"):
+        bs.Model().fit(trials)
 
 
 def test_a_bad_table():
