@@ -24,7 +24,7 @@ import bayessim as bs
 
 KERNEL = bs.Exponential(tau=1, beta=13.536111, gamma=0.0014754)
 MODEL = bs.Model("exponential", 3, attention=None, lapse=False, smoothing=0.03)
-WAVES = (*range(400, 4001, 400), *range(4600, 12001, 600))
+WAVES = (*range(400, 4401, 200), *range(4800, 12001, 400))
 # Each condition's strategy, sizes and number of references.
 PLANS = {
     "random-2-choose-1": ("uniform", (20_000, 55_000, 85_000, 125_000), 2),

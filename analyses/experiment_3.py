@@ -27,7 +27,7 @@ ATTENTION = {"novice": [1.8, 1.8, 0.2, 0.2], "expert": [0.2, 0.2, 1.8, 1.8]}
 MODEL = bs.Model(
     "exponential", 4, attention="group", sensitivity=False, lapse=False, smoothing=0.03
 )
-WAVES = (500, 900, 1300, 1700, 2100, 2500, 2900, *range(3400, 9000, 500))
+WAVES = tuple(range(300, 9000, 200))
 
 
 def virtual_subject(n_stimuli: int, run: int) -> bs.VirtualSubject:

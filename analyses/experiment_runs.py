@@ -47,7 +47,8 @@ def next_displays(
 ) -> pd.DataFrame:
     kind = {"n_references": condition.n_references, "n_select": min(2, condition.n_references - 1)}
     if fit is None or condition.strategy == "uniform":
-        displays = bs.random_displays(stimuli, count, seed=seed, **kind)
+        choose = bs.random_displays if condition.strategy == "uniform" else bs.design_trials
+        displays = choose(stimuli, count, seed=seed, **kind)
         if condition.groups:
             displays["group"] = np.resize(condition.groups, count)
     else:
@@ -127,7 +128,7 @@ def collect(conditions: Mapping[str, Condition], options: argparse.Namespace) ->
         for name, condition in conditions.items():
             path = folder / f"{name}-{run}.csv"
             if not path.exists() and (options.only is None or name in options.only):
-                rows = run_once(name, condition, run, 40 if options.quick else 120, folder)
+                rows = run_once(name, condition, run, 40 if options.quick else 200, folder)
                 rows.to_csv(path.with_suffix(".part"), index=False)
                 path.with_suffix(".part").replace(path)
             if path.exists():

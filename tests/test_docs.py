@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,7 +34,7 @@ def fit(trials):
 
 
 @pytest.mark.filterwarnings("ignore::bayessim.BayessimWarning")
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, trials, fit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     trials.to_frame().to_csv("judgments.csv", index=False)
@@ -50,7 +49,6 @@ def test_the_examples_run(page, trials, fit, tmp_path, monkeypatch):
     names = {"__name__": __name__, "bs": bs, "np": np, "pd": pd, "trials": trials, "fit": fit}
     for number, example in enumerate(examples(page), 1):
         exec(compile(example, f"{page.name}, example {number}", "exec"), names)
-    plt.close("all")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -87,7 +87,8 @@ def plan_study(
         course = forecaster.random(None if even or costs is None else prices)
     error = np.log((1 - np.square(now.clip(lower=0))).clip(lower=1e-12))
     description = f"{'designed' if strategy == 'search' else 'random'} {kind} trials"
-    level, spread = error.mean().to_numpy(), error.std().to_numpy()
+    level = np.log((1 - np.square(now.mean().clip(lower=0))).clip(lower=1e-12)).to_numpy()
+    spread = error.std().to_numpy()
     return Plan(description, groups, course, units, level, spread, probability, width)
 
 

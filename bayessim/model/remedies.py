@@ -8,7 +8,7 @@ from bayessim.trials.text import counted
 
 MOST_REMEDIES = 4
 HIGHEST_ACCEPTANCE = 0.995
-MOST_DRAWS = 3200  # for each chain
+MOST_DRAWS = 6400  # for each chain
 MOST_BYTES = 500_000_000  # of draws; past that, the user decides whether to go on
 
 

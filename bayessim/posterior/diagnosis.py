@@ -23,6 +23,7 @@ LEAST_ESS = 100  # for every quantity, bulk and tail
 FALSE_ALARM = 0.01
 LEAST_ENERGY_FRACTION = 0.2
 MOST_SATURATED = 0.1
+STUCK_SHARE = 0.05  # of one chain's draws, divergent
 
 
 def diagnose(
@@ -58,7 +59,8 @@ def diagnose(
         f"sizes above {table['ess_bulk'].quantile(1 - MOST):,.0f}, "
         f"{counted(divergent, 'divergence')}."
     )
-    problems, stimuli = _mixing_problems(predictor, table, values)
+    stuck = float(statistics["diverging"].mean("draw").max()) >= STUCK_SHARE
+    problems, stimuli = _mixing_problems(predictor, table, values, stuck)
     problems += _sampler_problems(statistics, info)
     if info.get("independent_starts", chains) < 2:
         notes = [*notes, "All draws descend from one start, so other modes would go unseen."]
@@ -137,7 +139,7 @@ def _quantities(
 
 
 def _mixing_problems(
-    predictor: Predictor, table: pd.DataFrame, values: np.ndarray
+    predictor: Predictor, table: pd.DataFrame, values: np.ndarray, stuck: bool
 ) -> tuple[list[Problem], tuple[str, ...]]:
     r_hat = table["r_hat"].fillna(np.inf).to_numpy()
     limit = worst_r_hat_by_chance(len(table), len(values))
@@ -148,6 +150,9 @@ def _mixing_problems(
             f"{np.mean(r_hat > USUAL_R_HAT):.0%} of R-hats are above {USUAL_R_HAT}, and the worst "
             f"is {r_hat.max():.3f} where chance explains up to {limit:.3f} ({quote_some(worst)})."
         )
+        if stuck:  # such a chain stands still, and would pass for one in a mode of its own
+            finding = f"The chains disagree, and one keeps diverging, so it is stuck. {finding}"
+            return [Problem("stuck", finding, "mend the divergences first.")], ()
         problem, stimuli = describe_disagreement(predictor, values, r_hat, finding)
         return [problem], stimuli
     if more := draws_lacking(table, values.shape[1]):

@@ -30,8 +30,8 @@ def describe_disagreement(
             "The chains sit in separate modes: each is steady, but they settled on different "
             f"arrangements. {finding}{detail} The chains do not weigh the modes, so intervals "
             "that involve a disputed quantity are not calibrated.",
-            "dimensions='auto', or more dimensions, which lets arrangements pass into one "
-            "another; or more trials on these stimuli. More draws are unlikely to help.",
+            "more trials on these stimuli. If you fixed the dimensions, dimensions='auto' lets "
+            "arrangements pass into one another. More draws are unlikely to help.",
         )
     else:
         problem = Problem(

@@ -7,7 +7,9 @@ recover from a full disk.
 import io
 import json
 import os
+import sys
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,7 +45,8 @@ def write(
     tree["trials"] = xr.DataTree(trials.to_dataset())
     tree.attrs = {_VERSION: FORMAT_VERSION, _MODEL: _json(model), _INFO: _json(info)}
     content = io.BytesIO()
-    tree.to_netcdf(content, engine="h5netcdf", encoding=_checksummed(tree))
+    with _without_cluster():
+        tree.to_netcdf(content, engine="h5netcdf", encoding=_checksummed(tree))
     try:
         write_whole(path, content.getbuffer())
     except OSError as error:
@@ -71,6 +74,12 @@ def read(path: str | os.PathLike[str]) -> Saved:
             f"{path} is not a saved fit, or it is cut short or damaged ({error}). "
             "Copy it again, or fit again."
         ) from None
+
+
+def _without_cluster() -> AbstractContextManager[Any]:
+    """Where a Dask client is open, xarray would ask its cluster to lock our buffer, and fail."""
+    dask = sys.modules.get("dask")
+    return dask.config.set(scheduler="synchronous") if dask else nullcontext()
 
 
 def _as_path(path: str | os.PathLike[str]) -> Path:

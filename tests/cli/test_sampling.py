@@ -72,7 +72,6 @@ def test_a_signal_leaves_no_chain_file_or_traceback(bayessim, tmp_path, number):
     with start(
         "fit judgments.csv --chains 1 --warmup 1000000",
         env=os.environ | {"TMPDIR": str(scratch)},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             while not (chains := sampling_children(process)):

@@ -36,7 +36,7 @@ def enumerated(z, row, lapse=0.0, weight=1.0):
     else:
         s = [similarity("query", name) for name in row.index if name.startswith("ref")]
     found = {}
-    for order in itertools.permutations(range(len(s)), row.get("n_select", 1)):
+    for order in itertools.permutations(range(len(s)), int(row.get("n_select", 1))):
         p = np.prod(
             [s[r] / (sum(s) - sum(s[t] for t in order[:i])) for i, r in enumerate(order)], 0
         )

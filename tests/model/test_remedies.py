@@ -35,6 +35,16 @@ def test_separate_modes_are_not_retried_until_they_hide():
     assert remedy_for(z, divergent=True) is None
 
 
+def test_a_chain_that_divergences_hold_still_is_not_taken_for_a_mode():
+    z = noisy_draws(coordinates(5))
+    z[0, :, 0] += 0.5
+    fit = fake_fit(z)
+    fit.idata["sample_stats"]["diverging"].values[0, 100:] = True
+    fit.info["remedies"] = []
+    assert [problem.kind for problem in fit.diagnose().problems] == ["stuck", "divergences"]
+    assert next_remedy(fit).target_accept == 0.975
+
+
 def test_the_verdict_tells_what_was_done(monkeypatch):
     monkeypatch.setattr(sampled, "FIRST_DRAWS", 150)
     subject = bs.VirtualSubject(coordinates(4), KERNEL)
