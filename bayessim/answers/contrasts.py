@@ -43,7 +43,7 @@ def attention_contrast(
         ratios = {f"dimension {d}": weights.sel(dimension=d) for d in weights["dimension"].values}
     if "sensitivity" in fit.posterior:
         ratios["sensitivity"] = fit.sensitivity()
-    values = [np.log(x.isel(group=first) / x.isel(group=second)).values for x in ratios.values()]
+    values = [np.log((x.isel(group=first) / x.isel(group=second)).values) for x in ratios.values()]
     table = _contrast(np.reshape(values, (len(ratios), -1)), probability)
     meaning = f"Log ratios of {group!r} to {other!r}: 0 is no difference."
     return noted(table.set_axis(pd.Index(ratios, name="contrast")), [meaning, *notes, *fit.notes()])

@@ -132,6 +132,7 @@ class Runner:
                 "adapt_step_size": warmup,
             }
             adaptation |= {"adapt_delta": target_accept, "save_warmup": True}
+        extras: dict[str, Any] = adaptation | {_SAVE_GRADIENTS: gradients}
         with self._output_folder() as folder:
             watch(folder)
             result = self._model.sample(
@@ -147,8 +148,7 @@ class Runner:
                 sig_figs=9,
                 show_progress=False,
                 output_dir=folder,
-                **adaptation,
-                **{_SAVE_GRADIENTS: gradients},
+                **extras,
             )
             variables = result.stan_variables()
             statistics = {

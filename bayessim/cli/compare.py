@@ -62,7 +62,8 @@ def _fit_and_rank(args: argparse.Namespace, models: dict[str, Model]) -> pd.Data
     trials = options.trials_from(args)
     folder = output_folder(args.output or f"{study_name(args.files)}-fits")
     paths = {name: output_file(folder / f"{name}.nc", "fit.nc", args.files) for name in models}
-    settings = options.sampler_settings(args) | {"folder": folder / "kept"}
+    settings = options.sampler_settings(args)
+    settings["folder"] = folder / "kept"
     tell(f"{trials}\nFitting {', '.join(models)}; the fits go to {folder}")
     if args.folds is not None:
         found = cross_validate(models, trials, folds=args.folds, by=args.by or "trial", **settings)

@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ PARTICIPANTS, TRIALS_EACH, NEW_TRIALS = 12, 100, 2000
 LAPSE = 0.05
 SEED = 1
 # Thinning would only buy a precision that nobody needs of a demo.
-SAMPLER = {"seed": SEED, "thin": 1}
+SAMPLER: dict[str, Any] = {"seed": SEED, "thin": 1}
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:

@@ -113,7 +113,8 @@ class _Step:
 def _score(model: Model, trials: Trials, method: str, options: dict[str, Any]) -> _Step:
     name = f"D={model.dimensions}"
     if method == "kfold":
-        result = cross_validate({name: model}, trials, **{"folds": 5, "point": True} | options)
+        options = {"folds": 5, "point": True, **options}
+        result = cross_validate({name: model}, trials, **options)
         return _Step(model, result.pointwise[name].to_numpy(), result.table, None)
     fits = fit_models({name: model}, trials, **options)
     return _Step(model, quiet_loo(fits[name]).elpd_i.values, compare(fits), fits[name])

@@ -66,7 +66,7 @@ class Job:
         options = {name: x for name, x in self.options.items() if name != "progress"}
         if isinstance(start := options.get("start"), Estimate):
             last = start.posterior.isel(draw=-1)
-            options["start"] = [last[name].values.tolist() for name in sorted(last)]
+            options["start"] = [last[name].values.tolist() for name in sorted(last, key=str)]
         data = [trials.fingerprint for trials in (self.train, self.test) if trials is not None]
         identity = [self.model.to_dict(), data, self.seed, self.point, options, version("bayessim")]
         text = json.dumps(identity, sort_keys=True, default=str)

@@ -103,7 +103,8 @@ def _people(given: Any, displays: Displays, rows: np.ndarray) -> dict[str, str]:
         by_group = dict(zip(displays.groups, _in_proportion(given, sizes), strict=True))
 
     mark = hashlib.sha256(displays.shown.tobytes() + repr(displays.stimuli).encode()).hexdigest()
-    labels, groups = [], []
+    labels: list[str] = []
+    groups = []
     for group, own in by_group.items():
         if not isinstance(own, Iterable):
             count = whole_number("participants", own, 1, MAX_TRIALS)

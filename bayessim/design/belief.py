@@ -87,7 +87,8 @@ class Belief:
         product = (slope[:, None] @ self.worth[block])[:, 0] @ slope.T
         product *= block[:, None] == block
         product = product.reshape(count, sides, count, sides)
-        return sum(product[:, a, :, b] for a in range(sides) for b in range(sides))
+        first, *rest = (product[:, a, :, b] for a in range(sides) for b in range(sides))
+        return sum(rest, start=first)
 
     def precision_of(
         self, shown: np.ndarray, options: Loadings, fisher: np.ndarray

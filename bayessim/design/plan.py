@@ -130,9 +130,9 @@ class Plan:
         if len(named) != 1:
             raise InputError("Give one of trials=, hours= and cost=: a number, or a list of them.")
         totals, amounts = self._totals(named[0]), given[named[0]]
-        listed = list(amounts) if isinstance(amounts, Iterable) else [amounts]
+        listed: list[Any] = list(amounts) if isinstance(amounts, Iterable) else [amounts]
         for amount in listed:
-            if not is_number(amount) or not 0 <= amount <= totals[-1]:  # type: ignore[operator]
+            if not is_number(amount) or not 0 <= amount <= totals[-1]:
                 raise InputError(
                     f"{named[0]} holds {amount!r}. Give numbers from 0 to {totals[-1]:,.0f}, "
                     "where the forecast ends."
@@ -156,7 +156,7 @@ class Plan:
         """
         if not is_number(r) or not 0 < r < 1:
             raise InputError(f"r is {r!r}. Give a correlation between 0 and 1, such as 0.95.")
-        table = {}
+        table: dict[str, dict[str, float]] = {}
         for name, side in (("forecast", 0), ("low", 1), ("high", -1)):
             worst = self._correlation(side).min(axis=1)
             trials = np.array([np.interp(r, worst, x, right=np.inf) for x in self._course.trials.T])

@@ -49,7 +49,7 @@ class Search:
         queries = self._promising_queries(len(groups))
         self.group, self.query = np.repeat(groups, len(queries)), np.tile(queries, len(groups))
         self.cost = costs[self.group]
-        leads = [self._best(*key, None) for key in zip(self.group, self.query, strict=True)]
+        leads = [self._best(int(g), q, None) for g, q in zip(self.group, self.query, strict=True)]
         self.displays = np.array([lead.display for lead in leads])
         self.blocks = np.array([lead.blocks for lead in leads])
         self.precision = np.array([lead.precision for lead in leads], dtype=np.float32)

@@ -148,9 +148,9 @@ class FeatureModel(SampledModel[FeatureFit]):
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "FeatureModel":
         settings = {item.name: saved[item.name] for item in fields(cls)[1:]}
-        priors = {k: Prior.from_dict(v) for k, v in settings.items() if isinstance(v, dict)}
+        settings |= {k: Prior.from_dict(v) for k, v in settings.items() if isinstance(v, dict)}
         features = pd.DataFrame(**saved["features"])
-        return cls(features, categorical=saved["categorical"], **settings | priors)
+        return cls(features, categorical=saved["categorical"], **settings)
 
 
 def _checked_alpha(alpha: Any) -> float | Prior:

@@ -97,7 +97,7 @@ def run_chains(
     }
     statistics["total_log_likelihood"] = variables["log_likelihood"]
     kinds = {"diverging": bool, "n_steps": int, "tree_depth": int}
-    labelled = {
+    labelled: dict[str, Any] = {
         name: (("chain", "draw"), x.astype(kinds.get(name, float)))
         for name, x in statistics.items()
     }
@@ -168,7 +168,7 @@ class _Chain:
     def _run(
         self, state: ChainState, before: float, row_worth: float = 1, **options: Any
     ) -> Stretch:
-        defaults = {
+        defaults: dict[str, Any] = {
             "target_accept": self.settings.target_accept,
             "max_tree_depth": self.settings.max_tree_depth,
         }

@@ -172,4 +172,5 @@ class Model(SampledModel[EmbeddingFit]):
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Model":
         settings = {item.name: saved[item.name] for item in fields(cls)}
-        return cls(**settings | {"kernel": kernel_from_dict(saved["kernel"])})
+        settings["kernel"] = kernel_from_dict(saved["kernel"])
+        return cls(**settings)

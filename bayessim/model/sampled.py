@@ -148,7 +148,7 @@ class SampledModel[F: Fit](ABC):
         inits = study.inits(program, settings.chains, start, rng, settings.cores)
         states = [sampler.first_state(init, study.widths) for init in inits]
         origins = settings.chains if start is None else start.info.get("independent_starts", 1)
-        info = {
+        info: dict[str, Any] = {
             "seed": seed,
             "engine": program.engine,
             "independent_starts": min(origins, settings.chains),

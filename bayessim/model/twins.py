@@ -8,6 +8,7 @@ from bayessim.errors import InputError
 from bayessim.model import starts
 from bayessim.model.layout import Layout
 from bayessim.model.variables import to_posterior
+from bayessim.trials import read_trials
 
 # (spread of the coordinates, quantile of each prior): near and far pairs, under varied shapes.
 PROBES = ((0.1, 0.3), (0.5, 0.8), (1.5, 0.55))
@@ -25,7 +26,8 @@ def check_twins(study: Layout, program: Program) -> None:
             found.append(stan.optimise(starts.held_init(study, starts.Point(z, flat, theta)), 1))
     variables = {name: np.stack([each[name] for each in found])[None] for name in found[0]}
     predictor = study.model.predictor(to_posterior(study, variables))
-    ours = sum(part.sum(axis=0) for _, part in predictor.log_likelihood_chunks(study.trials))
+    chunks = predictor.log_likelihood_chunks(read_trials(study.trials))
+    ours = np.sum([part.sum(axis=0) for _, part in chunks], axis=0)
     stans = variables["log_likelihood"][0]
     if not np.allclose(ours, stans, rtol=1e-6):
         raise InputError(

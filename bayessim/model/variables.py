@@ -80,7 +80,7 @@ def aligned(layout: Layout, posterior: xr.Dataset) -> xr.Dataset:
             weights = posterior[name]
             permuted = np.take_along_axis(weights.values, order.reshape(*shape[:2], 1, -1), axis=-1)
             changed[name] = weights.copy(data=permuted)
-    return posterior.assign(z=(posterior["z"].dims, z.reshape(shape)), **changed)
+    return posterior.assign({"z": (posterior["z"].dims, z.reshape(shape)), **changed})
 
 
 def prior_variables(layout: Layout, draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:

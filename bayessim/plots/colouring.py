@@ -21,7 +21,7 @@ class Colouring:
 
     def __init__(self, values: pd.Series | None, count: int) -> None:
         self.title = None if values is None or values.name is None else str(values.name)
-        self.colours = to_rgba_array([style.BLUE] * count)
+        self.colours: Any = to_rgba_array([style.BLUE] * count)
         self.markers = np.full(count, "o")
         self.scale: ScalarMappable | None = None
         self.key: dict[str, dict[str, Any]] = {}

@@ -54,7 +54,7 @@ def comparison(table: pd.DataFrame | Mapping[str, Fit], ax: Axes | None = None) 
     rows, error = np.arange(len(table)), table["dse"].to_numpy()
     gap = (table["elpd"] - table["elpd"].max()).to_numpy()
     sound = table["converged"].to_numpy(dtype=bool)
-    colours = np.where(sound, style.BLUE, style.RED)
+    colours = [style.BLUE if converged else style.RED for converged in sound]
     ax = style.axes(ax, 5.5, 1.4 + 0.3 * min(len(table), 20))
     ax.axvline(0, color=style.GREY, lw=0.8, ls="--")
     ax.hlines(rows, gap - 2 * error, gap + 2 * error, colours, lw=1)

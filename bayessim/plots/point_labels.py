@@ -85,7 +85,7 @@ class _Placer(Artist):
         centres, halves = np.empty((0, 2)), np.empty((0, 2))
         for label in self.labels:
             label.set_visible(True)
-            half = Text.get_window_extent(label, renderer).size / unit / 2 + PADDING / 2
+            half = np.array(Text.get_window_extent(label, renderer).size) / unit / 2 + PADDING / 2
             offsets = directions * (half + gaps[:, None])
             places = to_pixels(label.xy) / unit + offsets
             cost = _overlaps(places, points, half + self.clearance / 2).sum(axis=1)

@@ -124,10 +124,12 @@ def _quantities(
         names += [f"{labels[i]} ~ {labels[j]}{group}" for i, j in zip(first, second, strict=True)]
         log_s = predictor.log_similarity(first, second, np.full(len(first), row))
         columns.append(log_s.T.reshape(*shape, -1))
-    totals = {"log-likelihood": statistics["total_log_likelihood"]}
-    for name, variable in {**parameters.data_vars, **totals}.items():
+    total = ("log-likelihood", statistics["total_log_likelihood"])
+    for name, variable in [*parameters.data_vars.items(), total]:
         columns.append(variable.values.reshape(*shape, -1))
-        index = pd.MultiIndex.from_product([variable[d].values for d in variable.dims[2:]] or [[0]])
+        index = pd.MultiIndex.from_product(
+            [variable[d].values for d in variable.dims[2:]] or [np.zeros(1)]
+        )
         names += [
             f"{name}[{', '.join(map(str, key))}]" if variable.ndim > 2 else str(name)
             for key in index

@@ -68,7 +68,7 @@ class EmbeddingEstimate(Estimate):
         level = self.posterior["sensitivity"]
         if "attention" in self.posterior:
             level = level * self._weights_that_matter("group").mean("dimension") ** (1 / rho)
-        return (level / np.exp(np.log(level).mean("group"))).rename("sensitivity")
+        return (level / np.exp(xr.ufuncs.log(level).mean("group"))).rename("sensitivity")
 
     def _weights_that_matter(self, by: str) -> xr.DataArray:
         names = {"group": "attention", "participant": "individual_attention"}
@@ -134,7 +134,7 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
                 "These intervals take all people of a group to attend alike, so they are too "
                 "narrow for a claim about populations. For that, fit attention='participant'."
             )
-        weights = np.log(self.attention())
+        weights = xr.ufuncs.log(self.attention())
         first, second = positions([group, other], self.groups, "group")
         ratio = (weights.isel(group=first) - weights.isel(group=second)).stack(
             sample=("chain", "draw")
@@ -175,7 +175,7 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
             found["sensitivity"] = self.sensitivity()
         if "attention" in self.posterior:
             # Sorted, since the order of the axes is arbitrary.
-            weights = np.log(self.attention())
+            weights = xr.ufuncs.log(self.attention())
             contrast = weights - weights.mean("group")
             found["sorted attention contrast"] = contrast.copy(
                 data=np.sort(contrast.values, axis=-1)

@@ -68,13 +68,13 @@ class EmbeddingPredictor(Predictor):
         individuals = zip(
             self.labels("individual_participant"), self.labels("individual_group"), strict=True
         )
-        row_of = {key: 2 * len(names) + i for i, key in enumerate(individuals)}
+        row_of: dict[tuple, int] = {key: 2 * len(names) + i for i, key in enumerate(individuals)}
         people = (*displays.participants, None)
         table = np.array(
             [
                 [row_of.get((p, name), len(names) + g) for g, name in enumerate(names)]
                 for p in people
-            ]  # type: ignore[arg-type]
+            ]
         )
         return table[displays.participant, group]
 

@@ -21,7 +21,8 @@ def describe_disagreement(
     predictor: Predictor, values: np.ndarray, r_hat: np.ndarray, finding: str
 ) -> tuple[Problem, tuple[str, ...]]:
     """The problem, and the stimuli involved. `values` is (chain, draw, quantity)."""
-    stimuli, detail = (), ""
+    stimuli: tuple[str, ...] = ()
+    detail = ""
     if len(values) > 1:
         stimuli, detail = _involved_stimuli(predictor, *values.shape[:2])
     if len(values) > 1 and in_separate_modes(values, r_hat):

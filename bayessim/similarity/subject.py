@@ -47,9 +47,10 @@ class VirtualSubject:
             str(name): _checked_weights(name, weights, self.coordinates.shape[1])
             for name, weights in (attention or {}).items()
         }
-        by_person = isinstance(lapse, Mapping)
-        self.lapse: Any = {str(k): v for k, v in lapse.items()} if by_person else lapse  # type: ignore[union-attr]
-        for rate in self.lapse.values() if by_person else [lapse]:
+        self.lapse: Any = lapse
+        if isinstance(lapse, Mapping):
+            self.lapse = {str(person): rate for person, rate in lapse.items()}
+        for rate in lapse.values() if isinstance(lapse, Mapping) else [lapse]:
             if not 0 <= rate <= 1:
                 raise InputError(f"A lapse rate is {rate!r}. Give a number from 0 to 1.")
 
