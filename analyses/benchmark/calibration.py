@@ -87,8 +87,4 @@ def judge(model: bs.Model, studies: int) -> dict:
 
 
 def run(options: Namespace) -> dict:
-    other = bs.Model("heavy_tailed", 3, attention="participant", sensitivity=False, smoothing=0)
-    return {
-        "default": judge(bs.Model(), 200),
-        "heavy-tailed, individual attention": judge(other, 80),
-    }
+    return judge(bs.Model(), 200)
