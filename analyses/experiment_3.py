@@ -47,8 +47,8 @@ def conditions(quick: bool) -> dict[str, Condition]:
         "independent-expert": condition("uniform", alone, ("expert",)),
         "shared-random": condition("uniform", (1500, 3000, 4400, 6000, 8500)),
         "shared-search": condition("search", WAVES),
-        "shared-search-costly-experts": condition(
-            "search", WAVES, design_options={"costs": {"novice": 1, "expert": 3}}
+        "shared-search-for-parameters": condition(
+            "search", WAVES, design_options={"aim": "parameters"}
         ),
     }
 

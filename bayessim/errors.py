@@ -1,5 +1,6 @@
 """The errors and warnings that bayessim raises on purpose."""
 
+import contextlib
 import warnings
 from pathlib import Path
 
@@ -30,4 +31,6 @@ class ConvergenceWarning(BayessimWarning):
 
 def warn(message: str, category: type[BayessimWarning] = BayessimWarning) -> None:
     """Warn at the first line outside the package."""
-    warnings.warn(message, category, stacklevel=2, skip_file_prefixes=(str(Path(__file__).parent),))
+    # contextlib wraps the decorated methods. Python 3.12 matches only a prefix short of the name.
+    inside = (str(Path(__file__).parent), contextlib.__file__.removesuffix(".py"))
+    warnings.warn(message, category, stacklevel=2, skip_file_prefixes=inside)

@@ -16,6 +16,7 @@ ANALYSES = Path(__file__).parents[2] / "analyses"
 NOTEBOOKS = {
     "posterior_analysis": ("recovery > 0.9 and fit.participants()['lapse'].idxmax() == 'p00'", 6),
     "comparing_models": ("search.dimensions > 1 and result.table.index[0] == 'by group'", 4),
+    "study_in_waves": ("estimate['mean'] >= GOAL and true_r > 0.94 and len(fit.stimuli) == 26", 1),
 }
 
 
@@ -23,8 +24,9 @@ NOTEBOOKS = {
 def test_a_notebook_runs(name, tmp_path, monkeypatch):
     notebook = nbformat.read(ANALYSES / "notebooks" / f"{name}.ipynb", as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells), "store it without outputs"
-    [settings] = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
-    settings.source = f"SAMPLER = {QUICK | {'chains': 1, 'warmup': 50, 'draws': 50}}"
+    for cell in notebook.cells:
+        if "parameters" in cell.metadata.get("tags", []):
+            cell.source = f"SAMPLER = {QUICK | {'chains': 1, 'warmup': 50, 'draws': 50}}"
     claim, figures = NOTEBOOKS[name]
     notebook.cells.append(nbformat.v4.new_code_cell(f"assert {claim}"))
     monkeypatch.delenv("MPLBACKEND", raising=False)

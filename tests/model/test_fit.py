@@ -106,8 +106,9 @@ def test_chains_from_one_start_are_not_passed_off_as_independent(trials):
 
 
 def test_a_fit_that_fails_its_diagnosis_warns_by_itself(trials):
-    with pytest.warns(bs.ConvergenceWarning, match="NOT converged"):
+    with pytest.warns(bs.ConvergenceWarning, match="NOT converged") as caught:
         bs.Model(dimensions=2).fit(trials, seed=1, **BRIEF | {"check": True})
+    assert caught.pop(bs.ConvergenceWarning).filename == __file__
 
 
 def test_a_fit_warns_when_the_data_fill_all_dimensions(trials):
