@@ -1,7 +1,4 @@
-"""Expected information gain (Roads and Mozer's eq. 14).
-
-The array functions take log similarities as (option, display, draw).
-"""
+"""Expected information gain (Roads and Mozer's eq. 14)."""
 
 import itertools
 from dataclasses import replace
@@ -42,29 +39,37 @@ def information_gain(fit: Any, displays: Any, group: str | None = None) -> np.nd
         positions([group], predictor.groups, "group")
         displays = replace(displays, groups=(str(group),), group=np.zeros(len(displays), int))
     gain = np.empty(len(displays))
-    for kind, rows, log_s in predictor.option_chunks(displays):
-        lapse = predictor.lapse_rates(displays, rows)
-        gain[rows] = gain_of(np.moveaxis(log_s, -1, 0), kind, lapse)
+    if "lapse" in predictor.posterior:  # sharpness comes only with lapses
+        for kind, rows, log_s in predictor.option_chunks(displays):
+            lapse = predictor.lapse_rates(displays, rows)
+            gain[rows] = gain_of(np.moveaxis(log_s, -1, 0), kind, lapse)
+    else:
+        for kind, rows, log_s, index in predictor.pair_chunks(displays):
+            gain[rows] = gain_of_pairs(log_s, index, kind)
     return np.where(displays.is_catch, 0, gain)
 
 
+def gain_of_pairs(log_s: np.ndarray, index: np.ndarray, kind: TrialType) -> np.ndarray:
+    """Eq. 14 without lapses. `index` is (option, display), into `log_s` as (pair, draw)."""
+    if kind.ranked and kind.n_select == 2:
+        relative = log_s - log_s.max(axis=0)
+        if relative.min() >= LEAST_LOG_RATIO:
+            return _ranked_two(relative, index).clip(min=0)  # rounding
+    return gain_of(log_s[index], kind)
+
+
 def gain_of(log_s: np.ndarray, kind: TrialType, lapse: np.ndarray | None = None) -> np.ndarray:
-    """Eq. 14 for displays of one type. `lapse` is (display, draw) or (display, 1)."""
+    """Eq. 14. `log_s` is (option, display, draw); `lapse` is (display, draw) or (display, 1)."""
     _, count, draws = log_s.shape
     lapse = np.zeros((count, 1)) if lapse is None else lapse
     if kind.n_outcomes > MOST_OUTCOMES:
         return np.array([_estimated(log_s[:, i].T, kind, lapse[i]) for i in range(count)])
-    shortcut = kind.ranked and kind.n_select == 2 and not lapse.any()
-    width = kind.n_references if shortcut else kind.n_outcomes
     gain = np.empty(count)
-    for part in slices(count, CACHED_VALUES // (width * draws)):
+    for part in slices(count, CACHED_VALUES // (kind.n_outcomes * draws)):
         relative = log_s[:, part] - log_s[:, part].max(axis=0)
         if relative.min() < LEAST_LOG_RATIO:
             ordered = np.moveaxis(relative[outcomes(kind)], 1, -1)
             p = np.exp(log_probability(ordered, kind))
-        elif shortcut:
-            gain[part] = _ranked_two(relative)
-            continue
         else:
             p = _outcome_probabilities(np.exp(relative), kind)
         p *= 1 - lapse[part]
@@ -78,25 +83,32 @@ def _entropy(p: np.ndarray) -> np.ndarray:
     return -np.einsum("o...,o...->...", p, np.log(p + TINY))
 
 
-def _ranked_two(log_s: np.ndarray) -> np.ndarray:
+def _ranked_two(log_s: np.ndarray, index: np.ndarray) -> np.ndarray:
     """p(a, b) = s[a] / total / rest[a] * s[b] is a product of a term in a and a term in b.
 
     So sums over the draws are matrix products, and a draw needs one logarithm for each option.
     """
-    options, count, draws = log_s.shape
-    others = 1 - np.eye(options)
-    s = np.exp(log_s)
-    rest = (others @ s.reshape(options, -1)).reshape(s.shape)  # total - s would cancel
-    total = rest[0] + s[0]
-    first = s / total
-    log_rest = np.log(rest)
-    mean_log_p = np.einsum("ond,ond->n", first, np.subtract(log_s, log_rest, out=log_rest))
-    mean_log_p -= np.log(total).sum(axis=-1)
-    lead = np.divide(first, rest, out=first).transpose(1, 0, 2)
-    joint = lead @ s.transpose(1, 2, 0) * (others / draws)
-    s *= log_s
-    mean_log_p += (lead @ s.transpose(1, 2, 0)).reshape(count, -1) @ others.ravel()
-    return _entropy(joint.reshape(count, -1).T) + mean_log_p / draws
+    (options, count), draws = index.shape, log_s.shape[1]
+    others, similarity = 1 - np.eye(options), np.exp(log_s)
+    joint, log_p = np.empty((count, options, options)), np.empty(count)
+    for part in slices(count, 2 * CACHED_VALUES // (options * draws)):
+        shown = index.T[part]
+        s, flat = similarity[shown], (len(shown), -1)
+        rest = others @ s  # total - s would cancel
+        total = rest[:, 0] + s[:, 0]
+        first = s * (1 / total)[:, None]
+        lead = first / rest
+        np.matmul(lead, s.mT, out=joint[part])
+        selected = others @ lead
+        selected *= s
+        selected += first
+        log_p[part] = (
+            np.vecdot(selected.reshape(flat), log_s[shown].reshape(flat))
+            - np.vecdot(first.reshape(flat), np.log(rest, out=rest).reshape(flat))
+            - np.log(total).sum(axis=1)
+        )
+    joint *= others / draws
+    return _entropy(joint.reshape(count, -1).T) + log_p / draws
 
 
 def _outcome_probabilities(s: np.ndarray, kind: TrialType) -> np.ndarray:

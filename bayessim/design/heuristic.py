@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from bayessim.design.gain import gain_of
+from bayessim.design.gain import gain_of_pairs
 from bayessim.design.ledger import Ledger
 from bayessim.design.pairs import Pairs, option_pairs
 from bayessim.errors import InputError
@@ -36,7 +36,7 @@ def fill_heuristic(ledger: Ledger, pairs: Pairs, kind: TrialType, rng: np.random
         first, second = option_pairs(displays, kind)
         distinct, index = np.unique(first.T * pairs.n_stimuli + second.T, return_inverse=True)
         log_s = pairs.log_similarity(group, *np.divmod(distinct, pairs.n_stimuli))
-        best = displays[gain_of(log_s[index.reshape(first.T.shape)], kind).argmax()]
+        best = displays[gain_of_pairs(log_s, index.reshape(first.T.shape), kind).argmax()]
         ledger.enter(group, ledger.mended(best, rng))
 
 

@@ -35,8 +35,8 @@ class EmbeddingPredictor(Predictor):
 
     @cached_property
     def coordinates(self) -> np.ndarray:
-        """(stimulus, draw, dimension)"""
-        return np.ascontiguousarray(self.flat("z").swapaxes(0, 1))
+        """(stimulus, draw, dimension), with the draws adjacent in memory for long inner loops."""
+        return np.ascontiguousarray(self.flat("z").transpose(1, 2, 0)).mT
 
     @cached_property
     def weights(self) -> np.ndarray | None:

@@ -99,6 +99,16 @@ class Predictor(ABC):
 
         They include each participant's sharpness, which is 1 for somebody new or unnamed.
         """
+        for kind, rows, pairs, index in self.pair_chunks(displays):
+            log_s = pairs[index]
+            if "sharpness" in self.posterior:
+                log_s *= self._sharpness_table[self._known_participants(displays, rows)]
+            yield kind, rows, np.moveaxis(log_s, 0, -1)
+
+    def pair_chunks(
+        self, displays: Displays
+    ) -> Iterator[tuple[Any, np.ndarray, np.ndarray, np.ndarray]]:
+        """(trial type, rows, log similarities as (pair, draw), pairs as (option, row))"""
         stimulus = table_positions(displays, self.stimuli, "stimulus")
         attention = self.attention_rows(displays)
         size = len(self.stimuli)
@@ -113,10 +123,7 @@ class Predictor(ABC):
                 log_s = self.log_similarity(
                     distinct // size % size, distinct % size, distinct // size**2
                 )
-                log_s = log_s[index.reshape(key.shape)]
-                if "sharpness" in self.posterior:
-                    log_s *= self._sharpness_table[self._known_participants(displays, rows)]
-                yield kind, rows, np.moveaxis(log_s, 0, -1)
+                yield kind, rows, log_s, index.reshape(key.shape)
 
     def lapse_rates(self, displays: Displays, rows: np.ndarray) -> np.ndarray:
         """(row, draw). A participant who is new or unnamed gets the population's mean rate."""

@@ -80,13 +80,16 @@ def test_mixed_types_keep_their_rows_and_catch_trials_gain_nothing(fit):
     assert bs.information_gain(fit, catch).tolist() == [0]
 
 
-@pytest.mark.parametrize("spread", [0.0, 1, 30, 150, 2000])
+@pytest.mark.parametrize("spread", [0.0, 1, 30, 100, 150, 2000])
 @pytest.mark.parametrize("kind", [TrialType(8, 2, True), TrialType(5, 3, False)], ids=str)
 def test_gain_holds_at_any_range_of_similarities(spread, kind):
     log_s = np.random.default_rng(0).normal(-50, spread, (kind.n_references, 4, 20))
     p = np.exp(log_probability(np.moveaxis(log_s, 0, -1)[..., outcomes(kind)], kind))
     expected = entropy(p.mean(axis=1), axis=1) - entropy(p, axis=2).mean(axis=1)
     np.testing.assert_allclose(gain.gain_of(log_s, kind), expected, atol=1e-10)
+    index = np.arange(kind.n_references * 4).reshape(-1, 4)
+    by_pairs = gain.gain_of_pairs(log_s.reshape(-1, 20), index, kind)
+    np.testing.assert_allclose(by_pairs, expected, atol=1e-10)
 
 
 @pytest.mark.parametrize("lapse", [0.0, 0.2])

@@ -148,3 +148,13 @@ def test_maximum_likelihood_beats_the_truth_on_its_own_trials(trials, subject):
     estimate = model.point_estimate(trials, priors=False, seed=1)
     gain = estimate.log_predictive(trials).sum() - subject.log_likelihood(trials).sum()
     assert 0 < gain < 30  # twice the gain is chi-squared on 21 degrees of freedom
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_likelihood_without_a_maximum_still_gives_finite_predictions(trials):
+    model = bs.Model("heavy_tailed", 1, lapse=False, smoothing=0)
+    for seed in range(8):
+        few = trials[25 * seed : 25 * seed + 25]
+        estimate = model.point_estimate(few, priors=False, starts=1, seed=seed, cores=1)
+        assert 0.1 <= estimate.posterior["tau"].item() <= 20
+        assert np.isfinite(estimate.log_predictive(few)).all()
