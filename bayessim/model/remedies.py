@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from bayessim.posterior.diagnosis import draws_lacking, stricter_acceptance
 from bayessim.posterior.fit import Fit
+from bayessim.posterior.modes import can_cross
 from bayessim.trials.text import counted
 
-MOST_REMEDIES = 4
+MOST_REMEDIES = 6
 HIGHEST_ACCEPTANCE = 0.995
-MOST_DRAWS = 6400  # for each chain
+MOST_DRAWS = 25_600  # for each chain
+CROSSING_DRAWS = 3200  # within which chains in separate modes must begin to cross
 MOST_BYTES = 500_000_000  # of draws; past that, the user decides whether to go on
 
 
@@ -25,8 +27,11 @@ def next_remedy(fit: Fit) -> Remedy | None:
     """None if the fit is sound, or if trying again would not help or would cost too much."""
     kinds = {problem.kind for problem in fit.diagnose().problems}
     draws = fit.posterior.sizes["draw"]
-    if "modes" in kinds or len(fit.info["remedies"]) >= MOST_REMEDIES:
+    if len(fit.info["remedies"]) >= MOST_REMEDIES:
         return None
+    if "modes" in kinds:  # never a new run, which might only lose sight of a mode
+        reason = f"At {draws:,} draws the chains were in separate modes"
+        return _longer(fit, CROSSING_DRAWS, reason) if can_cross(fit.model) else None
     stricter = stricter_acceptance(fit.info["target_accept"])
     if "divergences" in kinds and stricter <= HIGHEST_ACCEPTANCE:
         count = counted(int(fit.idata["sample_stats"]["diverging"].sum()), "divergence")
@@ -36,8 +41,12 @@ def next_remedy(fit: Fit) -> Remedy | None:
         return None
     lacking = draws_lacking(fit.diagnose().table, draws)
     wanted = max(lacking, draws // 2) if "slow_mixing" in kinds else lacking
-    total = min(draws + wanted, MOST_DRAWS, draws * MOST_BYTES // fit.posterior.nbytes)
+    return _longer(fit, draws + min(wanted, 3 * draws), f"{draws:,} draws a chain were too few")
+
+
+def _longer(fit: Fit, total: int, reason: str) -> Remedy | None:
+    draws = fit.posterior.sizes["draw"]
+    total = min(total, MOST_DRAWS, draws * MOST_BYTES // fit.posterior.nbytes)
     if total < 1.1 * draws:
         return None
-    note = f"{draws:,} draws a chain were too few, so all chains ran on to {total:,}."
-    return Remedy(note, total - draws)
+    return Remedy(f"{reason}, so all chains ran on to {total:,}.", total - draws)

@@ -23,6 +23,7 @@ def describe_disagreement(
     """The problem, and the stimuli involved. `values` is (chain, draw, quantity)."""
     stimuli: tuple[str, ...] = ()
     detail = ""
+    longer = f"fit = fit.extend({3 * values.shape[1]}), which needs no new warm-up."
     if len(values) > 1:
         stimuli, detail = _involved_stimuli(predictor, *values.shape[:2])
     if len(values) > 1 and in_separate_modes(values, r_hat):
@@ -31,17 +32,26 @@ def describe_disagreement(
             "The chains sit in separate modes: each is steady, but they settled on different "
             f"arrangements. {finding}{detail} The chains do not weigh the modes, so intervals "
             "that involve a disputed quantity are not calibrated.",
-            "more trials on these stimuli. If you fixed the dimensions, dimensions='auto' lets "
-            "arrangements pass into one another. More draws are unlikely to help.",
+            f"{longer} With spare dimensions chains can cross between modes, though rarely. If "
+            "they stay apart: more trials on these stimuli, or attention='participant' where "
+            "people go by different features."
+            if can_cross(predictor.model)
+            else "dimensions='auto', which lets arrangements pass into one another; or more trials "
+            "on these stimuli. More draws are unlikely to help.",
         )
     else:
         problem = Problem(
             "slow_mixing",
             f"The chains mix slowly: each is still wandering. {finding}{detail} Take posterior "
             "means as rough, and do not report intervals yet.",
-            f"fit = fit.extend({3 * values.shape[1]}), which needs no new warm-up.",
+            longer,
         )
     return problem, stimuli
+
+
+def can_cross(model: object) -> bool:
+    """Whether spare dimensions give the chains a way from one arrangement to another."""
+    return getattr(model, "dimensions", None) == "auto"
 
 
 def in_separate_modes(values: np.ndarray, r_hat: np.ndarray) -> bool:

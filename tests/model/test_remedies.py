@@ -35,6 +35,20 @@ def test_separate_modes_are_not_retried_until_they_hide():
     assert remedy_for(z, divergent=True) is None
 
 
+def test_with_spare_dimensions_separate_modes_get_one_longer_run():
+    for draws, added in ((800, 2400), (3200, None)):
+        z = noisy_draws(coordinates(5), draws=draws)
+        z[0, :, 0] += 0.5
+        fit = fake_fit(z, model=bs.Model(KERNEL, smoothing=0))
+        fit.info["remedies"] = []
+        [problem] = fit.diagnose().problems
+        assert problem.kind == "modes"
+        assert "fit.extend" in problem.advice
+        remedy = next_remedy(fit)
+        assert (remedy and remedy.draws) == added
+        assert not (remedy and remedy.target_accept)
+
+
 def test_a_chain_that_divergences_hold_still_is_not_taken_for_a_mode():
     z = noisy_draws(coordinates(5))
     z[0, :, 0] += 0.5
