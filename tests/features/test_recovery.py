@@ -32,7 +32,7 @@ def assert_recovered(fit, name, truth, width):
 
 
 def test_a_dual_process_truth_is_recovered_and_preferred():
-    fit = fitted(simulate(TABLE, DUAL, 0.3, 1000))
+    fit = fitted(simulate(TABLE, DUAL, 0.3, 4000))
     assert_recovered(fit, "alpha", 0.3, 0.25)
     truth = [DUAL.get(term[:2], 0) for term in fit.predictor.terms]
     errors = np.abs(fit.posterior["relative_weight"].mean(("chain", "draw")).values - truth)
