@@ -17,7 +17,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder of birds16.csv and birds16_stimuli.csv")
     parser.add_argument("--embedding", type=Path, help="a saved fit of the training rows to reuse")
-    parser.add_argument("--draws", type=int, default=500, help="for each chain of a feature model")
+    parser.add_argument("--draws", type=int, help="for each chain of a feature model")
     parser.add_argument("--cores", type=int)
     parser.add_argument("--output", type=Path, default=Path(__file__).parent / "output")
     options = parser.parse_args(arguments)
@@ -28,7 +28,7 @@ def main(arguments: list[str] | None = None) -> None:
     training, test = trials[~held_out], trials[held_out]
     fits = {
         kernel: bs.FeatureModel(options.data / "birds16_stimuli.csv", kernel).fit(
-            training, seed=1, draws=options.draws, thin=1, cores=options.cores
+            training, seed=1, draws=options.draws, cores=options.cores
         )
         for kernel in ("dual_process", "city_block")
     }

@@ -26,7 +26,8 @@ def assert_covers(draws, truth):
 )
 def test_each_kernel(name, kernel, spread, parameters):
     subject = bs.VirtualSubject(coordinates(20, 3, spread=spread), kernel)
-    trials = subject.respond(displays(subject.stimuli, 3000, mixed=True), seed=1)
+    # With 3,000 trials, the heavy-tailed posterior itself expects an r of only 0.96 to 0.99.
+    trials = subject.respond(displays(subject.stimuli, 12_000, mixed=True), seed=1)
     fit = bs.Model(name, 3, smoothing=0).fit(trials, **SAMPLER)
     assert bs.similarity_correlation(fit.similarity(), subject.similarity()) > 0.98
     for parameter in parameters:
