@@ -97,6 +97,8 @@ def attention(
     colouring.scatter(ax, x, rows["mean"].to_numpy(), s=30 if count < 10 else 10, lw=0, zorder=3)
     ax.set(xlabel="Dimension", ylabel="Attention weight", yscale="log")
     ax.set_xlim(-0.5, len(places) - 0.5)
+    lowest, highest = ax.get_ylim()
+    ax.set_ylim(min(lowest, 0.5), max(highest, 2))  # or 1 could be the only tick
     style.label_rows(ax.xaxis, weights["dimension"].values.tolist())
     ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.yaxis.set_major_formatter("{x:g}")

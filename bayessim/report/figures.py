@@ -61,7 +61,11 @@ def of_fit(
             wide_height=6.8,
         )
     if isinstance(fit, EmbeddingFit):
-        yield _picture("Kernel", "How similarity falls with distance.", partial(plots.kernel, fit))
+        yield _picture(
+            "Kernel",
+            "How similarity falls with distance, on a log scale: choices follow its ratios.",
+            partial(plots.kernel, fit, log=True),
+        )
         yield _picture(
             "Dimensions",
             "An axis matters if it holds at least 1% of the variance, beyond mere uncertainty.",

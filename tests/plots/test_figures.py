@@ -54,6 +54,12 @@ def test_row_labels_never_overlap_at_any_size(count, dimensions):
         assert (np.diff(centres) * 72 / ax.figure.dpi >= style.LABEL_POINTS).all()
 
 
+def test_nearly_even_attention_still_has_a_scale():
+    ax = plots.attention(full_fit(10, 2, people=10))
+    lowest, highest = ax.get_ylim()
+    assert [tick for tick in ax.get_yticks() if lowest <= tick <= highest] == [0.5, 1, 2]
+
+
 def test_a_failed_verdict_is_written_on_the_figure():
     assert "NOT converge" in words(plots.kernel(stuck_fit()))
     assert "NOT converge" not in words(plots.kernel(plain_fit()))
