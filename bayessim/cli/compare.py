@@ -16,7 +16,8 @@ from bayessim.model.model import Model
 from bayessim.similarity.kernels import KERNELS
 from bayessim.trials import write_table
 
-DECIMALS = {"elpd": 1, "se": 1, "p_loo": 1, "elpd_diff": 1, "dse": 1, "weight": 2, "loss": 4}
+DECIMALS = dict.fromkeys(("elpd", "se", "p_loo", "elpd_diff", "dse", "mcse"), 1)
+DECIMALS |= {"weight": 2, "loss": 4}
 FITTING_OPTIONS = (
     *("kernel", "dimensions", "parameter", "paper", "folds", "output"),
     *options.MODEL_OPTIONS,

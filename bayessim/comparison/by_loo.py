@@ -30,7 +30,8 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
         p_loo: The effective number of parameters.
         elpd_diff, dse: The difference from the best fit, and its standard error. Standard errors
             are clustered by participant.
-        clearly_worse: Whether that difference is beyond chance.
+        mcse: The Monte Carlo error of elpd, which more draws would shrink.
+        clearly_worse: Whether that difference is beyond both kinds of error.
         weight: The stacking weight, which is no probability that the model is true.
         loss: -elpd for each trial.
         high_k: Trials whose Pareto k is too high for their value to be trusted.
@@ -47,7 +48,8 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
             )
     results = {name: quiet_loo(fit) for name, fit in fits.items()}
     pointwise = pd.DataFrame({name: results[name].elpd_i.values[rows[name]] for name in fits})
-    table, notes = rank(pointwise, reference.trials.participant)
+    mcse = pd.Series({name: fit.loo_mcse() for name, fit in fits.items()})
+    table, notes = rank(pointwise, reference.trials.participant, mcse)
     table.insert(2, "p_loo", [results[name].p for name in table.index])
     table["high_k"] = [count_high_k(results[name]) for name in table.index]
     table["converged"] = [fits[name].diagnose().converged for name in table.index]

@@ -84,8 +84,10 @@ def search_dimensions(
 
     pointwise = pd.DataFrame({count: step.scores for count, step in steps.items()}).dropna()
     names = {count: f"D={count}" for count in steps}
-    table, notes = rank(pointwise.rename(columns=names), trials.participant[pointwise.index])
     own = pd.concat([step.table for step in steps.values()])
+    table, notes = rank(
+        pointwise.rename(columns=names), trials.participant[pointwise.index], own["mcse"]
+    )
     table = table.join(own.drop(columns=table.columns))
     enough = min(count for count in steps if not table.loc[names[count], "clearly_worse"])
     summary = f"The loss stops falling after D={chosen}."

@@ -22,16 +22,19 @@ from bayessim.loading import load
 from bayessim.model.settings import usable_seed
 from bayessim.posterior.estimate import Estimate
 from bayessim.posterior.fit import Fit
+from bayessim.posterior.monte_carlo import held_out_error
 from bayessim.trials import Trials
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`converged` is None for a point estimate, and `log_predictive` without held-out trials."""
+    """`converged` is None for a point estimate, and `log_predictive` without held-out trials.
+    `mcse` is the Monte Carlo error of that one's sum."""
 
     converged: bool | None
     log_predictive: np.ndarray | None
     fit: Fit | None
+    mcse: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +87,7 @@ def run_job(job: Job, cores: int, send_fit: bool) -> Outcome:
             None if job.point else found.diagnose().converged,
             None if job.test is None else found.log_predictive(job.test),
             found if send_fit and not job.point else None,
+            0.0 if job.test is None or job.point else held_out_error(found.predictor, job.test),
         )
 
 
@@ -126,7 +130,7 @@ class Store:
             if job.test is None:
                 return Outcome(saved["converged"], None, load(path.with_suffix(".nc")))
             scores = np.array(saved["log_predictive"], dtype=float).reshape(len(job.test))
-            return Outcome(saved["converged"], scores, None)
+            return Outcome(saved["converged"], scores, None, float(saved["mcse"]))
         except (ValueError, KeyError, TypeError):
             warn(f"The kept fit of {job} ({path}) is damaged, so it is fitted again.")
             return None
@@ -136,8 +140,12 @@ class Store:
         if outcome.fit is not None:
             outcome.fit.save(path.with_suffix(".nc"))
         record = {"model": job.name, "fold": job.fold, "converged": outcome.converged}
-        record["log_predictive"] = None if scores is None else scores.tolist()
-        self._write(path, json.dumps(record, default=str))  # last: it marks the job as finished
+        scored = {
+            "log_predictive": None if scores is None else scores.tolist(),
+            "mcse": outcome.mcse,
+        }
+        # Last, since it marks the job as finished.
+        self._write(path, json.dumps(record | scored, default=str))
 
     @staticmethod
     def _write(path: Path, text: str) -> None:

@@ -102,10 +102,12 @@ def cross_validate(
     outcomes, failures = scheduler.run(jobs)
 
     scores, records = {name: np.full(len(trials), np.nan) for name in models}, []
+    variance = pd.Series(0.0, list(models))
     for job in jobs:
         rows = scored[job.fold or 0]
         if outcome := outcomes.get(job):
             scores[job.name][rows] = outcome.log_predictive
+            variance[job.name] += outcome.mcse**2
         loss, converged = -scores[job.name][rows].mean(), outcome and outcome.converged
         records.append((job.name, job.fold, rows.sum(), loss, converged, failures.get(job)))
     fits = pd.DataFrame(records, columns=["model", "fold", "trials", "loss", "converged", "error"])
@@ -117,7 +119,9 @@ def cross_validate(
         job, reason = next(iter(failures.items()))
         kept = "The finished folds are kept." if folder else "Give folder= to keep finished folds."
         raise SamplingError(f"No model finished all its folds. {kept} {job} failed with {reason}")
-    table, notes = rank(pointwise[usable].drop(columns=failed), trials.participant[usable])
+    table, notes = rank(
+        pointwise[usable].drop(columns=failed), trials.participant[usable], variance**0.5
+    )
     if not point:
         table["converged"] = fits["converged"].groupby("model").all().astype(bool)
         notes = [*convergence_notes(table, "`.fits` shows in which folds."), *notes]

@@ -11,9 +11,12 @@ SMALL_DIFFERENCE = 4.0  # below this many nats, the standard error of a differen
 FEW_PEOPLE = 10
 
 
-def rank(pointwise: pd.DataFrame, participant: np.ndarray) -> tuple[pd.DataFrame, list[str]]:
+def rank(
+    pointwise: pd.DataFrame, participant: np.ndarray, mcse: pd.Series | None = None
+) -> tuple[pd.DataFrame, list[str]]:
     """`pointwise` has a row for each trial and a column for each model, and `participant` holds
-    each trial's code, -1 if unnamed. Returns the table, best first, and what it says."""
+    each trial's code, -1 if unnamed. `mcse` is the Monte Carlo error of each column's sum.
+    Returns the table, best first, and what it says."""
     pointwise = pointwise[pointwise.sum().sort_values(ascending=False, kind="stable").index]
     values, cluster = pointwise.to_numpy(), clusters(participant)
     gaps, count = values - values[:, :1], cluster.max() + 1
@@ -21,20 +24,27 @@ def rank(pointwise: pd.DataFrame, participant: np.ndarray) -> tuple[pd.DataFrame
     # With few people the clustered error is itself noisy, and can be tiny by luck.
     factor = stats.t.ppf(stats.norm.cdf(STANDARD_ERRORS), max(1, count - 1))
     by_trial = STANDARD_ERRORS * clustered_error(gaps, np.arange(len(gaps)))
+    simulation = np.zeros(values.shape[1]) if mcse is None else mcse[pointwise.columns].to_numpy()
+    margin = np.hypot(np.maximum(factor * error, by_trial), STANDARD_ERRORS * gap_mcse(simulation))
     table = pd.DataFrame(
         {
             "elpd": values.sum(axis=0),
             "se": clustered_error(values, cluster),
             "elpd_diff": difference,
             "dse": error,
-            "clearly_worse": -difference
-            > np.maximum(factor * error, by_trial).clip(SMALL_DIFFERENCE),
+            "mcse": simulation,
+            "clearly_worse": -difference > margin.clip(SMALL_DIFFERENCE),
             "weight": stacking_weights(values),
             "loss": -values.mean(axis=0),
         },
         index=pointwise.columns.rename("model"),
     )
     return table, [*_conclusion(table), _error_note(participant, count, factor)]
+
+
+def gap_mcse(mcse: np.ndarray) -> np.ndarray:
+    """The Monte Carlo error of each model's difference from the first."""
+    return np.r_[0, np.hypot(mcse[1:], mcse[0])]
 
 
 def clusters(participant: np.ndarray) -> np.ndarray:

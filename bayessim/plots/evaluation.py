@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bayessim.comparison import compare
+from bayessim.comparison.ranking import gap_mcse
 from bayessim.errors import InputError
 from bayessim.model.settings import whole_number
 from bayessim.plots import style
@@ -51,7 +52,11 @@ def comparison(table: pd.DataFrame | Mapping[str, Fit], ax: Axes | None = None) 
         table = compare(table)
     if not isinstance(table, pd.DataFrame) or not {"elpd", "dse", "converged"} <= set(table):
         raise InputError("The comparison plot needs the table of bs.compare, or a dict of fits.")
-    rows, error = np.arange(len(table)), table["dse"].to_numpy()
+    table = table.sort_values("elpd", ascending=False, kind="stable")
+    rows = np.arange(len(table))
+    error = table["dse"].to_numpy()
+    if "mcse" in table:
+        error = np.hypot(error, gap_mcse(table["mcse"].to_numpy()))
     gap = (table["elpd"] - table["elpd"].max()).to_numpy()
     sound = table["converged"].to_numpy(dtype=bool)
     colours = [style.BLUE if converged else style.RED for converged in sound]
@@ -62,6 +67,6 @@ def comparison(table: pd.DataFrame | Mapping[str, Fit], ax: Axes | None = None) 
     ax.scatter(gap, rows, 45, np.where(sound, style.BLUE, "white"), edgecolors=colours, zorder=3)
     ax.set(xlabel="elpd minus the best model's", ylim=(len(table) - 0.4, -0.6))
     style.label_rows(ax.yaxis, table.index.tolist())
-    note = "Lines: 1 and 2 standard errors of the difference"
+    note = "Lines: 1 and 2 standard errors of the difference,\nMonte Carlo error included"
     style.caption(ax, note if sound.all() else f"{note}.\nHollow: the fit did NOT converge.")
     return ax

@@ -38,10 +38,12 @@ class Dimensions:
 
     def __repr__(self) -> str:
         likely = self.probabilities[self.probabilities >= 0.01]
-        more = f", and possibly up to {self.interval[1]}" if self.interval[1] > self.count else ""
+        count = f"{self.count} of {len(self.scales)}"
+        if self.interval[1] > self.count:
+            count = f"at least {count}, and possibly up to {self.interval[1]}"
         return (
-            f"Dimensions that matter: {self.count} of {len(self.scales)}{more} (probability of "
-            f"{', '.join(f'{count}: {p:.2f}' for count, p in likely.items())})"
+            f"Dimensions that matter: {count} (probability of "
+            f"{', '.join(f'{n}: {p:.2f}' for n, p in likely.items())})"
         )
 
 

@@ -82,7 +82,7 @@ class Fit(Estimate):
     def loo(self) -> Any:
         """PSIS-LOO by trial, as ArviZ's result type: how well new trials of the same people would
         be predicted. `elpd_i` and `pareto_k` follow the order of the trials."""
-        result = deepcopy(self._loo)
+        result = deepcopy(self._loo[0])
         if high := loo.count_high_k(result):
             warn(
                 f"Pareto k is above {result.good_k:.2f} for {high:,} of {len(self.trials):,} "
@@ -90,6 +90,10 @@ class Fit(Estimate):
                 "may help; bs.cross_validate() needs no such approximation."
             )
         return result
+
+    def loo_mcse(self) -> float:
+        """The Monte Carlo error of `loo().elpd`: how much it would change under another seed."""
+        return self._loo[1]
 
     def add_log_likelihood(self) -> xr.DataTree:
         """Put the pointwise log-likelihood into `idata` for ArviZ's functions, and return `idata`.
@@ -127,7 +131,7 @@ class Fit(Estimate):
         return self.posterior[names]
 
     @cached_property
-    def _loo(self) -> Any:
+    def _loo(self) -> tuple[Any, float]:
         return loo.psis_loo(self.predictor, self.trials)
 
     @cached_property

@@ -11,6 +11,7 @@ from arviz_stats.base import array_stats
 from scipy.special import logsumexp
 
 from bayessim.errors import InputError
+from bayessim.posterior.monte_carlo import error_of_sum
 from bayessim.posterior.predictor import Predictor
 from bayessim.trials import Trials
 
@@ -18,8 +19,9 @@ LEAST_DRAWS = 25  # a fifth of the draws form the tail, and ArviZ fits no fewer 
 VARIABLE = "answer"
 
 
-def psis_loo(predictor: Predictor, trials: Trials) -> Any:
-    """What `arviz.loo` gives on the whole log-likelihood matrix, less its `log_weights`."""
+def psis_loo(predictor: Predictor, trials: Trials) -> tuple[Any, float]:
+    """What `arviz.loo` gives on the whole log-likelihood matrix, less its `log_weights`; and the
+    Monte Carlo error of its elpd."""
     count = predictor.n_draws
     if count < LEAST_DRAWS:
         raise InputError(
@@ -27,13 +29,15 @@ def psis_loo(predictor: Predictor, trials: Trials) -> Any:
         )
     efficiency = _relative_efficiency(predictor)
     elpd, pareto_k, fitted = np.empty((3, len(trials)))
+    weights = np.zeros(count)
     for rows, log_p in predictor.log_likelihood_chunks(trials):
         log_weights, pareto_k[rows] = _smoothed_weights(log_p, efficiency)
         elpd[rows] = logsumexp(log_weights + log_p, axis=1)
+        weights += np.exp(log_weights).sum(axis=0)
         fitted[rows] = logsumexp(log_p, axis=1) - np.log(count)
 
     result, trial = _blank_result(count), {"trial": np.arange(len(trials))}
-    return replace(
+    result = replace(
         result,
         elpd=float(elpd.sum()),
         se=float(np.sqrt(len(elpd) * elpd.var(ddof=1))) if len(elpd) > 1 else 0.0,
@@ -44,6 +48,7 @@ def psis_loo(predictor: Predictor, trials: Trials) -> Any:
         pareto_k=xr.DataArray(pareto_k, trial, name=VARIABLE),
         log_weights=None,
     )
+    return result, error_of_sum(weights, predictor.posterior.sizes["chain"])
 
 
 def count_high_k(result: Any) -> int:

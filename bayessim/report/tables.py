@@ -14,7 +14,9 @@ from bayessim.trials import Trials
 
 MOST_ROWS = 2000
 MOST_GROUPS_IN_PAIRS = 4
-DECIMALS = dict.fromkeys(("elpd", "se", "p_loo", "elpd_diff", "dse"), 1) | {"median_rt_ms": 0}
+DECIMALS = dict.fromkeys(("elpd", "se", "p_loo", "elpd_diff", "dse", "mcse"), 1) | {
+    "median_rt_ms": 0
+}
 INTERVALS = "Low and high bound central 90% intervals."
 
 
@@ -39,7 +41,8 @@ def of_ranking(ranking: pd.DataFrame) -> Table:
     return _table(
         "Leave-one-out cross-validation",
         "elpd is the summed log probability of left-out trials, and dse the standard error of its "
-        "difference from the best. A stacking weight is no probability that a model is true.",
+        "difference from the best. mcse is how much elpd would change under another seed. A "
+        "stacking weight is no probability that a model is true.",
         ranking,
     )
 

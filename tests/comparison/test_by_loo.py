@@ -4,9 +4,12 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import bayessim as bs
+from bayessim.comparison.by_loo import quiet_loo
 from bayessim.comparison.ranking import clustered_error, clusters, rank, stacking_weights
+from bayessim.posterior.monte_carlo import held_out_error
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
 TRUTH = coordinates()
@@ -72,6 +75,30 @@ def test_three_people_seldom_give_a_false_winner():
     assert (
         np.mean([rank(pd.DataFrame(x), people)[0]["clearly_worse"].any() for x in studies]) < 0.09
     )
+
+
+def test_a_lead_within_the_monte_carlo_error_is_not_clear():
+    values, people = pd.DataFrame({"a": np.zeros(100), "b": np.full(100, -0.06)}), np.arange(100)
+    for mcse, clear in ((2.0, True), (2.2, False)):  # 2 * sqrt(2) * 2.12 = 6
+        table, _ = rank(values, people, pd.Series({"b": mcse, "a": mcse}))
+        assert table.loc["b", "clearly_worse"] == clear
+
+
+@pytest.mark.slow
+def test_monte_carlo_errors_match_the_spread_over_seeds():
+    def drifting(seed):  # all trials share a slowly changing scale
+        shocks = np.random.default_rng([seed, 1]).normal(0, 0.02, (4, 150))
+        scale = np.exp(lfilter([1], [1, -0.8], shocks)[:, 50:])
+        return fake_fit(
+            noisy_draws(2 * TRUTH, 4, 100, 0.001, seed) * scale[..., None, None], TRIALS
+        )
+
+    fits = [drifting(seed) for seed in range(200)]
+    by_loo = [(quiet_loo(fit).elpd, fit.loo_mcse()) for fit in fits]
+    held_out = [(x.log_predictive(TRIALS).sum(), held_out_error(x.predictor, TRIALS)) for x in fits]
+    for scores, errors in map(np.transpose, (by_loo, held_out)):
+        # The larger of two estimates is taken, so it errs on the high side.
+        assert 0.95 < np.sqrt(np.mean(errors**2)) / scores.std() < 1.35
 
 
 def test_stacking_finds_the_best_mixture():

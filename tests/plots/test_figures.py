@@ -145,6 +145,8 @@ def test_comparison_draws_differences_and_flags_a_failed_fit():
     ax = plots.comparison(table)
     np.testing.assert_allclose(segments(ax)[..., 0], [[0, 0], [-38, -22]])
     assert "NOT converge" in words(ax)
+    noisy = plots.comparison(table.assign(mcse=[1.8, 2.4]))  # with dse, an error of 5
+    np.testing.assert_allclose(segments(noisy)[..., 0], [[0, 0], [-40, -20]])
     with pytest.raises(bs.InputError, match=r"table of bs\.compare"):
         plots.comparison(table[["elpd"]])
 
