@@ -9,7 +9,7 @@ from bayessim.trials.text import counted
 
 MOST_REMEDIES = 6
 HIGHEST_ACCEPTANCE = 0.995
-MOST_DRAWS = 25_600  # for each chain
+MOST_DRAWS = 6400  # for each chain; more could keep a user waiting for hours, unasked
 CROSSING_DRAWS = 3200  # within which chains in separate modes must begin to cross
 MOST_BYTES = 500_000_000  # of draws; past that, the user decides whether to go on
 

@@ -2,7 +2,7 @@
 
 import bayessim as bs
 from bayessim.model import sampled
-from bayessim.model.remedies import next_remedy
+from bayessim.model.remedies import _longer, next_remedy
 from tests.fits import KERNEL, coordinates, fake_fit, noisy_draws
 
 
@@ -68,3 +68,9 @@ def test_the_verdict_tells_what_was_done(monkeypatch):
     assert fit.diagnose().converged
     assert fit.posterior.sizes["draw"] > 150
     assert "too few, so all chains ran on" in " ".join(fit.diagnose().notes)
+
+
+def test_a_fit_does_not_run_on_without_end():
+    fit = fake_fit(noisy_draws(coordinates(5), draws=4000))
+    assert _longer(fit, 100_000, "Too few").draws == 6400 - 4000
+    assert _longer(fake_fit(noisy_draws(coordinates(5), draws=6400)), 100_000, "Too few") is None
