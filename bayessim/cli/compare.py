@@ -11,13 +11,13 @@ from bayessim.cli import options
 from bayessim.cli.console import FAILED, own_verdicts, print_table, tell
 from bayessim.cli.files import is_saved_fit, load_fits, output_file, output_folder, study_name
 from bayessim.comparison import compare, cross_validate, fit_models
+from bayessim.comparison.ranking import IN_NATS
 from bayessim.errors import InputError
 from bayessim.model.model import Model
 from bayessim.similarity.kernels import KERNELS
 from bayessim.trials import write_table
 
-DECIMALS = dict.fromkeys(("elpd", "se", "p_loo", "elpd_diff", "dse", "mcse"), 1)
-DECIMALS |= {"weight": 2, "loss": 4}
+DECIMALS = dict.fromkeys(IN_NATS, 1) | {"weight": 2, "loss": 4}
 FITTING_OPTIONS = (
     *("kernel", "dimensions", "parameter", "paper", "folds", "output"),
     *options.MODEL_OPTIONS,

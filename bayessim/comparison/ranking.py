@@ -9,6 +9,7 @@ from bayessim.comparison.noted import listed
 STANDARD_ERRORS = 2.0
 SMALL_DIFFERENCE = 4.0  # below this many nats, the standard error of a difference is unreliable
 FEW_PEOPLE = 10
+IN_NATS = ("elpd", "se", "p_loo", "elpd_diff", "dse", "mcse")  # columns on the scale of elpd
 
 
 def rank(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayessim.comparison.ranking import IN_NATS
 from bayessim.features.fit import FeatureFit
 from bayessim.posterior.embedding import ATTENTION_NOTE, EmbeddingFit
 from bayessim.posterior.fit import Fit
@@ -14,9 +15,7 @@ from bayessim.trials import Trials
 
 MOST_ROWS = 2000
 MOST_GROUPS_IN_PAIRS = 4
-DECIMALS = dict.fromkeys(("elpd", "se", "p_loo", "elpd_diff", "dse", "mcse"), 1) | {
-    "median_rt_ms": 0
-}
+DECIMALS = dict.fromkeys(IN_NATS, 1) | {"median_rt_ms": 0}
 INTERVALS = "Low and high bound central 90% intervals."
 
 
