@@ -42,7 +42,7 @@ def add_trial_files(parser: argparse.ArgumentParser, also: str = "") -> None:
         "files",
         nargs="+",
         metavar="FILE",
-        help=f"trials: CSV, TSV, Excel or Parquet, or a PsiZ, Salmon or jsPsych export{also}",
+        help=f"trials: CSV, TSV, Excel or Parquet, or a PsiZ, Salmon, NEXT or jsPsych export{also}",
     )
     add_reading_options(parser)
 
@@ -57,7 +57,25 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         help="read one of your columns as one of ours, such as target=query; may be repeated",
     )
     add("--skip-bad-rows", action="store_true", help="leave out unusable rows, and list them")
-    add("--format", choices=FORMATS, help="by default the columns decide")
+    add(
+        "--key",
+        "--keys",
+        type=_assignment,
+        action="append",
+        metavar="KEY=OPTION",
+        help="what an answer means that is a key or a position, such as f=ref1; may be repeated",
+    )
+    add(
+        "--selected-first",
+        action="store_true",
+        help="confirm that the selected references stand first, whatever other columns hold",
+    )
+    add(
+        "--format",
+        choices=FORMATS,
+        help="by default the columns decide; rows of three indices without a header need cblearn "
+        "(query, nearer, farther), vice (the odd one last) or cblearn-odd (the odd one first)",
+    )
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
 
 
@@ -72,6 +90,8 @@ def trials_from(args: argparse.Namespace, files: Sequence[str] | None = None) ->
         skip_bad_rows=args.skip_bad_rows,
         format=args.format,
         sheet=args.sheet,
+        keys=_once_each(args.key, "--key"),
+        selected_first=args.selected_first,
     )
 
 

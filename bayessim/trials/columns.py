@@ -24,7 +24,7 @@ def header_key(header: str) -> str:
 _BY_KEY = {header_key(name): name for name in TRIAL_COLUMNS}
 _BY_KEY |= {f"reference{i}": name for i, name in enumerate(REFERENCES, start=1)}
 _BY_KEY |= {"choice": "choice1", "nselected": "n_select", "isranked": "ranked"}
-HEADER_KEYS = frozenset(_BY_KEY) | frozenset(EXPORT_COLUMNS)
+HEADER_KEYS = frozenset(_BY_KEY) | {*EXPORT_COLUMNS, "timelinevariables"}
 
 
 def trial_column(header: str) -> str | None:

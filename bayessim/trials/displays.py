@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError
-from bayessim.trials import columns, summary
-from bayessim.trials.labels import compact
+from bayessim.trials import columns, screen_order, summary
+from bayessim.trials.labels import compact, recode, sorted_stimuli
 from bayessim.trials.limits import MAX_REFERENCES
 from bayessim.trials.text import as_text, decode, frame_for_users
 from bayessim.trials.trial_type import TrialType
@@ -26,7 +26,8 @@ class Displays:
 
     `shown` holds codes into `stimuli`: the query, then the references, then -1; or the three
     items of an odd-one-out trial. `participant`, `group` and `type_index` hold codes into
-    `participants`, `groups` and `types`, with -1 for unnamed. Labels are sorted, and all occur.
+    `participants`, `groups` and `types`, with -1 for unnamed. All labels occur. They are sorted,
+    except that stimuli made from indices keep the order of those.
 
     Catch trials keep their rows here, so that results line up with the table that was read.
     """
@@ -44,7 +45,8 @@ class Displays:
 
     def __post_init__(self) -> None:
         for codes_name, labels_name in CODED.items():
-            codes, labels = compact(getattr(self, codes_name), getattr(self, labels_name))
+            sort: Any = sorted_stimuli if labels_name == "stimuli" else sorted
+            codes, labels = compact(getattr(self, codes_name), getattr(self, labels_name), sort)
             codes.flags.writeable = False
             object.__setattr__(self, codes_name, codes)
             object.__setattr__(self, labels_name, labels)
@@ -69,8 +71,8 @@ class Displays:
         if not isinstance(other, Displays) or type(other) is not type(self):
             return NotImplemented
         return (
-            all(getattr(self, name) == getattr(other, name) for name in CODED.values())
-            and all(np.array_equal(getattr(self, name), getattr(other, name)) for name in CODED)
+            all(set(getattr(self, name)) == set(getattr(other, name)) for name in CODED.values())
+            and all(np.array_equal(self._sorted_codes(n), other._sorted_codes(n)) for n in CODED)
             and np.array_equal(self.rt_ms, other.rt_ms, equal_nan=True)
             and set(self._carried) == set(other._carried)
             and all(
@@ -134,6 +136,11 @@ class Displays:
         """The trial table with empty answer columns, to be filled in and read as trials."""
         return frame_for_users(self._frame(answered=False))
 
+    def _sorted_codes(self, name: str) -> np.ndarray:
+        """Codes into the labels sorted as text, so that their order makes no difference."""
+        labels = getattr(self, CODED[name])
+        return recode(getattr(self, name), labels, sorted(labels))
+
     def _checked_order(self, order: np.ndarray) -> np.ndarray:
         order = np.asarray(order)
         if order.shape != (len(self), MAX_REFERENCES) or order.dtype.kind not in "iu":
@@ -184,7 +191,7 @@ class Displays:
                 table[name] = labels(position, ~odd)
             table |= {"n_select": n_select, "ranked": self.per_row("ranked")}
             # Beside a carried column such as "response", the answer has to be explicit.
-            if not answered or any(map(columns.looks_like_answer, self._carried)):
+            if not answered or screen_order.doubts(self):
                 for rank, name in enumerate(columns.CHOICES[: n_select.max(initial=1)], start=1):
                     table[name] = labels(rank, answered & ~odd & (rank <= n_select))
         if odd.any():

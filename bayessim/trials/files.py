@@ -3,9 +3,8 @@
 import csv
 import json
 import os
-import zipfile
+import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -16,18 +15,21 @@ import pyarrow as pa
 
 from bayessim.errors import InputError
 from bayessim.trials import grid, limits
-from bayessim.trials.table import Table, list_problems
-from bayessim.trials.text import cell_text, counted, quote_some
+from bayessim.trials.opening import (
+    UNPACKERS,
+    file_kind,
+    not_utf8,
+    open_text,
+    reading,
+    unpacked_name,
+)
+from bayessim.trials.table import Table, UnclearTrials, list_problems
+from bayessim.trials.text import counted
 
 type TableSource = str | os.PathLike[str] | pd.DataFrame
 
-_SIGNATURES = {
-    b"\x89HDF": "hdf5",
-    b"PAR1": "parquet",
-    b"PK\3\4": "excel",
-    b"\xd0\xcf\x11\xe0": "xls",
-}
 _PREVIEW_LINES = 1000
+_NUMBERS_ONLY = re.compile(r'(?:[\s,;"]*+\d[\d.e+-]*+){3,}[\s,;"]*')
 _LONGEST_CELL = 2**30  # jsPsych rows can hold whole images
 
 
@@ -57,62 +59,37 @@ def open_table(source: TableSource, known: Collection[str], sheet: str | None = 
     kind = file_kind(source)
     path = Path(source).expanduser()
     if kind == "excel":
-        return _read_excel(path, known, sheet)
+        from bayessim.trials.excel import read_excel
+
+        return read_excel(path, known, sheet)
     if kind == "parquet":
         with reading(path, "Parquet", pa.ArrowException):
             return _read_parquet(path)
-    if kind == "text":
-        with reading(path, "text"):
-            return _read_text(path, known)
+    if kind in ("text", *UNPACKERS):
+        return _read_text(path, kind, known)
+    if kind == "npy" and known:
+        raise unlabelled_columns(str(path))
     raise InputError(f"{path} is an {kind.upper()} file, not a table. Save it as .xlsx or CSV.")
 
 
-def file_kind(source: Any) -> str:
-    """What a file's first bytes say it is, once it is known to be readable and not too large."""
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"Expected a path or a DataFrame, not {type(source).__name__}.")
-    path = Path(source).expanduser()
-    with reading(path, "a file"):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Name the files in it, as in {path / '*.csv'}.")
-        limits.check_file_size(path.stat().st_size, str(path))
-        if not path.is_file():
-            return "text"  # a pipe can be read only once
-        with path.open("rb") as stream:
-            return _SIGNATURES.get(stream.read(4), "text")
+def unlabelled_columns(source: str) -> InputError:
+    return UnclearTrials(
+        f"{source} holds numbers without a header, so nothing says which column is which. Give "
+        "read_trials a format= (--format): 'cblearn' if a row is the query, the nearer and the "
+        "farther stimulus; 'vice' if the odd one out stands last; 'cblearn-odd' if it stands "
+        "first. For any other layout, save a table with a header."
+    )
 
 
-@contextmanager
-def reading(path: Path, kind: str, *damage: type[Exception]) -> Iterator[None]:
-    """Turn the ways in which reading a file can fail into our own error."""
-    expected: tuple[type[Exception], ...] = (OSError, *damage)
-    try:
-        yield
-    except InputError:
-        raise
-    except FileNotFoundError:
-        raise InputError(f"There is no file {path}. Check the name and the folder.") from None
-    except PermissionError:
-        raise InputError(f"You may not read {path}. Check its permissions.") from None
-    except UnicodeDecodeError:
-        raise _not_utf8(path) from None
-    except expected as error:
-        raise InputError(f"Cannot read {path} as {kind}: {error}. Export it again.") from error
-
-
-def _not_utf8(path: Path) -> InputError:
-    return InputError(f'{path} is not UTF-8 text. Save it as UTF-8 (in Excel, as "CSV UTF-8").')
-
-
-def _read_text(path: Path, known: Collection[str]) -> Table:
+def _read_text(path: Path, kind: str, known: Collection[str]) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    with path.open(encoding="utf-8-sig", newline="") as stream:
+    with open_text(path, kind) as stream:
         start = list(islice(stream, _PREVIEW_LINES))
         opening = "".join(start).lstrip()
         if opening[:200].count("\0") > len(opening[:200]) / 4:  # UTF-16 is valid UTF-8 too
-            raise _not_utf8(path)
+            raise not_utf8(path)
         is_json = opening[:1] in ("[", "{") and opening[1:].lstrip()[:1] in ("[", "{", '"')
-        if is_json or path.suffix.lower() in (".json", ".jsonl"):
+        if is_json or unpacked_name(path).suffix.lower() in (".json", ".jsonl"):
             return _read_json("".join(start) + stream.read(), path)
 
         def plausibility(separator: str) -> tuple[int, int, int]:
@@ -122,6 +99,9 @@ def _read_text(path: Path, known: Collection[str]) -> Table:
 
         # Ties go to the rarer mark, since decimal commas also split rows evenly.
         separator = max("\t;,|", key=plausibility)
+        first = next((line for line in start if line.strip() and line[0] != "#"), "")
+        if known and not plausibility(separator)[0] and _NUMBERS_ONLY.fullmatch(first):
+            raise unlabelled_columns(str(path))
         rows = _csv_rows(chain(start, stream), separator, path)
         return grid.table_from_rows(rows, str(path), "line", known)
 
@@ -157,7 +137,10 @@ def _read_json(text: str, path: Path) -> Table:
     if not all(isinstance(record, dict) for record in records):
         raise InputError(f"{path} must hold a JSON list with one object for each row.")
     frame = pd.DataFrame(records, dtype=object)
-    return grid.table_from_frame(frame, str(path), "record", np.arange(1, len(frame) + 1))
+    frame.index = pd.RangeIndex(1, len(frame) + 1)
+    table = grid.table_from_frame(frame, str(path), "record")
+    table.records = frame
+    return table
 
 
 def _skip_space(text: str, position: int) -> int:
@@ -181,51 +164,3 @@ def _read_parquet(path: Path) -> Table:
     limits.check_trial_count(parquet.read_metadata(path).num_rows, str(path))
     frame = parquet.read_table(path).to_pandas(integer_object_nulls=True)
     return grid.table_from_frame(frame, str(path), "row", np.arange(1, len(frame) + 1))
-
-
-def _read_excel(path: Path, known: Collection[str], sheet: str | None) -> Table:
-    import openpyxl
-
-    damage = (zipfile.BadZipFile, KeyError, ValueError, SyntaxError)
-    with reading(path, "an Excel workbook", *damage), path.open("rb") as stream:
-        with zipfile.ZipFile(stream) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_file_size(unpacked, f"{path}, unpacked,")
-        with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
-            sheets = {page.title: page for page in book.worksheets}
-            if sheet is None:
-                sheet = _only_table(sheets, known, path)
-            elif sheet not in sheets:
-                raise InputError(f"{path} has no sheet {sheet!r}, only {quote_some(sheets)}.")
-            source = f"{path}, sheet {sheet!r}" if len(sheets) > 1 else str(path)
-            return grid.table_from_rows(_sheet_rows(sheets[sheet]), source, "row", known)
-
-
-def _only_table(sheets: dict[str, Any], known: Collection[str], path: Path) -> str:
-    used, recognised = [], []
-    for name, page in sheets.items():
-        preview = list(islice((r for r in _sheet_rows(page) if any(r[1])), grid.PREVIEW_ROWS))
-        if preview:
-            used.append(name)
-        if grid.find_header(preview, known)[1][0]:
-            recognised.append(name)
-    candidates = recognised or used or list(sheets)[:1]
-    if len(candidates) != 1:
-        raise InputError(
-            f"{path} has tables on the sheets {quote_some(candidates)}. Name one with sheet=, "
-            "or save each as a file of its own."
-        )
-    return candidates[0]
-
-
-def _sheet_rows(page: Any) -> Iterator[grid.Row]:
-    page.reset_dimensions()  # some programs record a size that leaves rows out
-    for line, cells in enumerate(page.iter_rows(), start=1):
-        yield line, [_displayed(cell) for cell in cells]
-
-
-def _displayed(cell: Any) -> str:
-    """A cell's text, with the leading zeros that a format such as 000 gives it."""
-    if type(cell.value) is int and set(cell.number_format) == {"0"}:
-        return str(cell.value).zfill(len(cell.number_format))
-    return cell_text(cell.value)

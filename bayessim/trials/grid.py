@@ -13,8 +13,8 @@ from bayessim.errors import InputError
 from bayessim.trials import limits
 from bayessim.trials.columns import header_key
 from bayessim.trials.export import unprotect
-from bayessim.trials.table import Table
-from bayessim.trials.text import TEXT, as_text, is_filled, quote
+from bayessim.trials.table import Table, UnclearTrials
+from bayessim.trials.text import TEXT, as_text, is_filled, quote, quote_some
 
 Row = tuple[int, list[str]]  # the line on which a row starts, and its cells
 PREVIEW_ROWS = 100
@@ -99,6 +99,40 @@ def table_from_frame(
     return _tidy([str(name).strip() for name in frame], columns, places, source, unit, {})
 
 
+def _repeated_headers(
+    header: list[str], columns: list[pd.Series], table: Table, surplus: dict[int, str]
+) -> np.ndarray:
+    """The rows at which joined files bring their header again, which must then be the same."""
+    repeats = np.full(len(table), len(header) > 1)
+    for name, column in zip(header, columns, strict=True):
+        if repeats.any():
+            repeats &= (column.str.lstrip("\ufeff") == name).to_numpy(dtype=bool)
+    repeats[list(surplus)] = False
+    keys = [header_key(name) for name in header]
+    names = {key for key in keys if key and not key.isdecimal()}
+    hits = np.zeros(len(table), dtype=int)
+    for column in columns[:4]:
+        codes, distinct = pd.factorize(column)
+        plain = distinct.str.lower().str.replace(r"[ _().\-\x{feff}]", "", regex=True)
+        hits += np.asarray(plain.isin(names))[codes]
+    for row in np.flatnonzero((hits > 1) & ~repeats).tolist():
+        cells = [column.iat[row] for column in columns]
+        found = [key for key in map(header_key, cells) if key]
+        shared = [key for key in found if key in names]
+        # A trial whose labels happen to be column names repeats one of them as its answer.
+        if len(shared) <= len(found) / 2 or len(set(shared)) < len(shared):
+            continue
+        same = all(header_key(cell) in (key, "") for cell, key in zip(cells, keys, strict=True))
+        if not same or row in surplus:
+            raise UnclearTrials(
+                f"{table.where(row)} is a second header, with other columns or in another order: "
+                f"{quote_some(filter(None, cells))}. The rows below it would be scrambled. Keep "
+                "the tables in separate files, or give them the same columns."
+            )
+        repeats[row] = True
+    return repeats
+
+
 def _tidy(
     header: list[str],
     columns: list[pd.Series],
@@ -108,10 +142,8 @@ def _tidy(
     surplus: dict[int, str],
 ) -> Table:
     table = Table({}, places, source, unit)
-    repeats_header = np.full(len(places), len(header) > 1)
+    repeats_header = _repeated_headers(header, columns, table, surplus)
     for position, (name, column) in enumerate(zip(header, columns, strict=True), start=1):
-        if repeats_header.any():
-            repeats_header &= (column.str.lstrip("\ufeff") == name).to_numpy(dtype=bool)
         if not name or re.fullmatch(r"Unnamed: \d+", name):
             if not is_filled(column).any():
                 continue

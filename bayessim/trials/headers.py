@@ -58,6 +58,7 @@ def standardise(table: Table) -> None:
             )
         headers[name] = header
     table.columns = {name: table.columns[header] for name, header in headers.items()}
+    table.own_names = headers | table.own_names
 
 
 def check_columns(table: Table, answered: bool) -> None:
@@ -76,17 +77,11 @@ def check_columns(table: Table, answered: bool) -> None:
     if answered and present.keys() & columns.CHOICES:
         needed.append("choice1")
     if missing := [name for name in needed if name not in present]:
+        own = [table.own_names.get(name, name) for name in present]
         raise InputError(
             f"{table.source} has no column {quote_some(missing)}. Its columns are "
-            f"{quote_some(present, 30) or 'none'}. A trial table needs query, ref1 and ref2, or "
-            f"item1, item2, item3 and odd. Rename yours, or map them with "
-            f"columns={{'your name': {missing[0]!r}}}."
+            f"{quote_some(own, 30) or 'none'}. A trial table needs query, ref1 and ref2, or "
+            "item1, item2, item3 and odd. Rename yours, or map them with "
+            f"{'read_trials' if answered else 'read_displays'}"
+            f"(…, columns={{'your name': {missing[0]!r}}}) (--column)."
         )
-    if answered and "choice1" not in present and table.filled("query").any():
-        for header in filter(columns.looks_like_answer, present):
-            raise InputError(
-                f"{table.source} has a column {quote(header)} but no choice1, so it is unclear "
-                f"where the answer is. If it holds the selected label, rename it choice1 or pass "
-                f"columns={{{header!r}: 'choice1'}}. If it holds 0-based positions, pass "
-                "format='jspsych'. If the selected references already stand first, remove it."
-            )

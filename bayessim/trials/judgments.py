@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -16,12 +16,14 @@ from bayessim.errors import InputError, warn
 from bayessim.trials import limits, storage, summary
 from bayessim.trials.catch import catch_table, empty_catch_table, shift_catch, take_catch
 from bayessim.trials.displays import CODED, Displays
-from bayessim.trials.labels import check_spelling, recode
+from bayessim.trials.labels import InOrder, check_spelling, recode
 from bayessim.trials.text import counted, decode, frame_for_users, quote_some, stack_frames
 
 if TYPE_CHECKING:
     import xarray as xr
     from numpy.typing import ArrayLike
+
+type IndexLabels = Sequence[Any] | Mapping[Any, Any] | pd.Series
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,28 +50,57 @@ class Trials(Displays):
         triplets: ArrayLike,
         responses: ArrayLike | None = None,
         *,
-        labels: Sequence[Any] | None = None,
+        labels: IndexLabels | None = None,
         participant: ArrayLike | None = None,
+        odd_one_out: bool = False,
     ) -> Trials:
         """From index rows (i, j, k), which mean that i is more like j than like k.
 
-        A response of False or -1 reverses its row. `labels[i]` names index i.
+        A response of False or -1 reverses its row, and a count such as 3 or -2 stands for that
+        many trials. With `odd_one_out`, i is the odd item, unless a response gives its position.
+        `labels[i]` names index i, and the stimuli keep the order of their indices.
         """
         from bayessim.trials.arrays import from_cblearn
 
-        return from_cblearn(triplets, responses, labels, participant)
+        return from_cblearn(triplets, responses, labels, participant, odd_one_out)
 
     @staticmethod
     def from_vice(
         triplets: ArrayLike,
         *,
-        labels: Sequence[Any] | None = None,
+        labels: IndexLabels | None = None,
         participant: ArrayLike | None = None,
     ) -> Trials:
         """From index rows (i, j, k), in which k is the odd one out. `labels[i]` names index i."""
         from bayessim.trials.arrays import from_vice
 
         return from_vice(triplets, labels, participant)
+
+    @staticmethod
+    def from_psiz(
+        content: Any,
+        outcome: Any,
+        *,
+        n_select: int | None = None,
+        labels: Mapping[Any, Any] | pd.Series | None = None,
+        participant: Any = None,
+        group: Any = None,
+    ) -> Trials:
+        """From the objects of `psiz.data`, or from the arrays that they hold.
+
+        Args:
+            content: A `Rank`, or its `stimulus_set`, in which stimuli count from 1.
+            outcome: A `SparseCategorical`, its indices, or their one-hot form. Give 0 if the
+                selected references stand first in every trial.
+            n_select: How many references were ranked. A `Rank` knows this itself.
+            labels: The label of each index, as a dict or Series.
+            participant: A `Group`, or a value for each sample, or for each sample and timestep.
+            group: Likewise.
+        """
+        from bayessim.trials.arrays import from_psiz
+
+        people = {"participant": participant, "group": group}
+        return from_psiz(content, outcome, n_select, labels, people)
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self:
@@ -89,7 +120,10 @@ class Trials(Displays):
         limits.check_trial_count(sum(map(len, parts)), "The joined table")
         joined: dict[str, Any] = {}
         for codes, name in CODED.items():
-            labels = joined[name] = sorted({x for part in parts for x in getattr(part, name)})
+            own = [getattr(part, name) for part in parts]
+            every = set().union(*own)
+            given = [x for x in own if isinstance(x, InOrder) and len(x) == len(every)]
+            labels = joined[name] = given[0] if given else sorted(every)
             joined[codes] = np.concatenate(
                 [recode(getattr(part, codes), getattr(part, name), labels) for part in parts]
             )
@@ -132,7 +166,7 @@ class Trials(Displays):
     @cached_property
     def fingerprint(self) -> str:
         """A hash of each trial's stimuli, answer, type, participant and group, in order."""
-        shown = self.shown.copy()
+        shown = self._sorted_codes("shown")
         for kind, rows in self.by_type():
             # Within these runs of columns the order means nothing.
             if kind.odd_one_out:
@@ -143,7 +177,7 @@ class Trials(Displays):
             for run in runs:
                 shown[rows, run] = np.sort(shown[rows, run], axis=1)
         types = [[t.n_references, t.n_select, t.ranked, t.odd_one_out] for t in self.types]
-        labels = json.dumps([self.stimuli, self.participants, self.groups, types])
+        labels = json.dumps([sorted(self.stimuli), self.participants, self.groups, types])
         digest = hashlib.sha256(labels.encode())
         for codes in (shown, self.type_index, self.participant, self.group):
             digest.update(codes.astype("<i4").tobytes())

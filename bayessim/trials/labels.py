@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,35 @@ import pandas as pd
 from bayessim.errors import InputError, warn
 from bayessim.trials.columns import ANSWERS, ITEMS, REFERENCES, SHOWN
 from bayessim.trials.table import Table
-from bayessim.trials.text import MISSING_WORDS, map_distinct, quote, quote_some
+from bayessim.trials.text import (
+    MISSING_WORDS,
+    is_spreadsheet_error,
+    map_distinct,
+    quote,
+    quote_some,
+)
 
 _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
-_SPREADSHEET_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+
+
+class InOrder(tuple[Any, ...]):
+    """Labels whose order was given, by a saved fit or by the user's indices, and so is kept."""
+
+
+def sorted_stimuli(labels: Iterable[str]) -> list[str]:
+    """Indices go by their value, so that results line up with a matrix that they index."""
+    ordered = sorted(labels)
+    if all(label.isascii() and label.isdecimal() for label in ordered):
+        ordered.sort(key=lambda label: (len(label.lstrip("0")), label.lstrip("0")))
+    return ordered
 
 
 def distinct_labels(columns: Iterable[pd.Series]) -> tuple[str, ...]:
     return tuple(sorted({text for column in columns for text in column.unique().tolist()} - {""}))
+
+
+def stimuli_of(table: Table) -> tuple[str, ...]:
+    return distinct_labels(table[name] for name in SHOWN if name in table.columns)
 
 
 def encode(table: Table, names: Sequence[str], labels: Sequence[str]) -> np.ndarray:
@@ -32,11 +54,14 @@ def encode(table: Table, names: Sequence[str], labels: Sequence[str]) -> np.ndar
     return codes
 
 
-def compact(codes: np.ndarray, labels: Sequence[Any]) -> tuple[np.ndarray, tuple[Any, ...]]:
-    """Recode into the sorted, distinct labels that occur. -1 stays -1."""
+def compact(
+    codes: np.ndarray, labels: Sequence[Any], sort: Callable[[Any], list[Any]]
+) -> tuple[np.ndarray, tuple[Any, ...]]:
+    """Recode into the distinct labels that occur, sorted unless `InOrder`. -1 stays -1."""
     occurs = np.zeros(len(labels) + 1, dtype=bool)
     occurs[codes] = True
-    kept = tuple(sorted({labels[i] for i in np.flatnonzero(occurs[:-1]).tolist()}))
+    found = dict.fromkeys(labels[i] for i in np.flatnonzero(occurs[:-1]).tolist())
+    kept = InOrder(found) if isinstance(labels, InOrder) else tuple(sort(found))
     return recode(codes, labels, kept), kept
 
 
@@ -50,18 +75,31 @@ def mend_labels(table: Table) -> None:
     for names in ((*SHOWN, *ANSWERS), ["participant"], ["group"]):
         _unify_accents(table, [name for name in names if name in table.columns])
     _undo_float_columns(table)
-    stimuli = distinct_labels(table[name] for name in SHOWN if name in table.columns)
+    stimuli = stimuli_of(table)
     for word in stimuli:
         if word.casefold() in MISSING_WORDS or word == "-1":
             _undo_filler(table, word, stimuli)
-        elif word in _SPREADSHEET_ERRORS:
+        if _is_error(word):
             table.reject(
                 _rows_showing(table, word),
                 f"{quote(word)} is a spreadsheet's error, not a stimulus. Restore the label.",
             )
+    for name in table.columns.keys() & {"participant", "group"}:
+        table.reject(
+            map_distinct(table[name], _is_error, bool),
+            partial(_error_in, table, name),
+        )
     for name in table.columns.keys() & ANSWERS:
         words = [w for w in table[name].unique().tolist() if w.casefold() in MISSING_WORDS]
         _clear(table, [name], [word for word in words if word not in stimuli])
+
+
+def _is_error(label: str) -> bool:
+    return label == "#N/A" or is_spreadsheet_error(label)  # what a failed look-up leaves
+
+
+def _error_in(table: Table, name: str, row: int) -> str:
+    return f"{table.cell(name, row)}, which is a spreadsheet's error. Restore the label."
 
 
 def _rows_showing(table: Table, label: str) -> np.ndarray:
@@ -115,7 +153,7 @@ def _undo_filler(table: Table, word: str, stimuli: Sequence[str]) -> None:
     if not in_use.any() and is_word.sum(axis=1).max() > 1:
         _clear(table, (*SHOWN, *ANSWERS), [word])
         warn(f"{table.source}: {quote(word)} only fills unused cells, so it was read as empty.")
-    else:
+    elif not _is_error(word):
         doubt = "all others are numbers" if among_numbers else "it only ever stands last"
         warn(
             f"{table.where(int(is_word.any(axis=1).argmax()))}: {quote(word)} was read as a "
@@ -127,19 +165,20 @@ def check_spelling(labels: Sequence[str], kind: str) -> None:
     """Warn of labels that may be one thing spelt twice. Letters such as A and a can be distinct."""
     alike = defaultdict(list)
     for label in labels:
-        alike[_plain(label)].append(label)
+        alike[plain_spelling(label)].append(label)
     clashes = [" / ".join(map(quote, same)) for same in alike.values() if len(same) > 1]
     if clashes:
         more = f" and {len(clashes) - 5:,} more" if len(clashes) > 5 else ""
         warn(
-            f"These {kind} differ only in case, spaces, accents' encoding or zeros, and were kept "
-            f"apart: {'; '.join(clashes[:5])}{more}. If they are the same, spell them alike."
+            f"These {kind} differ only in case, spaces, a final stop, accents' encoding or zeros, "
+            f"and were kept apart: {'; '.join(clashes[:5])}{more}. If they are the same, spell "
+            "them alike."
         )
 
 
-def _plain(label: str) -> str:
+def plain_spelling(label: str) -> str:
     text = "".join(unicodedata.normalize("NFKC", label).casefold().split())
-    text = text.replace("\u200b", "").replace("\ufeff", "")
+    text = text.replace("\u200b", "").replace("\ufeff", "").rstrip(".,;") or text
     if digits := re.fullmatch(r"(-?)0*(\d+)(?:[.,](\d*?)0*)?", text):
         return f"{digits[1]}{digits[2]}.{digits[3] or ''}"
     return text

@@ -5,7 +5,7 @@ import pandas as pd
 
 from bayessim.errors import InputError, warn
 from bayessim.trials import labels, limits
-from bayessim.trials.columns import ANSWERS, CHOICES, ITEMS, REFERENCES, SHOWN, TRIAL_COLUMNS
+from bayessim.trials.columns import ANSWERS, CHOICES, ITEMS, REFERENCES, TRIAL_COLUMNS
 from bayessim.trials.displays import Displays, count_repeats
 from bayessim.trials.table import Table
 from bayessim.trials.text import map_distinct, quote, restore_type, truth_value
@@ -18,7 +18,7 @@ class RowParser:
     def __init__(self, table: Table, answered: bool) -> None:
         self.table = table
         labels.mend_labels(table)
-        self.stimuli = labels.distinct_labels(table[n] for n in SHOWN if n in table.columns)
+        self.stimuli = labels.stimuli_of(table)
         limits.check_stimulus_count(len(self.stimuli), table.source)
         self.odd = table.filled(*ITEMS)
         self.shown = self._read_shown()
@@ -109,16 +109,13 @@ class RowParser:
 
     def _read_times(self) -> np.ndarray:
         table = self.table
-        times = table.numbers("rt_ms")
-        table.reject(
-            times < 0, lambda row: f"{table.cell('rt_ms', row)}. Leave it empty if it is unknown."
-        )
+        times = table.times("rt_ms")
         pointed = table["rt_ms"].str.contains(".", regex=False).to_numpy(dtype=bool)
         # 1.200 beside 950 is more likely 1200 ms than 1.2 ms.
         if (
             pointed.any()
             and table["rt_ms"][pointed].str.fullmatch(r"[1-9]\d?\.\d{3}").all()
-            and (times[~pointed] > times[pointed].max()).any()
+            and (times[~pointed] > np.fmax.reduce(times[pointed])).any()
         ):
             row = int(pointed.argmax())
             warn(

@@ -22,6 +22,7 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError
+from bayessim.trials.labels import InOrder
 from bayessim.trials.text import TEXT, decode
 from bayessim.trials.trial_type import distinct_types
 
@@ -64,7 +65,8 @@ def fields_from_dataset(dataset: xr.Dataset) -> dict[str, Any]:
     try:
         types, type_index = distinct_types(dataset["trial_type"].to_numpy())
         return {
-            **{name: tuple(dataset[name].to_numpy().tolist()) for name in _LABELS},
+            # The draws that are saved with these trials stand in this order.
+            **{name: InOrder(dataset[name].to_numpy().tolist()) for name in _LABELS},
             **{name: dataset[name].to_numpy() for name in ("shown", *_PER_TRIAL)},
             **{name: int(dataset.attrs[name]) for name in _COUNTS},
             "types": types,

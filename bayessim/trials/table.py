@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.trials.columns import header_key
 from bayessim.trials.text import (
     as_text,
+    counted,
     decimal_mark,
     decode,
     is_filled,
@@ -19,6 +20,10 @@ from bayessim.trials.text import (
 )
 
 MAX_LISTED = 20
+
+
+class UnclearTrials(InputError):
+    """A file that may well hold answers, but that cannot be read without the user's word."""
 
 
 @dataclass
@@ -31,6 +36,8 @@ class Table:
     unit: str
     n_instruction_rows: int = 0
     own_names: dict[str, str] = field(default_factory=dict)
+    records: pd.DataFrame | None = None  # JSON's own values by place, which tell "1" from 1
+    run: np.ndarray | None = None  # each row's run of the experiment, if the file holds several
     bad: np.ndarray = field(init=False)
     _reasons: dict[int, str] = field(init=False, default_factory=dict)
 
@@ -93,6 +100,25 @@ class Table:
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as floats, NaN where empty. Rows that hold anything else are rejected."""
+        values = self._floats(name)
+        self.reject(
+            np.isinf(values),
+            lambda row: f"{self.cell(name, row)}. Write a plain number.",
+        )
+        return np.where(np.isinf(values), np.nan, values)
+
+    def times(self, name: str) -> np.ndarray:
+        """Response times, NaN where unknown. A judgment is good without its time."""
+        values = self._floats(name)
+        unusable = np.isinf(values) | (values < 0)
+        if len(rows := np.flatnonzero(unusable & ~self.bad)):
+            warn(
+                f"{self.where(rows[0])}: {self.cell(name, rows[0])}, which is not a response "
+                f"time. Kept {counted(len(rows), 'such trial')} without a time."
+            )
+        return np.where(unusable, np.nan, values)
+
+    def _floats(self, name: str) -> np.ndarray:
         column = self[name]
         mark = decimal_mark(column)
         if mark is None:
@@ -102,12 +128,7 @@ class Table:
                 "show whether its commas mark decimals or thousands. Write the numbers with a "
                 "decimal point and no thousands separator."
             )
-        values = map_distinct(column, lambda text: number(text, mark), float)
-        self.reject(
-            np.isinf(values),
-            lambda row: f"{self.cell(name, row)}. Write a plain number.",
-        )
-        return np.where(np.isinf(values), np.nan, values)
+        return map_distinct(column, lambda text: number(text, mark), float)
 
     def set_numbers(self, name: str, values: np.ndarray) -> None:
         self.columns[name] = as_text(pd.Series(values))

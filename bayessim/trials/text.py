@@ -17,6 +17,7 @@ MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "1,0", "wahr", "vrai", "verdadero"}
 _FALSE = {"false", "f", "no", "n", "0", "0.0", "0,0", "falsch", "faux", "falso"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[A-Z][A-Z_/0]{2,}[!?]|Err:5\d\d")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 
 
@@ -68,6 +69,11 @@ def is_filled(column: pd.Series) -> np.ndarray:
 
 def is_missing(text: str) -> bool:
     return not text or text.casefold() in MISSING_WORDS
+
+
+def is_spreadsheet_error(text: str) -> bool:
+    """#DIV/0!, #NAME? and their like, in any language. #N/A counts as missing instead."""
+    return _SPREADSHEET_ERROR.fullmatch(text) is not None
 
 
 def truth_value(text: str) -> float:

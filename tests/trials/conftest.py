@@ -1,4 +1,5 @@
 import warnings
+from pathlib import Path
 
 import pytest
 
@@ -44,3 +45,15 @@ def mixed(write):
 def shown():
     """Each row's stimuli as one string, in the order of `Trials.shown`."""
     return lambda t: [" ".join(t.stimuli[c] for c in row if c >= 0) for row in t.shown]
+
+
+@pytest.fixture
+def files():
+    """Made-up files, most of which hold the trials of clean.csv in another form."""
+    return Path(__file__).parent / "files"
+
+
+@pytest.fixture
+def truth(files):
+    """The rows of clean.csv, in the form that `shown` gives."""
+    return (files / "clean.csv").read_text().replace(",", " ").splitlines()[1:]

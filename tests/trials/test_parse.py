@@ -33,8 +33,6 @@ GOOD = "a,b,c,d,1,,b,,,\n"
         ("a,b,c,d,2,,b,c", "2 references are selected, but `ranked` is missing"),
         ("a,b,c,d,2,maybe,b,c", "ranked is 'maybe'"),
         ("a,b,c,,2,false,b,c", "n_select is 2 and ranked is false"),
-        ("a,b,c,d,1,,b,,slow", "rt_ms is 'slow'"),
-        ("a,b,c,d,1,,b,,-3", "rt_ms is '-3'"),
         ("a,b,c,#REF!,1,,b", "'#REF!' is a spreadsheet's error"),
         ("a,b,c,d,1,,b,,,,x", "'x' stands beyond the header"),
     ],

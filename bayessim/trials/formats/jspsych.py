@@ -1,32 +1,31 @@
 """jsPsych's data, saved as CSV or JSON."""
 
-import json
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.trials import labels
-from bayessim.trials.columns import ANSWERS, CHOICES, ITEMS, REFERENCES, SHOWN
+from bayessim.trials.columns import ANSWERS, REFERENCES, SHOWN, header_key
+from bayessim.trials.formats.jspsych_responses import RESPONSE, from_json, read_responses
+from bayessim.trials.keys import Keys
+from bayessim.trials.markup import shown_name
 from bayessim.trials.table import Table
 from bayessim.trials.text import (
     as_text,
     cell_text,
     decode,
-    is_filled,
     is_missing,
     map_distinct,
+    number,
     quote,
 )
 
-_RESPONSE = ("response", "button_pressed")
 _PARTICIPANT = ("participant_id", "subject", "subject_id", "worker_id", "prolific_pid")
 _WIDTH = len(REFERENCES)
 
 
 def recognise(table: Table) -> bool:
-    if not table.find(*_RESPONSE):
+    if not table.find(*RESPONSE):
         return False
     if table.find("stimulus") and table.find("choices"):
         return True
@@ -37,11 +36,28 @@ def recognise(table: Table) -> bool:
     return bool(plugin.str.contains(r"-response$|^instructions$|^preload$").any())
 
 
-def convert(table: Table) -> None:
-    if not table.find(*_RESPONSE):
+def spread_timeline_variables(table: Table) -> None:
+    """jsPsych 8 can save all of a trial's variables in one cell. They become columns."""
+    header = table.find("timeline_variables")
+    if header is None or table.find("ref1", "item1"):
+        return
+    codes, distinct = pd.factorize(table[header])
+    cells = [cell if isinstance(cell, dict) else {} for cell in map(from_json, distinct.tolist())]
+    names = dict.fromkeys(name for cell in cells for name in cell)
+    if table.find("choices") and {"ref1", "item1"}.isdisjoint(map(header_key, names)):
+        return
+    for name in names:
+        own = table.find(name) or name
+        values = decode(codes, [cell_text(cell.get(name)).strip() for cell in cells])
+        table.columns[own] = table[own].where(table.filled(own), values)
+    del table.columns[header]
+
+
+def convert(table: Table, keys: Keys) -> None:
+    if not table.find(*RESPONSE):
         raise InputError(
             f"{table.source} has no column 'response'. Map yours to it with "
-            "columns={'your name': 'response'}."
+            "read_trials(…, columns={'your name': 'response'})."
         )
     _name_participants(table)
     if table.columns.keys() & {"ref1", "item1"}:
@@ -52,14 +68,16 @@ def convert(table: Table) -> None:
         raise InputError(
             f"{table.source} looks like jsPsych data, but does not say what was shown. Save "
             "query, ref1, ref2 … (or item1 to item3) as each trial's data, or stimulus and "
-            "choices. Map other names with columns=."
+            "choices. Map other names with read_trials(…, columns=)."
         )
-    _read_responses(table)
+    _unwrap_markup(table)
+    read_responses(table, keys)
+    table.run = _runs(table)
     if "rt_ms" not in table.columns and table.find("rt"):
         table.columns["rt_ms"] = table.pop("rt")
         table.own_names["rt_ms"] = "rt"
     if "catch" not in table.columns:
-        codes = _shown_codes(table, ("query", *REFERENCES))[0]
+        codes = labels.encode(table, ("query", *REFERENCES), labels.stimuli_of(table))
         repeated = ((codes[:, 1:] == codes[:, :1]) & (codes[:, :1] >= 0)).any(axis=1)
         table.columns["catch"] = as_text(pd.Series(repeated))
 
@@ -84,22 +102,15 @@ def _set_instructions_aside(table: Table, is_trial: np.ndarray) -> None:
     table.keep(is_trial)
     table.n_instruction_rows += before - len(table)
     for name in list(table.columns):
-        if name not in (*SHOWN, *_RESPONSE) and not table.filled(name).any():
+        if name not in (*SHOWN, *RESPONSE) and not table.filled(name).any():
             del table.columns[name]  # it belonged to the other rows
-
-
-def _json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text
 
 
 def _spread_choices(table: Table) -> None:
     """From `stimulus` and a JSON list of `choices` to a query and references."""
 
     def offers_options(text: str) -> bool:
-        options = _json(text)
+        options = from_json(text)
         if isinstance(options, list):
             return len(options) > 1
         return not is_missing(text) and text not in ("NO_KEYS", "ALL_KEYS")
@@ -109,7 +120,12 @@ def _spread_choices(table: Table) -> None:
     _set_instructions_aside(table, map_distinct(offered, offers_options, bool))
     cells = table.pop("choices")
     codes, distinct = pd.factorize(cells)
-    lists = [_json(text) for text in distinct.tolist()]
+    if len(distinct) == 1 and table["query"].nunique() > 2:
+        warn(
+            f"{table.source}: choices is {quote(distinct[0])} in every trial, and these were read "
+            "as the references. If they are keys or buttons, save ref1, ref2 … as data too."
+        )
+    lists = [from_json(text) for text in distinct.tolist()]
     usable = np.array([isinstance(x, list) and len(x) <= _WIDTH for x in lists], dtype=bool)
     table.reject(
         ~usable[codes],
@@ -123,54 +139,34 @@ def _spread_choices(table: Table) -> None:
         table.columns[name] = decode(codes, texts)
 
 
-def _shown_codes(table: Table, names: tuple[str, ...]) -> tuple[np.ndarray, tuple[str, ...]]:
-    stimuli = labels.distinct_labels(table[name] for name in SHOWN if name in table.columns)
-    return labels.encode(table, names, stimuli), stimuli
+def _unwrap_markup(table: Table) -> None:
+    """A picture is often a file name as the query, and an <img> element on a button."""
+    names = {label: shown_name(label) for label in labels.stimuli_of(table)}
+    wrapped = {label: name for label, name in names.items() if label != name}
+    if len(set(wrapped.values())) == len(names) or not wrapped:
+        return  # one spelling for each stimulus already
+    for column in table.columns.keys() & SHOWN:
+        seen: dict[str, str] = {}
+        for label in labels.distinct_labels([table[column]]):
+            # In one place on the screen, other markup may be another colour or size.
+            if (twin := seen.setdefault(names[label], label)) != label:
+                warn(
+                    f"{table.source}: {quote(twin)} and {quote(label)} differ only in markup, so "
+                    "every label was kept as it is written. Save a plain label for each stimulus."
+                )
+                return
+    for column in table.columns.keys() & (*SHOWN, *ANSWERS):
+        table.columns[column] = as_text(map_distinct(table[column], shown_name, object))
 
 
-def _positions(text: str) -> list[int]:
-    """A response as option positions padded with -1; all -1 if it is anything else."""
-    value = _json(text)
-    items = [cell_text(item) for item in (value if isinstance(value, list) else [value])]
-    if len(items) > _WIDTH or not set(items) <= set(map(str, range(_WIDTH + 1))):
-        items = []
-    return [*map(int, items), *[-1] * (_WIDTH - len(items))]
-
-
-def _read_responses(table: Table) -> None:
-    """Fill the answer columns from `response`, in rows that do not name their answer."""
-    responses = table.pop(*_RESPONSE)
-    odd = table.filled(*ITEMS)
-    options, stimuli = _shown_codes(table, REFERENCES)
-    options[odd, :3] = labels.encode(table, ITEMS, stimuli)[odd]
-    positions = map_distinct(responses, _positions, np.int8).reshape(-1, _WIDTH)
-    padded = np.pad(options, ((0, 0), (0, 1)), constant_values=-1)
-    chosen = np.take_along_axis(padded, positions, axis=1)
-    needed = ~table.filled(*ANSWERS)
-    beyond = (positions == (options >= 0).sum(axis=1)[:, None]).any(axis=1) & needed
-    if beyond.sum() > 1 and not (positions == 0).any():
-        # Skipping these rows would leave every other answer off by one.
-        row = int(beyond.argmax())
-        raise InputError(
-            f"{table.where(row)}: response is {quote(responses.iat[row])}, and no response is 0. "
-            "Positions must count from 0: subtract 1 from each."
-        )
-    if not needed.all():
-        table.columns["response"] = responses
-    table.reject(
-        needed & map_distinct(responses, lambda text: is_missing(text) or text == "[]", bool),
-        "response is empty, so the trial timed out or was not answered. Remove the row.",
-    )
-    wrong = (positions[:, 0] < 0) | ((positions >= 0) & (chosen < 0)).any(axis=1)
-    table.reject(
-        needed & (wrong | (odd & (positions[:, 1] >= 0))),
-        lambda row: (
-            f"response is {quote(responses.iat[row])}. Save the selected position, from 0 to "
-            f"{(options[row] >= 0).sum() - 1}{'' if odd[row] else ', or a JSON list of them'}."
-        ),
-    )
-    answers = {name: np.where(odd, -1, chosen[:, i]) for i, name in enumerate(CHOICES)}
-    for name, codes in (answers | {"odd": np.where(odd, chosen[:, 0], -1)}).items():
-        column = table[name].mask(needed, decode(codes, stimuli))
-        if name in ("choice1", "odd") or is_filled(column).any():
-            table.columns[name] = column
+def _runs(table: Table) -> np.ndarray | None:
+    """jsPsych's clock and counter start again for each person in a file of joined results."""
+    header = table.find("time_elapsed", "trial_index")
+    count = map_distinct(table[header or ""], number, float)
+    starts = np.flatnonzero(count[1:] < count[:-1]) + 1
+    if not len(starts) or not np.isfinite(count).all():
+        return None
+    # Rows that were merely shuffled or sorted fall back at every other step.
+    if len(table) < 4 * (len(starts) + 1) and (count[starts] != count[0]).any():
+        return None
+    return np.searchsorted(starts, np.arange(len(table)), side="right")

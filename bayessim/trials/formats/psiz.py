@@ -9,8 +9,8 @@ import pandas as pd
 from bayessim.errors import InputError, warn
 from bayessim.trials import limits
 from bayessim.trials.columns import REFERENCES
-from bayessim.trials.files import reading
 from bayessim.trials.grid import table_from_frame
+from bayessim.trials.opening import reading
 from bayessim.trials.table import Table
 from bayessim.trials.text import as_text, cell_text
 
@@ -37,9 +37,7 @@ def read_psiz(path: Path) -> Table:
         columns["rt_ms"] = np.where(arrays["rt_ms"] < 0, np.nan, arrays["rt_ms"])
     if "weight" in arrays and (arrays["weight"] != 1).any():
         columns["weight"] = arrays["weight"]
-        warn(
-            f"{path} weights its trials. The weights are carried along, but each trial counts once."
-        )
+        warn_of_weights(str(path))
     groups = arrays.get("groups", arrays.get("group_id"))
     if groups is not None and (group := _group_labels(groups)) is not None:
         columns["group"] = group
@@ -49,6 +47,10 @@ def read_psiz(path: Path) -> Table:
         lambda row: f"stimulus_set is {shown[row].tolist()}. Pad with {pad}, and nothing lower.",
     )
     return table
+
+
+def warn_of_weights(source: str) -> None:
+    warn(f"{source} weights its trials. The weights are carried along, but each trial counts once.")
 
 
 def _load(path: Path) -> tuple[dict[str, np.ndarray], int]:
@@ -63,7 +65,8 @@ def _load(path: Path) -> tuple[dict[str, np.ndarray], int]:
             if name not in found:
                 raise InputError(
                     f"{path} has no {name!r}, so it does not hold PsiZ rank observations. "
-                    "Name the file that RankObservations.save wrote."
+                    "Name the file that RankObservations.save wrote. For the data of PsiZ 0.9 or "
+                    "later, use Trials.from_psiz."
                 )
         if any(
             "Docket" in cell_text(file[k][()]) for k in ("trial_type", "class_name") if k in file
