@@ -7,13 +7,23 @@ import numpy as np
 import pandas as pd
 
 from bayessim.dual_process.checks import require_finite
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.trials import read_table
+from bayessim.trials.labels import check_spelling
 from bayessim.trials.limits import check_limit, check_stimulus_count
-from bayessim.trials.text import decimal_mark, is_missing, number, quote, quote_some, truth_value
+from bayessim.trials.text import (
+    decimal_mark,
+    is_missing,
+    is_spreadsheet_error,
+    number,
+    quote,
+    quote_some,
+    truth_value,
+)
 
 MAX_FEATURES = 1000
 _INFINITE = {"inf", "infinity"}
+_WITH_UNIT = r"^[+-]?[\d.,]+\s*([^\d\s.,]{1,4})$"
 
 
 def read_features(source: Any, categorical: Collection[str] = ()) -> pd.DataFrame:
@@ -42,6 +52,8 @@ def read_features(source: Any, categorical: Collection[str] = ()) -> pd.DataFram
     ).sort_index()
     stand_ins = table.apply(lambda x: x if is_numeric(x) else np.where(x.isna(), np.nan, 0))
     require_finite(stand_ins.to_numpy(dtype=float), table, where)
+    for name in categorical_columns(table):
+        check_spelling(sorted(set(table[name])), f"levels of the feature {quote(name)}")
     return table
 
 
@@ -110,6 +122,14 @@ def _column(cells: pd.Series, categorical: bool, where: str) -> pd.Series:
     """Numbers, truth values as 0 and 1, or text. What is missing is NaN."""
     # "none" is an ordinary level of, say, a pattern.
     levels = cells.mask(cells.map(is_missing) & (cells.str.casefold() != "none")).astype(object)
+    for label, cell in cells[cells.map(is_spreadsheet_error)][:1].items():
+        found = (
+            f"In {where}, the feature {quote(str(cells.name))} has the spreadsheet error "
+            f"{quote(cell)} for the stimulus {quote(str(label))}"
+        )
+        if not categorical:
+            raise InputError(f"{found}. Restore the value.")
+        warn(f"{found}, which counts as a level. Restore the value.")  # a saved fit must load
     if categorical:
         return levels
     if cells.str.casefold().isin(["true", "false"]).any():
@@ -130,6 +150,12 @@ def _column(cells: pd.Series, categorical: bool, where: str) -> pd.Series:
         raise InputError(
             f"In {where}, the feature {quote(str(cells.name))} has numbers, but "
             f"{quote(cells[words].iloc[0])} for the stimulus {quote(words.idxmax())}. Correct "
-            f"that, or pass categorical=[{str(cells.name)!r}]."
+            f"that, or make it a category with FeatureModel(…, categorical=[{str(cells.name)!r}])."
+        )
+    units = cells.str.extract(_WITH_UNIT)[0]
+    if units.notna().all() and units.nunique() == 1 and cells.nunique() > 2:
+        warn(
+            f"In {where}, the feature {quote(str(cells.name))} holds values such as "
+            f"{quote(cells.iloc[0])}, which were read as categories. For numbers, remove the unit."
         )
     return levels

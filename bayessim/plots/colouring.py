@@ -9,9 +9,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 from matplotlib.lines import Line2D
 
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.plots import style
-from bayessim.trials.text import as_text, decimal_mark, number
+from bayessim.trials.labels import check_spelling
+from bayessim.trials.text import as_text, decimal_mark, number, quote_some
 
 MOST_CATEGORIES = len(style.COLOURS) * len(style.MARKERS)
 
@@ -27,7 +28,7 @@ class Colouring:
         self.key: dict[str, dict[str, Any]] = {}
         if values is None:
             return
-        text = as_text(values)
+        text = _tidied(values)
         mark = decimal_mark(text) or "."
         numbers = np.array([number(cell, mark) for cell in text])
         finite = numbers[np.isfinite(numbers)]
@@ -39,7 +40,15 @@ class Colouring:
             return
         names = sorted(set(text) - {""})
         if isinstance(values.dtype, pd.CategoricalDtype):
-            names = [name for name in as_text(values.cat.categories) if name in names]
+            declared = _tidied(values.cat.categories).unique()
+            names = [name for name in declared if name in names]
+        elif len(set(finite)) > max(len(style.COLOURS), len(names) / 2):
+            warn(
+                f"{self.title or 'color'} holds numbers, but also "
+                f"{quote_some(dict.fromkeys(text[np.isinf(numbers)]), 3)}, so every value counts "
+                "as a category. For a colour scale, correct or empty those cells."
+            )
+        check_spelling(names, f"values of {self.title or 'color'}")
         if len(names) > MOST_CATEGORIES:
             raise InputError(
                 f"{self.title or 'color'} has {len(names):,} different values, and no more than "
@@ -67,6 +76,11 @@ class Colouring:
         if members.any():
             self.colours[members], self.markers[members] = to_rgba(look["color"]), look["marker"]
             self.key[name] = look
+
+
+def _tidied(values: Any) -> pd.Series:
+    """Without the differences that nobody can see."""
+    return as_text(values).str.strip().str.normalize("NFC")
 
 
 def interval_rows(

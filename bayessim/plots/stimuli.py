@@ -4,16 +4,17 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.similarity.lookup import positions
 from bayessim.trials import read_table
 from bayessim.trials.files import TableSource
-from bayessim.trials.text import cell_text, counted, quote_some
+from bayessim.trials.text import cell_text, counted, is_spreadsheet_error, quote, quote_some
 
 type PerStimulus = str | Mapping[Any, Any] | pd.Series
 THUMBNAIL_PIXELS = 96
@@ -36,7 +37,7 @@ class StimulusTable:
         """One value a stimulus, in the fit's order, from a column's name or a mapping."""
         if isinstance(wanted, Mapping | pd.Series):
             given = wanted if isinstance(wanted, pd.Series) else pd.Series(dict(wanted))
-            return self._joined(given, option)
+            return _without_errors(self._joined(given, option), option)
         if not isinstance(wanted, str):
             raise InputError(
                 f"{option} is a {type(wanted).__name__}, which does not say what belongs to which "
@@ -51,7 +52,8 @@ class StimulusTable:
         folded = [name.casefold() for name in names]
         if wanted not in names and folded.count(wanted.casefold()) == 1:
             wanted = names[folded.index(wanted.casefold())]
-        return self._joined(self.table.iloc[:, positions([wanted], names, "column")[0]], self.name)
+        column = self.table.iloc[:, positions([wanted], names, "column")[0]]
+        return _without_errors(self._joined(column, self.name), f"{self.name}, column {wanted!r},")
 
     def images(self, wanted: PerStimulus | os.PathLike[str]) -> list[np.ndarray | None]:
         """Small copies, from a column or a mapping of files, or a folder of files named by label.
@@ -90,7 +92,10 @@ class StimulusTable:
         return frame
 
     def _joined(self, given: pd.Series, source: str) -> pd.Series:
-        given = given.set_axis([cell_text(label).strip() for label in given.index])
+        # macOS stores é as two characters, above all in the names of files.
+        spelled = {normalize("NFC", s): s for s in self.stimuli} | {s: s for s in self.stimuli}
+        labels = [cell_text(label).strip() for label in given.index]
+        given = given.set_axis([spelled.get(s) or spelled.get(normalize("NFC", s)) for s in labels])
         given = given[given.index.isin(self.stimuli)]
         if given.index.has_duplicates:
             twice = given.index[given.index.duplicated()].unique()
@@ -103,6 +108,19 @@ class StimulusTable:
                 f"{quote_some(missing, 4)}. Add them, spelled as in the trials."
             )
         return given.loc[self.stimuli]
+
+
+def _without_errors(values: pd.Series, source: str) -> pd.Series:
+    """One #DIV/0! would turn a column of numbers into categories."""
+    texts = [cell_text(value).strip() for value in values]
+    errors = np.array([text == "#N/A" or is_spreadsheet_error(text) for text in texts])
+    if not errors.any():
+        return values
+    warn(
+        f"{source} has a spreadsheet error such as {quote(texts[errors.argmax()])} for "
+        f"{quote_some(values.index[errors], 4)}, which was read as empty. Restore the value."
+    )
+    return values.mask(errors)
 
 
 def _thumbnail(path: Path) -> np.ndarray:

@@ -42,6 +42,26 @@ def test_labels_stay_text_and_columns_get_their_kind(tmp_path):
     assert coded.features["code"].tolist() == ["1", "2", "3"] * 4
 
 
+@pytest.mark.parametrize(("level", "message"), [("Cat", "'Cat' / 'cat'"), ("#REF!", "'#REF!'")])
+def test_doubtful_levels_are_named_and_a_saved_model_keeps_them(level, message):
+    with pytest.warns(bs.BayessimWarning, match=message):
+        model = FeatureModel(changed(level, "kind", TABLE.assign(kind="cat")), categorical="kind")
+        assert FeatureModel.from_dict(model.to_dict()) == model
+    assert set(model.features["kind"]) == {"cat", level}
+
+
+def test_numbers_with_a_unit_are_not_categories_in_silence():
+    with pytest.warns(bs.BayessimWarning, match="'0.5 cm', which were read as categories"):
+        FeatureModel(TABLE.assign(length=[f"{i}.5 cm" for i in range(12)]))
+
+
+def test_the_sheet_with_the_stimuli_is_found(tmp_path):
+    with pd.ExcelWriter(tmp_path / "study.xlsx") as book:
+        TRIALS.to_frame().to_excel(book, sheet_name="trials")
+        TABLE.round(3).to_excel(book, sheet_name="features", index_label="Stimulus")
+    assert FeatureModel(tmp_path / "study.xlsx") == FeatureModel(TABLE.round(3))
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
     [
@@ -51,6 +71,9 @@ def test_labels_stay_text_and_columns_get_their_kind(tmp_path):
         (changed(-np.inf), "infinite value.*'s03', feature 'hue'"),
         (changed(np.nan, slice(None)), "'s03' has no features"),
         (changed("0.3x"), "'hue' has numbers, but '0.3x' for the stimulus 's03'"),
+        (changed("#DIV/0!"), "'hue' has the spreadsheet error '#DIV/0!' for the stimulus 's03'"),
+        (changed("#REF!", "wet", TABLE.assign(wet=True)), "'wet' has the spreadsheet error"),
+        (changed("#NAME?", "kind", TABLE.assign(kind="a")), "'kind' has the spreadsheet error"),
         (TABLE.rename(index={"s03": "s04"}), "repeats the stimulus 's04'"),
         (TABLE.rename(index={"s03": None}), "names no stimulus"),
         (TABLE.reset_index(drop=True), "Add a `stimulus` column"),
