@@ -71,7 +71,7 @@ def feature_agreement(
     parts = []
     for part in slices(predictor.n_draws, CHUNK_VALUES // len(first)):
         some = predictor.take(np.arange(predictor.n_draws)[part])
-        similarity = np.exp(draws.log_similarity(some, first, second, group))
+        similarity = np.exp(some.group_log_similarity(first, second, group))
         parts.append(targets @ standardised(similarity.T).T)
     *correlations, ceiling = np.hstack(parts)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from bayessim.answers import draws
 from bayessim.comparison.noted import noted
 from bayessim.errors import InputError
+from bayessim.posterior.attention import RATIO_NOTE
 from bayessim.posterior.embedding import EmbeddingFit
 from bayessim.posterior.fit import Fit, pair_positions
 from bayessim.similarity.lookup import positions
@@ -23,8 +24,12 @@ def attention_contrast(
     *,
     probability: float = 0.9,
     ignore_individuals: bool = False,
+    between_dimensions: bool = False,
 ) -> pd.DataFrame:
-    """log(group's attention / other's) on each dimension that matters; likewise for sensitivity.
+    """log(group's full weight / other's) on each dimension that matters; likewise for sensitivity.
+
+    A full weight includes sensitivity, so a noisier group has a lower one on every dimension.
+    `between_dimensions=True` gives the difference of each two dimensions, in which that cancels.
 
     The fit must be of `Model(attention="participant")`, which nests people in groups. Any other
     takes a group's members to be all alike, and is refused unless `ignore_individuals` is set.
@@ -36,17 +41,24 @@ def attention_contrast(
     notes = _caveats(fit, group, other, ignore_individuals)
     if not isinstance(fit, EmbeddingFit):
         raise InputError("Only an embedding has attention. Use bs.similarity_contrast().")
-    first, second = positions([group, other], fit.groups, "group")
     ratios = {}
-    if "attention" in fit.posterior:
-        weights = fit.attention()
-        ratios = {f"dimension {d}": weights.sel(dimension=d) for d in weights["dimension"].values}
-    if "sensitivity" in fit.posterior:
-        ratios["sensitivity"] = fit.sensitivity()
-    values = [np.log((x.isel(group=first) / x.isel(group=second)).values) for x in ratios.values()]
-    table = _contrast(np.reshape(values, (len(ratios), -1)), probability)
+    if between_dimensions or "attention" in fit.posterior:
+        found = fit.log_ratio_draws(group, other, between_dimensions)
+        ratios = {f"{found.columns.name} {name}": x.to_numpy() for name, x in found.items()}
     meaning = f"Log ratios of {group!r} to {other!r}: 0 is no difference."
-    return noted(table.set_axis(pd.Index(ratios, name="contrast")), [meaning, *notes, *fit.notes()])
+    if between_dimensions:
+        meaning = (
+            f"Differences between two dimensions' log ratios of {group!r} to {other!r}. Above 0, "
+            f"{group!r} favours the first dimension over the second more than {other!r} does."
+        )
+    elif len(ratios) > 1:
+        meaning += f" {RATIO_NOTE} Pass between_dimensions=True for those."
+    if "sensitivity" in fit.posterior and not between_dimensions:
+        own, rival = (fit.sensitivity().sel(group=str(name)).values for name in (group, other))
+        ratios["sensitivity"] = np.log(own / rival).ravel()
+    table = _contrast(np.array(list(ratios.values())), probability)
+    notes = list(dict.fromkeys([meaning, *notes, *fit.notes()]))
+    return noted(table.set_axis(pd.Index(ratios, name="contrast")), notes)
 
 
 def similarity_contrast(
@@ -74,7 +86,7 @@ def similarity_contrast(
     parts = []
     for part in draws.pair_chunks(len(first), fit.predictor):
         own, rival = (
-            draws.log_similarity(fit.predictor, first[part], second[part], name)
+            fit.predictor.group_log_similarity(first[part], second[part], name)
             for name in (group, other)
         )
         parts.append(_contrast(own - rival, probability))

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
 
 from bayessim.errors import InputError
+from bayessim.posterior import structure
 from bayessim.posterior.checks import interval_ends
 from bayessim.posterior.fit import Fit
 from bayessim.posterior.predictor import CHUNK_VALUES, Predictor, slices
@@ -25,9 +25,8 @@ def require_fit(fit: Any) -> None:
 
 
 def verdict_notes(fit: Fit) -> list[str]:
-    if fit.diagnose().converged:
-        return []
-    return ["The fit did NOT converge, so these figures may be wrong. See fit.diagnose()."]
+    failed = "The fit did NOT converge, so these figures may be wrong. See fit.diagnose()."
+    return [failed] * (not fit.diagnose().converged) + [structure.NOTE] * (not fit.finds_structure)
 
 
 def chosen_stimuli(fit: Fit, stimuli: Any) -> np.ndarray:
@@ -59,17 +58,6 @@ def all_pairs(chosen: np.ndarray, remedy: str) -> tuple[np.ndarray, np.ndarray]:
 
 def pair_chunks(count: int, predictor: Predictor) -> Iterable[slice]:
     return slices(count, CHUNK_VALUES // predictor.n_draws)
-
-
-def log_similarity(
-    predictor: Predictor, first: np.ndarray, second: np.ndarray, group: str | None
-) -> np.ndarray:
-    """(pair, draw): the log of one group's similarities, or of the mean of all groups'."""
-    each = [
-        predictor.log_similarity(first, second, np.full(len(first), row))
-        for row in predictor.group_rows(group)
-    ]
-    return each[0] if len(each) == 1 else logsumexp(each, axis=0) - np.log(len(each))
 
 
 def summary(draws: np.ndarray, probability: float) -> pd.DataFrame:

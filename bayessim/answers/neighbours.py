@@ -33,7 +33,7 @@ def nearest_neighbours(
     tables = []
     for own in chosen:
         others = np.delete(np.arange(count), own)
-        log_s = draws.log_similarity(fit.predictor, np.full(count - 1, own), others, group)
+        log_s = fit.predictor.group_log_similarity(np.full(count - 1, own), others, group)
         best = np.argsort(-np.exp(log_s).mean(axis=1), kind="stable")[:k]
         summary = draws.summary(np.exp(log_s[best]), probability)
         columns = {
@@ -56,7 +56,7 @@ def probability_more_similar(
     """The posterior probability that `pair` is more similar than `other`. A tie counts half."""
     draws.require_fit(fit)
     first, second = pair_positions([pair, other], fit.stimuli)
-    own, rival = draws.log_similarity(fit.predictor, first, second, group)
+    own, rival = fit.predictor.group_log_similarity(first, second, group)
     return float(np.mean((own > rival) + 0.5 * (own == rival)))
 
 

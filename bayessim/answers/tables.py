@@ -1,5 +1,6 @@
 """Tidy tables of coordinates, similarities and distances, and their export."""
 
+import io
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -9,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from bayessim.answers import draws
+from bayessim.backend.files import reason, write_whole
 from bayessim.comparison.noted import noted
-from bayessim.errors import ConvergenceWarning, InputError, warn
+from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
+from bayessim.posterior import structure
 from bayessim.posterior.embedding import EmbeddingFit
 from bayessim.posterior.fit import Fit
 from bayessim.posterior.predictor import CHUNK_VALUES, slices
@@ -33,13 +36,19 @@ def coordinate_table(
 
 
 def similarity_table(
-    fit: Fit, stimuli: Any = None, *, group: str | None = None, probability: float = 0.9
+    fit: Fit,
+    stimuli: Any = None,
+    *,
+    group: str | None = None,
+    probability: float = 0.9,
+    scaled: bool = False,
 ) -> pd.DataFrame:
     """A row for each pair: `stimulus`, `other`, and the mean, sd, low and high of its similarity.
 
-    It is one group's similarity, or by default the mean of all groups'.
+    It is one group's similarity, or by default the mean of all groups'. With `scaled`, a stimulus's
+    similarity to itself is 1, as in `fit.similarity`.
     """
-    return _pair_table(fit, _similarities(fit, group), stimuli, probability)
+    return _pair_table(fit, _similarities(fit, group, scaled), stimuli, probability)
 
 
 def distance_table(
@@ -56,13 +65,15 @@ def export_tables(
     *,
     group: str | None = None,
     probability: float = 0.9,
+    scaled: bool = False,
 ) -> list[Path]:
     """Write the tables as CSV into a folder, replacing files of the same names, and list them.
 
     These are similarity.csv and, for an embedding, distance.csv and coordinates.csv. The means and
     standard deviations of the first two come as square matrices too, such as distance_mean.csv.
+    The options are those of `similarity_table`.
     """
-    measures = {"similarity": _similarities(fit, group)}
+    measures = {"similarity": _similarities(fit, group, scaled)}
     chosen = draws.chosen_stimuli(fit, stimuli)
     labels, tables = [fit.stimuli[i] for i in chosen], {}
     if isinstance(fit, EmbeddingFit):
@@ -79,9 +90,14 @@ def export_tables(
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
     for name, table in tables.items():
-        write_table(table, folder / f"{name}.csv", index=table.index.name is not None)
+        path, text = folder / f"{name}.csv", io.StringIO()
+        write_table(table, text, index=table.index.name is not None)
+        try:
+            write_whole(path.resolve(), text.getvalue().encode())
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {reason(error)}.") from None
     for note in draws.verdict_notes(fit):  # a CSV file has no room for it
-        warn(note, ConvergenceWarning)
+        warn(note, BayessimWarning if note == structure.NOTE else ConvergenceWarning)
     return [folder / f"{name}.csv" for name in tables]
 
 
@@ -92,9 +108,11 @@ def _embedding_fit(fit: Fit) -> EmbeddingFit:
     return fit
 
 
-def _similarities(fit: Fit, group: str | None) -> PairDraws:
+def _similarities(fit: Fit, group: str | None, scaled: bool) -> PairDraws:
     draws.require_fit(fit)
-    return lambda first, second: np.exp(draws.log_similarity(fit.predictor, first, second, group))
+    return lambda first, second: np.exp(
+        fit.predictor.group_log_similarity(first, second, group, scaled)
+    )
 
 
 def _distances(fit: Fit, group: str | None) -> PairDraws:

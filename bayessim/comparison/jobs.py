@@ -4,7 +4,6 @@ import hashlib
 import inspect
 import json
 import os
-import secrets
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +16,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bayessim.backend import build
+from bayessim.backend.files import write_whole
 from bayessim.errors import ConvergenceWarning, InputError, warn
 from bayessim.loading import load
 from bayessim.model.settings import usable_seed
@@ -71,9 +72,26 @@ class Job:
             last = start.posterior.isel(draw=-1)
             options["start"] = [last[name].values.tolist() for name in sorted(last, key=str)]
         data = [trials.fingerprint for trials in (self.train, self.test) if trials is not None]
-        identity = [self.model.to_dict(), data, self.seed, self.point, options, version("bayessim")]
+        model = [self.model.to_dict(), self._priors(), _stan_sources(), version("bayessim")]
+        identity = [model, data, self.seed, self.point, options]
         text = json.dumps(identity, sort_keys=True, default=str)
         return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+    def _priors(self) -> dict[str, str] | None:
+        """Most priors are no setting of the model, so its settings do not show a change in them."""
+        try:
+            return self.model.describe_priors(self.train)
+        except InputError:  # the fit will fail likewise, and is reported then
+            return None
+
+
+def _stan_sources() -> dict[str, str]:
+    folder = build.STAN_DIRECTORY
+    return {
+        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in folder.rglob("*.*")
+        if path.suffix in (".stan", ".hpp", ".cpp", ".h")
+    }
 
 
 def run_job(job: Job, cores: int, send_fit: bool) -> Outcome:
@@ -149,6 +167,4 @@ class Store:
 
     @staticmethod
     def _write(path: Path, text: str) -> None:
-        partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(path)
+        write_whole(path, text.encode())

@@ -106,7 +106,8 @@ class FeatureFit(Fit):
             warn(note)
 
     def notes(self) -> list[str]:
-        return [*self._unused(), *self._clipping(), *self._twins(), *self._vague_alpha()]
+        own = [*self._unused(), *self._clipping(), *self._twins(), *self._vague_alpha()]
+        return [*super().notes(), *own]
 
     def identified(self) -> xr.Dataset:
         return self.posterior

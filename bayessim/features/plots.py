@@ -80,11 +80,14 @@ def plot_alpha(fit: "FeatureFit", ax: Axes | None) -> Axes:
     handles: list[Artist] = [
         *ax.plot(grid, fit.model.alpha.distribution().pdf(grid), "--", color=style.GREY)
     ]
-    for number, draws in enumerate(predictor.alpha):
-        colour = style.colour_and_marker(number)["color"]
-        density, edges = np.histogram(draws, bins=25, density=True)
-        handles.append(ax.stairs(density, edges, fill=True, color=colour, alpha=0.55))
     names = predictor.groups if predictor.groups_differ else ("Posterior",)
+    few = len(names) <= len(style.COLOURS)
+    for number, draws in enumerate(predictor.alpha):
+        density, edges = np.histogram(draws, bins=25, density=True)
+        colour = style.COLOURS[number * few]
+        handles.append(ax.stairs(density, edges, fill=few, color=colour, alpha=0.55))
+    if not few:
+        handles, names = handles[:2], (f"Each of {len(names):,} groups",)
     style.legend(ax, handles, [f"Prior, {fit.model.alpha}", *names])
     ax.set(xlabel="α, the weight of common features", ylabel="Density", xlim=(0, 1), ylim=(0, None))
     return ax

@@ -132,7 +132,9 @@ class Lapses:
         found = xr.Dataset(
             {name: (dimensions[: variables[name].ndim], variables[name]) for name in names}
         )
-        # The unnamed are no participant. They are predicted as anybody new is.
+        if self.count > len(self.labels):  # the unnamed, who are no participant
+            for name in ("lapse", "sharpness")[: 1 + bool(self.n_sharpnesses)]:
+                found[f"unnamed_{name}"] = found[name].isel(participant=-1)
         return found.isel(participant=slice(len(self.labels))).assign_coords(
             participant=list(self.labels)
         )

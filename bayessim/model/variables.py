@@ -9,6 +9,7 @@ import xarray as xr
 from bayessim.model import layout as priors
 from bayessim.model.layout import Layout
 from bayessim.posterior import alignment
+from bayessim.posterior.attention import typical_stretch
 from bayessim.posterior.embedding_predictor import individual_weights
 
 DRAWS = ("chain", "draw")
@@ -75,7 +76,8 @@ def aligned(layout: Layout, posterior: xr.Dataset) -> xr.Dataset:
     if layout.free_rotation:
         z = alignment.align_by_rotation(z)
     else:
-        z, order = alignment.align_by_permutation(z)
+        rho: Any = posterior.get("rho", layout.kernel.rho)
+        z, order = alignment.align_by_permutation(z, typical_stretch(posterior, rho))
         for name in {"attention", "individual_attention"} & set(posterior):
             weights = posterior[name]
             permuted = np.take_along_axis(weights.values, order.reshape(*shape[:2], 1, -1), axis=-1)

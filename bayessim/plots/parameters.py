@@ -9,8 +9,9 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from bayessim.errors import InputError
 from bayessim.plots import style
 from bayessim.plots.arguments import require
-from bayessim.plots.colouring import Colouring, interval_rows
+from bayessim.plots.colouring import MOST_CATEGORIES, Colouring, interval_rows
 from bayessim.posterior import summaries
+from bayessim.posterior.dimensions import ESTABLISHED
 from bayessim.posterior.embedding import EmbeddingEstimate, EmbeddingFit
 from bayessim.posterior.fit import Fit
 from bayessim.trials.text import quote_some
@@ -64,15 +65,15 @@ def attention(
     by: str | None = None,
     probability: float = 0.9,
 ) -> Axes:
-    """Weights on the dimensions that matter, `by` "group" or "participant".
+    """Full weights on the dimensions that matter, relative to everybody's geometric mean.
 
-    By default by group, unless only participants differ.
+    `by` is "group" or "participant". By default by group, unless only participants differ.
     """
     require(fit, EmbeddingEstimate, "attention")
     if by is None:
         only_people = "individual_attention" in fit.posterior and "attention" not in fit.posterior
         by = "participant" if only_people else "group"
-    weights = fit.attention(by)
+    weights = fit.attention(by, relative=True)
     places = np.arange(weights.sizes["dimension"])
     if by == "group":
         tables = [summaries.intervals(weights.sel(group=g), probability) for g in fit.groups]
@@ -84,7 +85,7 @@ def attention(
         rows, count = pd.DataFrame({"mean": means.values.ravel()}), len(means)
         groups, note = means["individual_group"].values.tolist(), "A mark is a participant's mean."
     named = pd.Series(np.repeat(groups, len(places)), name="group") if fit.groups else None
-    colouring = Colouring(named, len(rows))
+    colouring = _by_group(named, len(rows))
     shifts = (np.arange(count) - (count - 1) / 2) * min(0.2, 0.7 / count)
     x = (shifts[:, None] + places).ravel()
 
@@ -95,7 +96,7 @@ def attention(
     if "low" in rows:
         ax.vlines(x, rows["low"], rows["high"], colouring.colours, lw=1.5)
     colouring.scatter(ax, x, rows["mean"].to_numpy(), s=30 if count < 10 else 10, lw=0, zorder=3)
-    ax.set(xlabel="Dimension", ylabel="Attention weight", yscale="log")
+    ax.set(xlabel="Dimension", ylabel="Weight relative to the average", yscale="log")
     ax.set_xlim(-0.5, len(places) - 0.5)
     lowest, highest = ax.get_ylim()
     ax.set_ylim(min(lowest, 0.5), max(highest, 2))  # or 1 could be the only tick
@@ -104,20 +105,21 @@ def attention(
     ax.yaxis.set_major_formatter("{x:g}")
     ax.yaxis.set_minor_formatter(NullFormatter())
     colouring.add_key(ax)
-    style.caption(ax, f"{note}\nOnly ratios within a dimension are identified.", fit)
+    note += "\nOnly ratios within a dimension are identified.\n"
+    style.caption(ax, f"{note}A like shift on all dimensions is sensitivity.", fit)
     return ax
 
 
 def dimensions(fit: EmbeddingFit, ax: Axes | None = None, *, probability: float = 0.9) -> Axes:
-    """The spread of the stimuli along each principal axis, and which axes matter."""
+    """The spread of the stimuli along each dimension of the embedding, and which matter."""
     require(fit, EmbeddingFit, "dimensions")
     found = fit.dimensions(probability)
     scales, ax = found.scales, style.axes(ax, 5.5, 3.8)
-    matters = np.arange(len(scales)) < found.count
+    matters = scales["matters"] >= ESTABLISHED
     colours = np.where(matters, style.SKY, "#d0d0d0")
     ax.bar(scales.index, scales["mean"], 0.7, color=colours)
     ax.vlines(scales.index, scales["low"], scales["high"], style.BLACK, lw=1.2)
-    ax.set(xlabel="Principal axis", ylabel="Spread of the stimuli (sd)")
+    ax.set(xlabel="Dimension", ylabel="Spread of the stimuli (sd)")
     ax.set_xlim(0.3, len(scales) + 0.7)
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     names = {style.SKY: "matters", "#d0d0d0": "spare"}
@@ -126,7 +128,7 @@ def dimensions(fit: EmbeddingFit, ax: Axes | None = None, *, probability: float 
     style.legend_above(ax, handles, [names[colour] for colour in used])
     style.caption(
         ax,
-        f"Means and {style.percent(probability)} intervals. Axes that matter: {found.count} "
+        f"Means and {style.percent(probability)} intervals.\nDimensions that matter: {found.count} "
         f"(p = {found.probabilities[found.count]:.2f})",
         fit,
     )
@@ -150,7 +152,7 @@ def participants(
     ends = {measure: "mean", f"{measure}_low": "low", f"{measure}_high": "high"}
     rows = table.filter(list(ends)).rename(columns=ends).astype(float)
     ax = style.axes(ax, 5.5, min(5.0, style.height_for_rows(len(rows))))
-    interval_rows(ax, rows, Colouring(table.get("group"), len(rows)), measure == "lapse")
+    interval_rows(ax, rows, _by_group(table.get("group"), len(rows)), measure == "lapse")
     ax.set(xlabel=MEASURES[measure], ylabel="Participant")
     note = f"{len(rows):,} participants"
     if "low" in rows:
@@ -158,3 +160,9 @@ def participants(
         note += f"; means and {style.percent(probability)} intervals"
     style.caption(ax, note, fit)
     return ax
+
+
+def _by_group(groups: pd.Series | None, count: int) -> Colouring:
+    """One colour for all, where there are more groups than can be told apart."""
+    few = groups is not None and groups.nunique() <= MOST_CATEGORIES
+    return Colouring(groups if few else None, count)

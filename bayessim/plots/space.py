@@ -19,7 +19,7 @@ from bayessim.plots.point_labels import label_points
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
 from bayessim.posterior import summaries
 from bayessim.posterior.checks import interval_ends
-from bayessim.posterior.embedding import EmbeddingEstimate, EmbeddingFit
+from bayessim.posterior.embedding import EmbeddingEstimate
 from bayessim.trials.files import TableSource
 from bayessim.trials.text import as_text
 
@@ -44,7 +44,7 @@ def embedding(
     Args:
         dimensions: Which to show, counted from 1: a pair, or one for a sorted list of intervals.
             By default the two widest.
-        group: Show the space as this group sees it.
+        group: Show the space as this group sees it: the same axes, each stretched by its weight.
         stimuli: A table, or its path, with a `stimulus` column.
         color: One of its columns, or a dict by label.
         labels: Names to show, likewise; False for none. By default the labels: all of up to 60,
@@ -62,13 +62,8 @@ def embedding(
     shown = _shown_dimensions(fit, dimensions)
     if probability is not None:
         interval_ends(probability)  # refuses a wrong one before a figure is opened
-    z = fit.embedding(group)
-    variance = z.mean(("chain", "draw")).var("stimulus")
-    titles = [
-        f"Dimension {d} ({float(variance.sel(dimension=d) / variance.sum()):.0%} of variance)"
-        for d in shown
-    ]
-    z = z.sel(dimension=shown)
+    z = fit.embedding(group).sel(dimension=shown)
+    titles = [f"Dimension {d} ({fit.variance_shares[d]:.0%} of variance)" for d in shown]
     if fit.predictor.n_draws < 3:
         probability, note = None, "Point estimate, without uncertainty"
     else:
@@ -78,6 +73,8 @@ def embedding(
             "" if probability is None else f" and {style.percent(probability)} credible {regions}"
         )
     note += "" if group is None else f", group {style.plain(group)}"
+    if group is not None and fit.predictor.groups_differ:
+        note += "\nAxes and shares of variance are those of all groups"
 
     if len(shown) == 1:
         rows = summaries.intervals(z.squeeze("dimension"), probability or 0.9).set_axis(names)
@@ -106,15 +103,9 @@ def embedding(
     return ax
 
 
-def dimensions_that_matter(fit: EmbeddingEstimate) -> int:
-    if isinstance(fit, EmbeddingFit) and fit.model.dimensions == "auto":
-        return max(1, fit.dimensions().count)
-    return fit.posterior.sizes["dimension"]
-
-
 def _shown_dimensions(fit: EmbeddingEstimate, wanted: int | Sequence[int] | None) -> list[int]:
     if wanted is None:
-        return [1, 2][: dimensions_that_matter(fit)]
+        return fit.dimensions_that_matter[:2]
     size = fit.posterior.sizes["dimension"]
     shown = [whole_number("A dimension", d, 1, size) for d in np.atleast_1d(wanted).tolist()]
     if len(shown) not in (1, 2) or len(set(shown)) < len(shown):

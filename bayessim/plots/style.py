@@ -99,10 +99,13 @@ def legend_above(
 
 
 def caption(ax: Axes, text: str, fit: object = None) -> None:
-    """Small print under the axes. It names a failed verdict, since figures travel alone."""
+    """Small print under the axes. It names a fit's failure, since figures travel alone."""
     above: Artist = ax.xaxis.label
-    failed = isinstance(fit, Fit) and not fit.diagnose().converged
-    for line, colour in ((text, "#555555"), ("The fit did NOT converge." * failed, RED)):
+    lines = [(text, "#555555")]
+    if isinstance(fit, Fit):
+        lines.append(("The fit did NOT converge." * (not fit.diagnose().converged), RED))
+        lines.append(("The fit found NO structure in the data." * (not fit.finds_structure), RED))
+    for line, colour in lines:
         if line:
             above = ax.annotate(
                 line,

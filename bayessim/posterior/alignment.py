@@ -13,31 +13,50 @@ ROUNDS = 4
 def align_by_rotation(z: np.ndarray) -> np.ndarray:
     """Centred draws, each rotated onto their common mean, whose principal axes come in order."""
     z = z - z.mean(axis=1, keepdims=True)
-    some = _spaced(z)
-    reference = some[-1]
-    for _ in range(ROUNDS):
-        reference = (some @ _rotations(some, reference)).mean(axis=0)
-    axes = np.linalg.eigh(reference.T @ reference)[1][:, ::-1]
-    reference = reference @ axes
-    reference *= _signs(reference)
-    for start in range(0, len(z), REFERENCE_DRAWS):
-        part = z[start : start + REFERENCE_DRAWS]
-        part[:] = part @ _rotations(part, reference)
-    return z
+    reference = _common_shape(z)
+    reference = reference @ np.linalg.eigh(reference.T @ reference)[1][:, ::-1]
+    return _rotated_onto(z, reference * _signs(reference))
 
 
-def align_by_permutation(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def steady_in_place(z: np.ndarray) -> np.ndarray:
+    """Rotate centred draws onto their common mean, which stays on the axes that it has."""
+    reference = _common_shape(z)
+    return _rotated_onto(z, reference @ _rotations(reference[None], z.mean(axis=0))[0])
+
+
+def align_by_permutation(
+    z: np.ndarray, stretch: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Centred draws with matching axes swapped and flipped into place, the widest first.
 
+    Widths are judged under the factors of `stretch`, (draw, dimension).
     Also returns (draw, dimension): which of its old axes each draw now has in each place.
     """
     z = z - z.mean(axis=1, keepdims=True)
     some = _spaced(z)
     reference = some[-1]
     for _ in range(ROUNDS):
-        reference = _permuted(some.copy(), reference)[0].mean(axis=0)
-    reference = reference[:, np.argsort(-reference.var(axis=0))]
+        matched, orders = _permuted(some.copy(), reference)
+        reference = matched.mean(axis=0)
+    if stretch is not None:
+        matched *= np.take_along_axis(_spaced(stretch), orders, axis=1)[:, None]
+    reference = reference[:, np.argsort(-matched.mean(axis=0).var(axis=0))]
     return _permuted(z, reference * _signs(reference))
+
+
+def _common_shape(z: np.ndarray) -> np.ndarray:
+    some = _spaced(z)
+    reference = some[-1]
+    for _ in range(ROUNDS):
+        reference = (some @ _rotations(some, reference)).mean(axis=0)
+    return reference
+
+
+def _rotated_onto(z: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    for start in range(0, len(z), REFERENCE_DRAWS):
+        part = z[start : start + REFERENCE_DRAWS]
+        part[:] = part @ _rotations(part, reference)
+    return z
 
 
 def _spaced(z: np.ndarray) -> np.ndarray:

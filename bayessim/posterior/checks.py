@@ -108,9 +108,7 @@ def predictive_table(
     sums: dict[tuple[TrialType, str], np.ndarray] = {}
     for kind, rows, log_s in predictor.option_chunks(trials):
         lapse = predictor.lapse_rates(trials, rows)
-        attentive = rng.random(log_s.shape[:2]) >= lapse
-        utility = attentive[..., None] * log_s + rng.gumbel(size=log_s.shape)
-        replicated = np.take_along_axis(log_s, np.argsort(-utility, axis=-1), axis=-1)
+        replicated = np.take_along_axis(log_s, simulated_orders(log_s, lapse, rng), axis=-1)
         both = np.stack([log_s, replicated])
         statistics = {
             "loss": -with_lapse(log_probability(both, kind), lapse, kind),
@@ -132,6 +130,12 @@ def predictive_table(
             "p_value": np.mean((simulated > observed) + 0.5 * (simulated == observed)),
         }
     return pd.DataFrame.from_dict(table, orient="index").rename_axis(["trial_type", "statistic"])
+
+
+def simulated_orders(log_s: np.ndarray, lapse: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(row, draw, option): the order in which each draw selects each row's options."""
+    attentive = rng.random(log_s.shape[:2]) >= lapse
+    return np.argsort(-(attentive[..., None] * log_s + rng.gumbel(size=log_s.shape)), axis=-1)
 
 
 def interval_ends(probability: float) -> list[float]:

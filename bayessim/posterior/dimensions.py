@@ -2,6 +2,10 @@
 
 In any one draw, spare dimensions hold noise that is new in the next. So the count rests on the
 principal axes of the draws' mean Gram matrix, in which that noise is spread thinly and evenly.
+Those axes only give the count. Whatever is said of "dimension 1" is of the embedding's own axis.
+
+Here `z` is centred, (draw, stimulus, dimension), and `stretch` holds factors on it, (draw,
+dimension). They are kept apart because their product would be as large as `z`.
 """
 
 from dataclasses import dataclass
@@ -27,8 +31,9 @@ class Dimensions:
             most probable number would count what a small study merely cannot rule out.
         interval: The ends of the number's central interval.
         probabilities: The posterior probability of each number.
-        scales: For each principal axis, the standard deviation of the stimuli along it (mean, sd,
-            low, high), its mean `share` of the variance, and the probability that it `matters`.
+        scales: For each dimension of `embedding()`, the standard deviation of the stimuli along it
+            (mean, sd, low, high), its `share` of the variance of their mean positions, and the
+            probability that it `matters`: for the nth widest, that there are at least n.
     """
 
     count: int
@@ -47,32 +52,50 @@ class Dimensions:
         )
 
 
-def axis_variances(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(draw, axis) twice: the stimuli's variance along each principal axis, and its share of the
-    total once the uncertainty that every direction has is taken off. `z` is centred."""
+def axis_spreads(z: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+    """(draw, dimension): the stimuli's standard deviation along each axis, as far as it follows
+    their mean positions. Its mean is the standard deviation of those positions."""
+    mean = np.einsum("snd,sd->nd", z, stretch) / len(z)
+    mean -= mean.mean(axis=0)
+    pattern = mean / np.linalg.norm(mean, axis=0).clip(min=np.finfo(float).tiny)
+    return np.einsum("snd,nd->sd", z, pattern) * stretch / np.sqrt(z.shape[1])
+
+
+def variance_shares(spreads: np.ndarray) -> pd.Series:
+    variance = np.square(spreads.mean(axis=0))
+    axes = pd.RangeIndex(1, len(variance) + 1, name="dimension")
+    return pd.Series(variance / (variance.sum() or 1), axes, name="share")
+
+
+def dimension_counts(z: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+    """For each draw, how many principal axes hold their share of the variance, once the
+    uncertainty that every direction has is taken off."""
     _, count, dimensions = z.shape
     axes = min(dimensions, count - 1)
-    some = z[:: -(-len(z) // GRAM_DRAWS)]
-    stacked = some.swapaxes(0, 1).reshape(count, -1)
-    gram = stacked @ stacked.T / (len(some) * count)
+    some = slice(None, None, -(-len(z) // GRAM_DRAWS))
+    stacked = np.multiply(z[some].swapaxes(0, 1), stretch[some], order="C").reshape(count, -1)
+    gram = stacked @ stacked.T / (len(z[some]) * count)
     values, patterns = eigh(gram, subset_by_index=(count - axes, count - 1))
-    variance = np.square(patterns[:, ::-1].T @ z).sum(axis=2) / count
+    variance = np.square(patterns[:, ::-1].T @ z * stretch[:, None]).sum(axis=2) / count
     if beyond := count - 1 - axes:
         floor = (np.trace(gram) - values.sum()) / beyond
     else:  # no direction is left over, so take the narrowest, as far as it is uncertain
         floor = min(values[0], 2 * variance[:, -1].std())
-    total = np.einsum("snd,snd->s", z, z)[:, None] / count
-    return variance, (variance - floor).clip(min=0) / total
-
-
-def count_dimensions(variance: np.ndarray, share: np.ndarray, probability: float) -> Dimensions:
+    total = (np.einsum("snd,snd->sd", z, z) * stretch**2).sum(axis=1, keepdims=True) / count
     # Noise lifts a late axis over the limit now and then, so the count stops at the first miss.
-    matters = np.logical_and.accumulate(share >= LEAST_SHARE, axis=1)
-    counts = pd.Series(matters.sum(axis=1), name="dimensions")
-    axes = pd.RangeIndex(1, share.shape[1] + 1, name="dimension")
-    scales = summarise(pd.DataFrame(np.sqrt(variance), columns=axes), probability)
-    scales = scales.assign(share=share.mean(axis=0), matters=matters.mean(axis=0))
+    return np.logical_and.accumulate((variance - floor) / total >= LEAST_SHARE, axis=1).sum(axis=1)
+
+
+def describe_dimensions(counts: np.ndarray, spreads: np.ndarray, probability: float) -> Dimensions:
+    shares = variance_shares(spreads)
+    place = shares.rank(method="first", ascending=False).to_numpy()
+    matters = (counts[:, None] >= place).mean(axis=0)
+    scales = summarise(pd.DataFrame(spreads, columns=shares.index), probability).clip(lower=0)
     low, high = np.quantile(counts, interval_ends(probability), method="inverted_cdf")
-    probabilities = counts.value_counts(normalize=True).sort_index().rename("probability")
-    count = int((matters.mean(axis=0) >= ESTABLISHED).sum())
-    return Dimensions(count, (int(low), int(high)), probabilities, scales)
+    probabilities = pd.Series(counts, name="dimensions").value_counts(normalize=True).sort_index()
+    return Dimensions(
+        int((matters >= ESTABLISHED).sum()),
+        (int(low), int(high)),
+        probabilities.rename("probability"),
+        scales.assign(share=shares, matters=matters),
+    )

@@ -8,7 +8,20 @@ import xarray as xr
 
 from bayessim.errors import InputError, warn
 from bayessim.posterior import alignment
-from bayessim.posterior.dimensions import Dimensions, axis_variances, count_dimensions
+from bayessim.posterior.attention import (
+    OWNERS,
+    axis_differences,
+    log_weights,
+    owner,
+    typical_stretch,
+)
+from bayessim.posterior.dimensions import (
+    Dimensions,
+    axis_spreads,
+    describe_dimensions,
+    dimension_counts,
+    variance_shares,
+)
 from bayessim.posterior.embedding_predictor import EmbeddingPredictor
 from bayessim.posterior.estimate import Estimate
 from bayessim.posterior.fit import Fit, summarise
@@ -17,8 +30,9 @@ from bayessim.similarity.lookup import positions
 # Variance of coordinates over what a rotation leaves of it, past which the axes are adrift.
 LOOSE_AXES = 1.5
 ATTENTION_NOTE = (
-    "Stretching an axis trades off against every group's weight on it, so single weights and "
-    "their differences rest on a convention. Compare groups by attention_ratios()."
+    "Stretching an axis trades off against every group's weight on it, so weights that sum to D "
+    "rest on a convention, and so do their ratios. Compare groups by attention_ratios() or "
+    "attention(relative=True)."
 )
 
 
@@ -31,6 +45,7 @@ class EmbeddingEstimate(Estimate):
         """Aligned coordinates, (chain, draw, stimulus, dimension), the widest dimension first.
 
         With `group`, they are as that group sees them, stretched by its attention and sensitivity.
+        The axes are the same for all groups.
         """
         z, predictor = self.posterior["z"].rename("embedding"), self.predictor
         if group is None:
@@ -46,69 +61,82 @@ class EmbeddingEstimate(Estimate):
         rho = np.asarray(predictor.kernel_values["rho"])[..., None]
         seen = predictor.flat("z") * (predictor.weights[row] ** (1 / rho))[:, None]
         if self.model.kernel.rho == 2:
-            seen = alignment.align_by_rotation(seen)
+            seen = alignment.steady_in_place(seen)
         return z.copy(data=seen.reshape(z.shape))
 
-    def attention(self, by: str = "group") -> xr.DataArray:
-        """Weights over the dimensions that matter, which sum to their number.
+    def attention(self, by: str = "group", *, relative: bool = False) -> xr.DataArray:
+        """Weights on the dimensions that matter, `by` "group" or "participant".
 
-        `by` is "group" or "participant". Only ratios between groups are identified.
+        By default they sum to their number, as in the paper; the data do not identify those, or
+        their ratios. `relative=True` gives what they do identify: the full weight, which includes
+        sensitivity, over the geometric mean of everybody's on that dimension.
         """
-        weights = self._weights_that_matter(by)
-        weights = weights / weights.mean("dimension")
-        return weights.rename("attention").assign_attrs(note=ATTENTION_NOTE)
-
-    def sensitivity(self) -> xr.DataArray:
-        """Each group's factor on distances over the dimensions that matter; geometric mean 1."""
-        if "sensitivity" not in self.posterior:
-            raise InputError(
-                "This fit has no sensitivities. They need two or more groups, and sensitivity=True."
-            )
-        rho = self.posterior.get("rho", self.model.kernel.rho)
-        level = self.posterior["sensitivity"]
-        if "attention" in self.posterior:
-            level = level * self._weights_that_matter("group").mean("dimension") ** (1 / rho)
-        return (level / np.exp(xr.ufuncs.log(level).mean("group"))).rename("sensitivity")
-
-    def _weights_that_matter(self, by: str) -> xr.DataArray:
-        names = {"group": "attention", "participant": "individual_attention"}
-        if by not in names:
-            raise InputError(f"by={by!r} is unknown. Use 'group' or 'participant'.")
-        if names[by] not in self.posterior:
+        if (name := owner(by)[0]) not in self.posterior:
             needs = (
                 "two or more groups and attention='group'"
                 if by == "group"
                 else "attention='participant'"
             )
             raise InputError(f"This fit has no attention by {by}. That needs {needs}.")
-        return self.posterior[names[by]].isel(dimension=self._axes_that_matter)
+        if relative:
+            return xr.ufuncs.exp(self._log_relative(by)).rename("attention")
+        weights = self.posterior[name].sel(dimension=self.dimensions_that_matter)
+        weights = weights / weights.mean("dimension")
+        return weights.rename("attention").assign_attrs(note=ATTENTION_NOTE)
+
+    def sensitivity(self, by: str = "group") -> xr.DataArray:
+        """Each group's or participant's factor on distances, with a geometric mean of 1.
+
+        It is the geometric mean of their stretch of each dimension that matters, so a higher
+        weight on a single dimension raises it too.
+        """
+        if owner(by)[1] not in self.posterior:
+            needs = "two or more groups" if by == "group" else "attention='participant'"
+            raise InputError(
+                f"This fit has no sensitivities. They need {needs}, and sensitivity=True."
+            )
+        level = self._log_relative(by).mean("dimension") / self._rho
+        return xr.ufuncs.exp(level).rename("sensitivity")
+
+    @property
+    def variance_shares(self) -> pd.Series:
+        """Each dimension's share of the variance of the mean positions, for the average group."""
+        return variance_shares(self._spreads)
 
     @cached_property
-    def _typical_z(self) -> np.ndarray:
-        """(draw, stimulus, dimension), under the groups' mean weights."""
-        z, weights = self.predictor.flat("z"), self.predictor.weights
-        if weights is None:
-            return z
-        rho = np.asarray(self.predictor.kernel_values["rho"])[..., None]
-        return z * (weights[: max(1, len(self.groups))].mean(axis=0) ** (1 / rho))[:, None]
+    def dimensions_that_matter(self) -> list[int]:
+        """All of a fixed number; else as many of the widest as the data establish, at least one."""
+        shares = self.variance_shares
+        if self.model.dimensions == "auto":
+            shares = shares.nlargest(max(1, self._dimensions().count))
+        return sorted(shares.index.tolist())
+
+    def _log_relative(self, by: str) -> xr.DataArray:
+        weights = log_weights(self.posterior, self._rho, by)
+        weights = weights.sel(dimension=self.dimensions_that_matter)
+        return weights - weights.mean(owner(by)[2])
+
+    def _dimensions(self, probability: float = 0.9) -> Dimensions:
+        return describe_dimensions(self._counts, self._spreads, probability)
+
+    @property
+    def _rho(self) -> float | xr.DataArray:
+        return self.posterior.get("rho", self.model.kernel.rho)
 
     @cached_property
-    def _axis_variances(self) -> tuple[np.ndarray, np.ndarray]:
-        return axis_variances(self._typical_z)
+    def _spreads(self) -> np.ndarray:
+        return axis_spreads(self.predictor.flat("z"), typical_stretch(self.posterior, self._rho))
 
     @cached_property
-    def _axes_that_matter(self) -> np.ndarray:
-        """All of a fixed number; else as many of the widest as there are dimensions that matter."""
-        if self.model.dimensions != "auto":
-            return np.arange(self.model.dimensions)
-        count = max(1, count_dimensions(*self._axis_variances, 0.9).count)
-        return np.sort(np.argsort(-self._typical_z.mean(axis=0).var(axis=0))[:count])
+    def _counts(self) -> np.ndarray:
+        stretch = typical_stretch(self.posterior, self._rho)
+        return dimension_counts(self.predictor.flat("z"), stretch)
 
     @cached_property
     def _axes_are_loose(self) -> bool:
         if not {"attention", "individual_attention"} & set(self.posterior):
             return False
-        z = self.predictor.thinned(400).flat("z")[..., self._axes_that_matter]
+        z = self.predictor.thinned(400).flat("z")[..., np.array(self.dimensions_that_matter) - 1]
         z = z / np.linalg.norm(z, axis=1, keepdims=True)  # an uncertain stretch is no rotation
         return bool(
             z.var(axis=0).sum()
@@ -121,10 +149,15 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
 
     def dimensions(self, probability: float = 0.9) -> Dimensions:
         """How many dimensions matter, with uncertainty, and the spread along each."""
-        return count_dimensions(*self._axis_variances, probability)
+        return self._dimensions(probability)
 
-    def attention_ratios(self, group: str, other: str, probability: float = 0.9) -> pd.DataFrame:
-        """log(group's weight / other's weight) on each dimension that matters.
+    def attention_ratios(
+        self, group: str, other: str, probability: float = 0.9, *, between_dimensions: bool = False
+    ) -> pd.DataFrame:
+        """log(group's full weight / other's) on each dimension that matters.
+
+        A full weight includes sensitivity, so a noisier group has a lower one on every dimension.
+        `between_dimensions=True` gives the difference of each two rows, in which that cancels.
 
         Under attention="group" the intervals describe these participants alone. For a claim about
         the populations, fit attention="participant" and see `bayessim.attention_contrast`.
@@ -134,12 +167,17 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
                 "These intervals take all people of a group to attend alike, so they are too "
                 "narrow for a claim about populations. For that, fit attention='participant'."
             )
-        weights = xr.ufuncs.log(self.attention())
+        return summarise(self.log_ratio_draws(group, other, between_dimensions), probability)
+
+    def log_ratio_draws(
+        self, group: str, other: str, between_dimensions: bool = False
+    ) -> pd.DataFrame:
+        """The draws behind `attention_ratios`: a column for each of its rows."""
+        weights = xr.ufuncs.log(self.attention(relative=True))
         first, second = positions([group, other], self.groups, "group")
-        ratio = (weights.isel(group=first) - weights.isel(group=second)).stack(
-            sample=("chain", "draw")
-        )
-        return summarise(ratio.to_pandas().T, probability)
+        ratio = weights.isel(group=first) - weights.isel(group=second)
+        draws = ratio.stack(sample=("chain", "draw")).to_pandas().T
+        return axis_differences(draws) if between_dimensions else draws
 
     def warn(self) -> None:
         super().warn()
@@ -147,13 +185,13 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
             warn(message)
 
     def notes(self) -> list[str]:
-        notes = []
+        notes = super().notes()
         if note := self._crowding():
             notes.append(note)
         if self._axes_are_loose:
             notes.append(
                 "The shared axes can rotate among themselves, so single axes mean little. "
-                "Similarities and embedding(group=...) are not affected."
+                "The rotation changes no similarity, and embedding(group=...) takes it out."
             )
         return notes
 
@@ -171,15 +209,15 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
 
     def identified(self) -> xr.Dataset:
         found = super().identified()
-        if self.predictor.groups_differ and "sensitivity" in self.posterior:
-            found["sensitivity"] = self.sensitivity()
-        if "attention" in self.posterior:
-            # Sorted, since the order of the axes is arbitrary.
-            weights = xr.ufuncs.log(self.attention())
-            contrast = weights - weights.mean("group")
-            found["sorted attention contrast"] = contrast.copy(
-                data=np.sort(contrast.values, axis=-1)
-            )
+        for by, (attention, sensitivity, _) in OWNERS.items():
+            if sensitivity in self.posterior:
+                found[sensitivity] = self.sensitivity(by)
+            if attention in self.posterior:
+                weights = self._log_relative(by)
+                if sensitivity in self.posterior:  # which is their mean
+                    weights = weights - weights.mean("dimension")
+                # Sorted, since two axes that are much alike can swap places between draws.
+                found[f"sorted {attention} contrast"] = weights.copy(data=np.sort(weights.values))
         return found
 
 

@@ -10,7 +10,7 @@ import xarray as xr
 from scipy.special import logsumexp
 
 from bayessim.errors import InputError
-from bayessim.posterior import checks
+from bayessim.posterior import checks, tree
 from bayessim.posterior.predictor import Predictor
 from bayessim.similarity.selection import sample_orders
 from bayessim.trials import MAX_REFERENCES, Trials, read_displays, read_trials
@@ -39,15 +39,15 @@ class Estimate:
     ) -> None:
         self.model: Any = model
         self.trials: Trials = trials
-        self.idata, self.info = idata, dict(info)
-        self._mean_similarity: dict[int, np.ndarray] = {}
+        self.idata, self.info = tree.for_arviz(idata), dict(info)
+        self._mean_similarity: dict[tuple[int, bool], np.ndarray] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.model, self.trials, self.idata, self.info)  # without the caches
 
     @property
     def posterior(self) -> xr.Dataset:
-        return self.idata["posterior"].to_dataset()
+        return tree.labelled_posterior(self.idata)
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -62,14 +62,18 @@ class Estimate:
     def groups(self) -> tuple[str, ...]:
         return self.predictor.groups
 
-    def similarity(self, group: str | None = None) -> xr.DataArray:
-        """The posterior mean similarity, (stimulus, other): one group's, or the mean of all."""
-        rows = self.predictor.group_rows(group).tolist()
-        for row in set(rows) - self._mean_similarity.keys():
-            self._mean_similarity[row] = self.predictor.mean_similarity(row)
+    def similarity(self, group: str | None = None, *, scaled: bool = False) -> xr.DataArray:
+        """The posterior mean similarity, (stimulus, other): one group's, or the mean of all.
+
+        Choices fix only ratios of similarities, so the diagonal is not 1. `scaled=True` makes it 1,
+        by dividing s(a, b) by sqrt(s(a, a) * s(b, b)) in each draw.
+        """
+        keys = [(row, bool(scaled)) for row in self.predictor.group_rows(group).tolist()]
+        for key in set(keys) - self._mean_similarity.keys():
+            self._mean_similarity[key] = self.predictor.mean_similarity(*key)
         labels = list(self.stimuli)
         return xr.DataArray(
-            np.mean([self._mean_similarity[row] for row in rows], axis=0),
+            np.mean([self._mean_similarity[key] for key in keys], axis=0),
             {"stimulus": labels, "other": labels},
             name="similarity",
         )

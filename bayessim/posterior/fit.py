@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from bayessim.errors import ConvergenceWarning, InputError, warn
-from bayessim.posterior import checks, loo, storage
+from bayessim.posterior import checks, loo, replicates, storage, structure, tree
 from bayessim.posterior.diagnosis import diagnose
 from bayessim.posterior.estimate import Estimate
 from bayessim.posterior.verdict import Verdict
@@ -24,6 +24,7 @@ class Fit(Estimate):
     def __repr__(self) -> str:
         sizes = self.posterior.sizes
         state = "converged" if self.diagnose().converged else "NOT converged; see diagnose()"
+        state += "" if self.finds_structure else "; NO structure found"
         return (
             f"{self.model}\n"
             f"Fitted to {len(self.trials):,} trials of {len(self.stimuli):,} stimuli: "
@@ -36,18 +37,12 @@ class Fit(Estimate):
         return self._verdict
 
     def similarity_draws(
-        self, pairs: Iterable[tuple[Any, Any]], group: str | None = None
+        self, pairs: Iterable[tuple[Any, Any]], group: str | None = None, *, scaled: bool = False
     ) -> xr.DataArray:
-        """(chain, draw, pair) for pairs of labels: one group's similarities, or the mean of all."""
+        """(chain, draw, pair) for pairs of labels. The options are those of `similarity`."""
         first, second = pair_positions(pairs, self.stimuli)
         labels = [[self.stimuli[i] for i in side] for side in (first, second)]
-        values = np.mean(
-            [
-                np.exp(self.predictor.log_similarity(first, second, np.full(len(first), row)))
-                for row in self.predictor.group_rows(group)
-            ],
-            axis=0,
-        )
+        values = np.exp(self.predictor.group_log_similarity(first, second, group, scaled))
         chain, draw = self.posterior["chain"], self.posterior["draw"]
         return xr.DataArray(
             values.T.reshape(len(chain), len(draw), len(first)),
@@ -82,6 +77,7 @@ class Fit(Estimate):
     def loo(self) -> Any:
         """PSIS-LOO by trial, as ArviZ's result type: how well new trials of the same people would
         be predicted. `elpd_i` and `pareto_k` follow the order of the trials."""
+        self._warn_of_unnamed()
         result = deepcopy(self._loo[0])
         if high := loo.count_high_k(result):
             warn(
@@ -100,8 +96,19 @@ class Fit(Estimate):
 
         It takes 8 bytes × draws × trials, in memory and in a saved fit. `loo` does not need it.
         """
+        self._warn_of_unnamed()
         if "log_likelihood" not in self.idata:
             self.idata["log_likelihood"] = loo.log_likelihood(self.predictor, self.trials)
+        return self.idata
+
+    def add_posterior_predictive(self, seed: int | None = 0) -> xr.DataTree:
+        """Put the real answers and each draw's simulated ones into `idata`, and return `idata`.
+
+        An answer is given as the rank of the first selection among the trial's options, where 1 is
+        the one that the fit finds most similar. It takes 1 byte × draws × trials.
+        """
+        for name, group in replicates.answer_groups(self.predictor, self.trials, seed).items():
+            self.idata[name] = group
         return self.idata
 
     def extend(self, draws: int = 800, **options: Any) -> Self:
@@ -110,16 +117,26 @@ class Fit(Estimate):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything to one netCDF file. The path holds the old file or the whole new one."""
-        storage.write(path, self.model.to_dict(), self.trials, self.idata, self.info)
+        storage.write(
+            path, self.model.to_dict(), self.trials, tree.for_saving(self.idata), self.info
+        )
 
     def warn(self) -> None:
         """Warn of whatever should stop the fit from being used as it is."""
         if not self.diagnose().converged:
             warn(str(self.diagnose()), ConvergenceWarning)
+        if not self.finds_structure:
+            warn(structure.NOTE)
 
     def notes(self) -> list[str]:
         """What limits the use of this fit although its chains may have converged."""
-        return []
+        return [] if self.finds_structure else [structure.NOTE]
+
+    @cached_property
+    def finds_structure(self) -> bool:
+        """Whether the fit predicts left-out answers clearly better than guessing does."""
+        total = self.idata["sample_stats"].to_dataset()["total_log_likelihood"].values
+        return structure.beats_guessing(self.predictor, self.trials, total)
 
     def identified(self) -> xr.Dataset:
         """The parameters, apart from similarities, that the data identify and the verdict tests."""
@@ -129,6 +146,15 @@ class Fit(Estimate):
             if x.ndim == 2 or name in ("lapse", "sharpness")
         ]
         return self.posterior[names]
+
+    def _warn_of_unnamed(self) -> None:
+        unnamed, posterior = int((self.trials.participant < 0).sum()), self.posterior
+        if unnamed and "lapse_location" in posterior and "unnamed_lapse" not in posterior:
+            warn(
+                f"This fit was saved without the lapse rate of its {unnamed:,} trials that name no "
+                "participant. They are scored as a new person's, so their log-likelihoods and LOO "
+                "values are approximate. Fit again for exact ones."
+            )
 
     @cached_property
     def _loo(self) -> tuple[Any, float]:

@@ -58,20 +58,31 @@ def count_high_k(result: Any) -> int:
 
 def log_likelihood(predictor: Predictor, trials: Trials) -> xr.Dataset:
     """The whole matrix, as ArviZ's `log_likelihood` group."""
-    needed, free = 8 * predictor.n_draws * len(trials), psutil.virtual_memory().available
-    if needed > free:
-        raise InputError(
-            f"The log-likelihood of {len(trials):,} trials under {predictor.n_draws:,} draws "
-            f"takes {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. fit.loo() and "
-            "bs.compare() work without it."
-        )
-    values = np.empty((predictor.n_draws, len(trials)))
+    values = empty_matrix(predictor, trials, np.float64, "log-likelihood", "loo()")
     for rows, log_p in predictor.log_likelihood_chunks(trials):
         values[:, rows] = log_p.T
+    return by_draw_and_trial(predictor, values)
+
+
+def empty_matrix(
+    predictor: Predictor, trials: Trials, dtype: type[np.number], content: str, method: str
+) -> np.ndarray:
+    """(draw, trial), or a refusal that names the `method` of a fit which needs no such matrix."""
+    needed = np.dtype(dtype).itemsize * predictor.n_draws * len(trials)
+    if needed > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"The {content} of {len(trials):,} trials under {predictor.n_draws:,} draws would "
+            f"take {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. fit.{method} and "
+            "bs.compare() work without that."
+        )
+    return np.empty((predictor.n_draws, len(trials)), dtype)
+
+
+def by_draw_and_trial(predictor: Predictor, values: np.ndarray) -> xr.Dataset:
     chain, draw = predictor.posterior["chain"].values, predictor.posterior["draw"].values
     return xr.Dataset(
         {VARIABLE: (("chain", "draw", "trial"), values.reshape(len(chain), len(draw), -1))},
-        {"chain": chain, "draw": draw, "trial": np.arange(len(trials))},
+        {"chain": chain, "draw": draw, "trial": np.arange(values.shape[1])},
     )
 
 

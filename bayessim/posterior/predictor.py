@@ -84,20 +84,26 @@ class Predictor(ABC):
             )
         return np.zeros(len(displays), dtype=int)
 
-    def mean_similarity(self, row: int) -> np.ndarray:
+    def group_log_similarity(
+        self, first: np.ndarray, second: np.ndarray, group: str | None, scaled: bool = False
+    ) -> np.ndarray:
+        """(pair, draw): the log of one group's similarities, or of the mean of all groups'."""
+        each = [self._in_row(first, second, row, scaled) for row in self.group_rows(group)]
+        return each[0] if len(each) == 1 else logsumexp(each, axis=0) - np.log(len(each))
+
+    def mean_similarity(self, row: int, scaled: bool = False) -> np.ndarray:
         """The posterior mean of the whole matrix, built up a chunk of pairs at a time."""
         first, second = np.triu_indices(len(self.stimuli))
         matrix = np.empty((len(self.stimuli),) * 2)
         for part in slices(len(first), CHUNK_VALUES // self.n_draws):
             i, j = first[part], second[part]
-            log_s = self.log_similarity(i, j, np.full(len(i), row))
-            matrix[i, j] = matrix[j, i] = np.exp(log_s).mean(axis=1)
+            matrix[i, j] = matrix[j, i] = np.exp(self._in_row(i, j, row, scaled)).mean(axis=1)
         return matrix
 
     def option_chunks(self, displays: Displays) -> Iterator[tuple[Any, np.ndarray, np.ndarray]]:
         """(trial type, rows, log similarities as (row, draw, option)), a chunk at a time.
 
-        They include each participant's sharpness, which is 1 for somebody new or unnamed.
+        They include each participant's sharpness, which is 1 for somebody new.
         """
         for kind, rows, pairs, index in self.pair_chunks(displays):
             log_s = pairs[index]
@@ -126,7 +132,7 @@ class Predictor(ABC):
                 yield kind, rows, log_s, index.reshape(key.shape)
 
     def lapse_rates(self, displays: Displays, rows: np.ndarray) -> np.ndarray:
-        """(row, draw). A participant who is new or unnamed gets the population's mean rate."""
+        """(row, draw). A participant who is new gets the population's mean rate."""
         if "lapse" not in self.posterior:
             return np.zeros((len(rows), 1))
         return self._lapse_table[self._known_participants(displays, rows)]
@@ -143,8 +149,29 @@ class Predictor(ABC):
                 log_p = with_lapse(log_p, self.lapse_rates(trials, rows), kind)
             yield rows, log_p
 
+    def _in_row(self, first: np.ndarray, second: np.ndarray, row: int, scaled: bool) -> np.ndarray:
+        """If `scaled`, over the geometric mean of the two stimuli's similarities to themselves."""
+        log_s = self.log_similarity(first, second, np.full(len(first), row))
+        if scaled:
+            stimuli, index = np.unique([first, second], return_inverse=True)
+            own = self.log_similarity(stimuli, stimuli, np.full(len(stimuli), row))
+            log_s -= own[index.reshape(2, -1)].mean(axis=0)
+            log_s[first == second] = 0  # exactly
+        return log_s
+
     def _known_participants(self, displays: Displays, rows: np.ndarray) -> np.ndarray:
-        return recode(displays.participant[rows], displays.participants, self.labels("participant"))
+        """Rows of the tables of participants, and -1 for somebody new. Unnamed trials count as
+        one more participant's if the fit learned from any, and else as somebody new's."""
+        codes, known = displays.participant[rows], self.labels("participant")
+        found = recode(codes, displays.participants, known)
+        return (
+            np.where(codes < 0, len(known), found) if "unnamed_lapse" in self.posterior else found
+        )
+
+    def _by_participant(self, name: str) -> np.ndarray:
+        """(participant, draw), with the unnamed last."""
+        parts = [self.flat(x) for x in (name, f"unnamed_{name}") if x in self.posterior]
+        return np.column_stack(parts).T
 
     def _over_sharpness(self, log_s: np.ndarray, kind: TrialType) -> np.ndarray:
         """The log probability for a person of the population, by Gauss-Hermite quadrature."""
@@ -155,12 +182,12 @@ class Predictor(ABC):
 
     @cached_property
     def _sharpness_table(self) -> np.ndarray:
-        return np.vstack([self.flat("sharpness").T, np.ones(self.n_draws)])
+        return np.vstack([self._by_participant("sharpness"), np.ones(self.n_draws)])
 
     @cached_property
     def _lapse_table(self) -> np.ndarray:
         """A row for each participant, then the row that code -1 picks."""
-        rates = self.flat("lapse").reshape(self.n_draws, -1).T
+        rates = self._by_participant("lapse")
         if "lapse_location" not in self.posterior:  # one rate for everybody
             return rates
         return np.vstack(

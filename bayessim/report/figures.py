@@ -14,7 +14,6 @@ import pandas as pd
 from bayessim import plots
 from bayessim.features.fit import FeatureFit
 from bayessim.plots import style
-from bayessim.plots.space import dimensions_that_matter
 from bayessim.posterior.embedding import EmbeddingFit
 from bayessim.posterior.fit import Fit
 from bayessim.trials import Trials
@@ -68,14 +67,14 @@ def of_fit(
         )
         yield _picture(
             "Dimensions",
-            "An axis matters if it holds at least 1% of the variance, beyond mere uncertainty.",
+            "The spread of the stimuli along each dimension of the embedding.",
             partial(plots.dimensions, fit),
         )
         for by, variable in (("group", "attention"), ("participant", "individual_attention")):
             if variable in fit.posterior:
                 yield _picture(
                     f"Attention by {by}",
-                    "A higher weight stretches that dimension.",
+                    f"A higher weight stretches that dimension. 1 is the average {by}'s weight.",
                     partial(plots.attention, fit, by=by),
                 )
     elif isinstance(fit, FeatureFit) and "alpha" in fit.posterior:
@@ -100,7 +99,8 @@ def of_ranking(ranking: pd.DataFrame) -> Picture:
 
 
 def _embeddings(fit: EmbeddingFit, suffix: str, options: dict[str, Any]) -> Iterator[Picture]:
-    count, draw = dimensions_that_matter(fit), partial(plots.embedding, fit, **options)
+    axes, draw = fit.dimensions_that_matter, partial(plots.embedding, fit, **options)
+    count = len(axes)
     if count == 1:
         height = 0.5 + style.height_for_rows(len(fit.stimuli))
         text = "One dimension matters, so the stimuli are listed in its order."
@@ -110,7 +110,7 @@ def _embeddings(fit: EmbeddingFit, suffix: str, options: dict[str, Any]) -> Iter
     text += f"{count} dimensions matter, so any two show only part of each distance." * (count > 2)
     yield _picture(f"Embedding{suffix}", text, draw, 5, 6.2)
     if count > 2:
-        pair = (3, 4) if count > 3 else (1, 3)
+        pair = axes[2:4] if count > 3 else axes[::2]
         title = f"Embedding{suffix}, dimensions {pair[0]} and {pair[1]}"
         yield _picture(title, "", partial(draw, dimensions=pair), 5, 6.2)
 

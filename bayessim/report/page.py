@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 
+from bayessim.backend.files import reason, write_whole
 from bayessim.comparison import compare
 from bayessim.errors import InputError
 from bayessim.plots.stimuli import PerStimulus
@@ -62,10 +63,10 @@ def write_report(
         references=methods.references(fits.values()),
     )
     try:
-        path.write_bytes(page.encode(errors="replace"))
+        write_whole(path.resolve(), page.encode(errors="replace"))
     except OSError as error:
         raise InputError(
-            f"{path} could not be written: {error.strerror}. Choose another place."
+            f"{path} could not be written: {reason(error)}. Choose another place."
         ) from None
     return path
 

@@ -9,8 +9,9 @@ import pandas as pd
 
 from bayessim.comparison.ranking import IN_NATS
 from bayessim.features.fit import FeatureFit
-from bayessim.posterior.embedding import ATTENTION_NOTE, EmbeddingFit
-from bayessim.posterior.fit import Fit
+from bayessim.posterior.attention import RATIO_NOTE
+from bayessim.posterior.embedding import EmbeddingFit
+from bayessim.posterior.fit import Fit, summarise
 from bayessim.trials import Trials
 
 MOST_ROWS = 2000
@@ -53,10 +54,13 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
         yield _table("Feature weights", f"The weights sum to 1. {INTERVALS}", fit.weights())
     if isinstance(fit, EmbeddingFit):
         found = fit.dimensions()
-        text = f"{found}. The spread of the stimuli along each principal axis. {INTERVALS}"
+        text = (
+            f"{found}. The spread of the stimuli along each dimension of the figures, and its "
+            f"share of the variance. {INTERVALS}"
+        )
         yield _table("Dimensions", text, found.scales)
         if "attention" in fit.posterior:
-            yield _attention(fit)
+            yield from _attention(fit)
     scores = (
         "Loss is the mean negative log probability of a trial. Accuracy is how often the first "
         "selection was the likeliest, and agreement how often two people made the same one."
@@ -78,21 +82,29 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
         yield _table("Participants", text, people)
 
 
-def _attention(fit: EmbeddingFit) -> Table:
+def _attention(fit: EmbeddingFit) -> Iterator[Table]:
     groups = fit.groups
     firsts = groups if len(groups) <= MOST_GROUPS_IN_PAIRS else groups[:1]
-    ratios = {
-        f"{group} / {other}": fit.attention_ratios(group, other)
-        for place, group in enumerate(firsts)
-        for other in groups[place + 1 :]
-    }
-    text = f"{ATTENTION_NOTE.partition('. ')[0]}. Logarithms of their ratios do not. {INTERVALS}"
+    pairs = [(a, b) for place, a in enumerate(firsts) for b in groups[place + 1 :]]
+    caveat = INTERVALS
     if "individual_attention" not in fit.posterior:
-        text += (
+        caveat += (
             " This model takes a group's members to attend alike. If they differ, the intervals "
             "are too narrow for a claim about the groups: fit attention by participant for that."
         )
-    return _table("Log attention ratios", text, pd.concat(ratios, names=["groups", "dimension"]))
+
+    def ratios(between: bool) -> pd.DataFrame:
+        each = {f"{a} / {b}": summarise(fit.log_ratio_draws(a, b, between), 0.9) for a, b in pairs}
+        return pd.concat(each, names=["groups"])
+
+    text = f"The logarithm of one group's weight over another's. {RATIO_NOTE} {caveat}"
+    yield _table("Log attention ratios", text, ratios(False))
+    if len(fit.dimensions_that_matter) > 1:
+        text = (
+            "One dimension's log ratio minus another's. Above 0, the first group favours the "
+            f"first dimension over the second more than the other group does. {caveat}"
+        )
+        yield _table("Differences between dimensions", text, ratios(True))
 
 
 def _table(title: str, text: str, frame: pd.DataFrame) -> Table:

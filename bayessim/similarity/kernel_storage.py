@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import fields, make_dataclass
 from typing import Any
 
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.similarity.kernels import KERNELS, Kernel
 from bayessim.similarity.priors import Prior
 
@@ -28,17 +28,22 @@ def kernel_from_dict(saved: dict[str, Any]) -> Kernel:
         for name, value in saved["parameters"].items()
     }
     if saved["stan_code"] is None:
-        return KERNELS[saved["name"]](**parameters)
+        return _built_in(saved, parameters)
     for kind in reversed(list(_descendants(Kernel))):  # the latest definition in a notebook
         same_code = (kind.stan_code or "").split() == saved["stan_code"].split()
-        same_fields = [item.name for item in fields(kind)] == list(parameters)
         if (
             kind.__name__ == saved["name"]
             and same_code
-            and same_fields
+            and _has_fields(kind, parameters)
             and kind.log_similarity is not _absent
         ):
             return kind(**parameters)
+    if saved["name"] in KERNELS and _has_fields(KERNELS[saved["name"]], parameters):
+        warn(
+            f"This fit was sampled with the built-in {saved['name']} kernel, and not with the "
+            "`stan_code` of its subclass, so it predicts with that too. Fit again to use your own."
+        )
+        return _built_in(saved, parameters)
     stand_in = make_dataclass(
         saved["name"],
         [name for name in parameters if name != "rho"],
@@ -46,6 +51,7 @@ def kernel_from_dict(saved: dict[str, Any]) -> Kernel:
         namespace={
             "stan_code": saved["stan_code"],
             "lowest": saved["lowest"],
+            "may_be_zero": tuple(parameters),  # the real class has checked them
             "log_similarity": _absent,
         },
         frozen=True,
@@ -53,6 +59,17 @@ def kernel_from_dict(saved: dict[str, Any]) -> Kernel:
         kw_only=True,
     )
     return stand_in(**parameters)
+
+
+def _built_in(saved: dict[str, Any], parameters: dict[str, Any]) -> Kernel:
+    kind = KERNELS[saved["name"]]
+    if saved["lowest"]:  # a subclass that only bounds the priors
+        kind = type(kind.__name__, (kind,), {"lowest": saved["lowest"]})
+    return kind(**parameters)
+
+
+def _has_fields(kind: type[Kernel], parameters: dict[str, Any]) -> bool:
+    return [item.name for item in fields(kind)] == list(parameters)
 
 
 def _absent(self: Kernel, *arguments: Any, **parameters: Any) -> Any:

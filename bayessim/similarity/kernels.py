@@ -14,6 +14,8 @@ Values = Mapping[str, Any]  # a number, or an array of draws, for each parameter
 
 # At one unit of length, the exponential kernel falls as distance to this power. See `Kernel.unit`.
 SLOPE = 4.0
+# What a subclass can replace to become another function than the one that Stan has built in.
+_FORMULA = ("stan_code", "log_similarity", "at", "unit", "completed")
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -21,7 +23,8 @@ class Kernel:
     """A falling function of distance. For each parameter, a number fixes it and a prior learns it.
 
     To add a kernel, subclass this as a frozen dataclass with one field for each parameter, and
-    give it `stan_code` and `log_similarity`. docs/model.md has an example.
+    give it `stan_code` and `log_similarity`. docs/model.md has an example. A subclass of a
+    built-in kernel that replaces either is a kernel of your own in just the same way.
     """
 
     rho: Parameter = 2.0
@@ -34,6 +37,14 @@ class Kernel:
     may_be_zero: ClassVar[tuple[str, ...]] = ()
     # The parameter that only stretches the space, and so trades off against the coordinates.
     unit_parameter: ClassVar[str | None] = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        built_in: Any = next((kind for kind in cls.__mro__ if vars(kind).get("stan_number")), cls)
+        if any(getattr(cls, name) is not getattr(built_in, name) for name in _FORMULA):
+            cls.stan_number, cls.unit_parameter = 0, None
+            if cls.unit is built_in.unit:  # Stan knows the units of its own kernels only
+                cls.unit = Kernel.unit  # type: ignore[method-assign]
 
     def __post_init__(self) -> None:
         for name, value in self.parameters.items():
@@ -113,6 +124,19 @@ class Exponential(Kernel):
     stan_number = 1
     may_be_zero = ("gamma",)
     unit_parameter = "beta"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.stan_number:
+            return
+        # A user's Stan code gets beta as a number. In their unit of 4, 1 is the usual slope.
+        if self.beta is None and isinstance(self.tau, Prior):
+            object.__setattr__(self, "beta", 1.0)
+        if isinstance(self.gamma, Prior) and list(self.parameters)[-1] != "gamma":
+            raise InputError(  # the program would take the last parameter for the floor
+                f"{type(self).__name__} adds parameters to Exponential, so it cannot learn gamma. "
+                "Fix gamma at a number, or derive the class from bs.Kernel and list all its fields."
+            )
 
     def log_similarity(self, distance: np.ndarray, tau: Any, beta: Any, gamma: Any) -> np.ndarray:
         decay = -beta * distance**tau

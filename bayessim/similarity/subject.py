@@ -83,8 +83,8 @@ class VirtualSubject:
             result[rows] = with_lapse(log_p, lapse[rows], kind)
         return result
 
-    def similarity(self, group: str | None = None) -> xr.DataArray:
-        """The true similarity matrix, (stimulus, other)."""
+    def similarity(self, group: str | None = None, *, scaled: bool = False) -> xr.DataArray:
+        """The true similarity matrix, (stimulus, other); if `scaled`, with a diagonal of 1."""
         weight = None
         if group is None and len(self.attention) == 1:
             group = next(iter(self.attention))
@@ -92,6 +92,7 @@ class VirtualSubject:
             weight = self._weights()[positions([group], self.attention, "group")[0]]
         z = self.coordinates.to_numpy()
         matrix = np.exp([self._log_similarity(point - z, weight) for point in z])
+        matrix /= matrix[0, 0] if scaled else 1
         labels = list(self.stimuli)
         return xr.DataArray(matrix, {"stimulus": labels, "other": labels}, name="similarity")
 

@@ -70,7 +70,8 @@ def test_a_real_difference_is_found():
     fit = model.fit(study(1, effect=1.0, trials_each=25), seed=1, **QUICK | {"chains": 1})
     table = bs.attention_contrast(fit, *GROUPS)
     assert list(table.index) == ["dimension 1", "dimension 2", "sensitivity"]
-    assert table["low"].iloc[:2].max() > 0 > table["high"].iloc[:2].min()
+    gap = bs.attention_contrast(fit, *GROUPS, between_dimensions=True).loc["dimensions 1 - 2"]
+    assert gap["low"] * gap["high"] > 0
     assert "between people (8 and 8)" in table.attrs["notes"][1]
 
 
@@ -85,12 +86,15 @@ def test_without_a_group_effect_a_tenth_of_the_intervals_exclude_zero():
             weights = bs.attention_contrast(fit, *GROUPS, ignore_individuals=True)
             pairs = bs.similarity_contrast(fit, *GROUPS, ignore_individuals=True)
             tables = {"attention": weights[:2], "sensitivity": weights[2:], "similarity": pairs}
+            tables["difference"] = bs.attention_contrast(
+                fit, *GROUPS, ignore_individuals=True, between_dimensions=True
+            )
             for name, table in tables.items():
                 found[attention, name] = (table["low"] * table["high"] > 0).mean()
         rates.append(found)
     table = pd.DataFrame(rates).agg(["mean", "sem"])
     print(table.T.round(3))
-    for name in ("attention", "sensitivity", "similarity"):
+    for name in ("attention", "difference", "sensitivity", "similarity"):
         # Two and a half standard errors of a rate of 0.1 over 60 studies.
         assert table["participant", name]["mean"] == pytest.approx(0.1, abs=0.097)
     assert table["group", "attention"]["mean"] > 0.25

@@ -1,5 +1,6 @@
 """Grids and cross-validation. Most tests replace the sampler, to run without Stan."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -9,9 +10,11 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import bayessim as bs
+from bayessim.backend import build
 from bayessim.comparison.jobs import Job
 from bayessim.comparison.scheduler import share_cores
 from bayessim.errors import SamplingError
+from bayessim.model import lapses
 from tests.fits import KERNEL, QUICK, coordinates, displays, fake_fit, noisy_draws
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayessim.ConvergenceWarning")
@@ -96,6 +99,22 @@ def test_only_the_same_job_is_reused(sampler, tmp_path):
         path.write_bytes(path.read_bytes()[:100])
     with pytest.warns(bs.BayessimWarning, match="damaged"):
         assert fitted()
+
+
+def test_nothing_is_reused_under_other_stan_sources_or_priors(sampler, tmp_path, monkeypatch):
+    def calls():
+        bs.fit_models({"a": MODELS["D=2"]}, TRIALS, folder=tmp_path / "fits", seed=1)
+        return len(sampler.calls)
+
+    assert calls() == 1
+    sources = shutil.copytree(build.STAN_DIRECTORY, tmp_path / "stan")
+    monkeypatch.setattr(build, "STAN_DIRECTORY", sources)
+    assert calls() == 1
+    with (sources / "functions" / "lapse.stan").open("a") as file:
+        file.write("// changed")
+    assert calls() == 2
+    monkeypatch.setattr(lapses, "LOCATION_PRIOR", (-2.0, 1.0))
+    assert calls() == 3
 
 
 def test_one_failed_fit_does_not_lose_the_others(sampler, tmp_path):

@@ -50,3 +50,58 @@ def test_without_its_class_a_saved_kernel_says_what_is_missing():
     kernel = kernel_from_dict(kernel_to_dict(Logistic()) | {"name": "Forgotten"})
     with pytest.raises(bs.InputError, match="need your kernel Forgotten"):
         kernel.log_similarity(np.ones(1), midpoint=1)
+
+
+@pytest.mark.parametrize("parent", [bs.Exponential, bs.StudentT, bs.HeavyTailed])
+def test_a_subclass_of_a_built_in_kernel_is_fitted_as_itself(parent, tmp_path):
+    class Own(parent):
+        stan_code = Logistic.stan_code
+
+        def log_similarity(self, distance, **parameters):
+            return -np.logaddexp(0, distance - next(iter(parameters.values())))
+
+    options = QUICK | {"chains": 1, "draws": 10, "warmup": 50, "max_tree_depth": 4}
+    bs.Model(Own(), 2).fit(TRIALS[:100], seed=1, **options).save(tmp_path / "fit.nc")
+    fit = bs.load(tmp_path / "fit.nc")
+    assert type(fit.model.kernel) is Own
+    total = fit.add_log_likelihood()["log_likelihood"]["answer"].sum("trial")
+    np.testing.assert_allclose(total, fit.idata["sample_stats"]["total_log_likelihood"], rtol=1e-6)
+
+
+def test_a_subclass_that_replaces_one_twin_is_refused():
+    class OnlyPython(bs.StudentT):
+        def log_similarity(self, distance, alpha):
+            return -alpha * distance
+
+    class OnlyStan(bs.StudentT):
+        stan_code = Logistic.stan_code
+
+    for kind, message in ((OnlyPython, "needs `stan_code`"), (OnlyStan, "differ")):
+        with pytest.raises(bs.InputError, match=message):
+            bs.Model(kind(), 2).fit(TRIALS, seed=1)
+
+
+def test_a_floor_that_is_not_the_last_parameter_must_be_fixed():
+    @dataclass(frozen=True, kw_only=True)
+    class Shifted(bs.Exponential):
+        shift: float = 1.0
+        stan_code = Logistic.stan_code
+
+    with pytest.raises(bs.InputError, match="cannot learn gamma"):
+        Shifted()
+    absent = kernel_from_dict(kernel_to_dict(Shifted(gamma=0)) | {"name": "Forgotten"})
+    assert absent.parameters == Shifted(gamma=0).parameters
+
+
+def test_a_subclass_that_keeps_the_function_stays_built_in_with_its_bounds():
+    class Bounded(bs.StudentT):
+        lowest = {"alpha": 2.0}  # noqa: RUF012
+
+    loaded = kernel_from_dict(kernel_to_dict(Bounded()))
+    assert (loaded.stan_number, loaded.lower_bound("alpha")) == (bs.StudentT.stan_number, 2)
+
+
+def test_a_fit_that_was_sampled_with_the_built_in_kernel_loads_as_that():
+    saved = kernel_to_dict(bs.StudentT()) | {"stan_code": Logistic.stan_code}
+    with pytest.warns(bs.BayessimWarning, match="sampled with the built-in student_t"):
+        assert kernel_from_dict(saved) == bs.StudentT()

@@ -63,7 +63,9 @@ def test_a_noisier_group_does_not_look_as_if_it_attended_differently():
     trials = subject.respond(displays(subject.stimuli, 2000, groups=("keen", "noisy")), seed=1)
     fit = bs.Model().fit(trials, **SAMPLER)
     assert_covers(fit.sensitivity(), np.array([2**0.5, 2**-0.5]))
-    assert (fit.attention_ratios("keen", "noisy")["mean"].abs() < 0.25).all()
+    assert (abs(fit.attention_ratios("keen", "noisy")["mean"] - np.log(4)) < 0.25).all()
+    gaps = fit.attention_ratios("keen", "noisy", between_dimensions=True)
+    assert (gaps["mean"].abs() < 0.5).all()
 
 
 def test_individual_attention():

@@ -14,13 +14,15 @@ def plain_fit(n_stimuli=10, dimensions=2, draws=250):
     return fake_fit(noisy_draws(truth, 4, draws), stimuli=sorted(truth.index))
 
 
-def full_fit(n_stimuli=10, dimensions=2, *, people=6, groups=("expert", "novice"), names=()):
+def full_fit(
+    n_stimuli=10, dimensions=2, *, people=6, groups=("expert", "novice"), names=(), draws=150
+):
     """With a learned tau, groups, lapses and all trial types. `names` replace the first labels."""
     truth = coordinates(n_stimuli, dimensions)
     truth.index = [*names, *truth.index[len(names) :]]
     shown = displays(truth.index, 18 * n_stimuli, participants=people, groups=groups, mixed=True)
     trials = bs.VirtualSubject(truth, KERNEL).respond(shown, seed=0)
-    rng, shape = np.random.default_rng(0), (4, 150)
+    rng, shape = np.random.default_rng(0), (4, draws)
     weights = rng.lognormal(0, 0.5, (len(groups), dimensions))
     weights = weights * rng.lognormal(0, 0.1, (*shape, *weights.shape))
     return fake_fit(

@@ -89,7 +89,8 @@ def test_the_matrix_is_clustered_and_its_cells_match_their_labels():
 
 def test_attention_shows_each_groups_interval_and_its_caveat(fit):
     ax = plots.attention(fit)
-    ends = fit.attention().quantile([0.05, 0.95], ("chain", "draw"))
+    weights = fit.posterior["attention"]
+    ends = (weights / weights.prod("group") ** 0.5).quantile([0.05, 0.95], ("chain", "draw"))
     np.testing.assert_allclose(segments(ax)[..., 1], ends.values.reshape(2, -1).T)
     assert [t.get_text() for t in ax.get_legend().get_texts()] == ["\\$\\frac\\$", "_b"]
     assert "Only ratios" in words(ax)
@@ -98,7 +99,7 @@ def test_attention_shows_each_groups_interval_and_its_caveat(fit):
 def test_dimensions_marks_the_axes_that_matter():
     truth = coordinates(20, 4) * [1, 1, 0, 0]
     ax = plots.dimensions(fake_fit(noisy_draws(truth - truth.mean(), draws=20)))
-    spreads = np.linalg.svd(truth - truth.mean(), compute_uv=False) / np.sqrt(20)
+    spreads = truth.std(ddof=0)
     np.testing.assert_allclose([bar.get_height() for bar in ax.patches], spreads, atol=0.015)
     colours = [bar.get_facecolor() for bar in ax.patches]
     assert colours[0] == colours[1] != colours[2] == colours[3]

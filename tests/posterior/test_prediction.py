@@ -8,6 +8,7 @@ from scipy.special import expit
 
 import bayessim as bs
 from bayessim.posterior import predictor
+from tests.features.studies import DUAL, fake_feature_fit, feature_table, true_similarity
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
 TRUTH = coordinates()
@@ -35,6 +36,35 @@ def test_similarities_are_means_over_draws_and_joined_by_label():
     found = fit.similarity().sel(stimulus=labels, other=labels)
     np.testing.assert_allclose(found, matrices.mean(axis=0))
     np.testing.assert_allclose(fit.similarity_draws([("s02", "s05")])[0, :, 0], matrices[:, 2, 5])
+
+
+def test_scaled_similarities_are_1_for_a_stimulus_with_itself(tmp_path):
+    z, tau = noisy_draws(TRUTH, 1, 2, noise=0), np.array([0.6, 1.5])
+    model = bs.Model(bs.Exponential(beta=4, gamma=0.01), 2, smoothing=0.1)
+    fit = fake_fit(z, model=model, tau=((), tau[None]))
+    length = 0.1 * (1 / tau) ** (1 / tau)
+    gap = np.linalg.norm(TRUTH.loc["s02"] - TRUTH.loc["s05"])
+    pair, own = (np.exp(-4 * np.hypot(d, length) ** tau) + 0.01 for d in (gap, 0))
+    np.testing.assert_allclose(np.diag(fit.similarity()), own.mean())
+    scaled = fit.similarity(scaled=True)
+    assert (np.diag(scaled) == 1).all() and scaled.max() == 1
+    assert scaled.loc["s02", "s05"] == pytest.approx((pair / own).mean())
+    np.testing.assert_allclose(
+        fit.similarity_draws([("s02", "s05")], scaled=True)[0, :, 0], pair / own
+    )
+    assert bs.similarity_table(fit, ["s02", "s05"], scaled=True)["mean"].item() == pytest.approx(
+        (pair / own).mean()
+    )
+    with pytest.warns(bs.ConvergenceWarning):
+        bs.export_tables(fit, tmp_path, scaled=True)
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "similarity_mean.csv", index_col=0), scaled)
+    np.testing.assert_allclose(SUBJECT.similarity(scaled=True), SUBJECT.similarity() / 1.001)
+
+
+def test_scaled_similarities_of_features_allow_for_each_stimulus():
+    truth = true_similarity(feature_table(12), DUAL, 0.3).to_numpy()
+    expected = truth / np.sqrt(np.outer(np.diag(truth), np.diag(truth)))
+    np.testing.assert_allclose(fake_feature_fit(noise=0).similarity(scaled=True), expected)
 
 
 def test_groups_see_through_their_own_attention():

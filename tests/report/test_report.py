@@ -1,4 +1,5 @@
 import base64
+import errno
 import os
 import re
 import shutil
@@ -11,7 +12,7 @@ import pytest
 
 import bayessim as bs
 from bayessim.report import methods, write_report
-from tests.features.studies import fake_feature_fit
+from tests.features.studies import DUAL, fake_feature_fit, feature_table, simulate
 from tests.plots.studies import AWKWARD, families, full_fit, plain_fit, stuck_fit
 
 SCRIPT = "<script>alert(1)</script>"
@@ -98,6 +99,44 @@ def test_a_feature_fit_gets_weights_in_place_of_an_embedding(tmp_path):
     assert "Feature weights" in page.sections["figures"]
     assert "Embedding" not in page.sections["figures"]
     assert "Klauninger" in page.sections["methods"]
+
+
+def test_a_failed_fit_is_judged_in_the_verdicts_words_alone(tmp_path):
+    fit = stuck_fit()
+    text = Page(write_report(fit, tmp_path / "page.html")).sections["verdict"]
+    verdict = fit.diagnose()
+    said = [x for problem in verdict.problems for x in (problem.finding, problem.advice)]
+    for sentence in (verdict.evidence, *said, *verdict.notes, "Try:", "Note:"):
+        text = text.replace(sentence, "")
+    assert text.split() == ["Verdict", "NOT", "converged"]
+
+
+def test_more_groups_than_colours(tmp_path):
+    groups = [f"g{i:02}" for i in range(57)]
+    fit = full_fit(people=57, groups=groups, draws=10)
+    page = Page(write_report(fit, tmp_path / "page.html"))
+    assert "g00 / g56" in page.sections["tables"]
+    assert "Attention by group" in page.sections["figures"]
+    trials = simulate(feature_table(12), DUAL, dict.fromkeys(groups, 0.3), 200)
+    assert len(fake_feature_fit(trials=trials).plot_alpha().get_legend().get_texts()) == 2
+
+
+@pytest.mark.parametrize(
+    ("write", "name"),
+    [
+        (lambda fit, path: bs.export_tables(fit, path.parent), "coordinates.csv"),
+        (write_report, "a"),
+    ],
+)
+def test_a_full_disk_leaves_the_old_file(write, name, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / name).write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(bs.InputError, match="No space left"):
+        write(plain_fit(draws=10), tmp_path / name)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "old"}
 
 
 def test_mistakes_leave_the_old_page(fit, tmp_path):
