@@ -7,11 +7,13 @@ trial's Fisher information about them becomes precision for the blocks that it t
 of similarities are used, which makes this the same for every kernel and model.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayessim.design.pairs import Pairs
+from bayessim.design.pairs import CHUNK_VALUES, Groups, QuickPairs, sampled_ranks
+from bayessim.posterior.predictor import slices
 
 AIMS = ("similarity", "parameters")
 BELIEF_DRAWS = 200
@@ -19,6 +21,7 @@ MOST_OWN_FACTORS = 10
 SHARED_FACTORS = 24
 NEIGHBOURS = 72
 SHARED_PAIRS = 6000
+SPARE_FACTORS, POWER_STEPS = 4, 4
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Loadings:
     block: np.ndarray  # (..., pair, side)
     slope: np.ndarray  # (..., pair, side, factor)
 
-    def __getitem__(self, pairs: np.ndarray) -> "Loadings":
+    def __getitem__(self, pairs: np.ndarray | tuple[np.ndarray, ...]) -> "Loadings":
         return Loadings(self.block[pairs], self.slope[pairs])
 
 
@@ -40,54 +43,55 @@ class Belief:
     worth: (block, factor, factor). Its product with a little precision is the gain.
     """
 
-    def __init__(self, pairs: Pairs, aim: str, rng: np.random.Generator) -> None:
+    def __init__(self, pairs: QuickPairs, aim: str, rng: np.random.Generator) -> None:
         self.pairs, self.aim = pairs, aim
         predictor, count = pairs.predictor, pairs.n_stimuli
         self.separate = "z" in predictor.posterior
         if self.separate:
-            owners, each = [[i] for i in range(count)], NEIGHBOURS
+            owners, each = np.arange(count)[:, None], NEIGHBOURS
             wanted = min(predictor.posterior.sizes["dimension"] + 1, MOST_OWN_FACTORS)
         else:
             each = min(count - 1, NEIGHBOURS)
-            owners, wanted = (
-                [rng.permutation(count)[: SHARED_PAIRS // each].tolist()],
-                SHARED_FACTORS,
-            )
+            owners, wanted = rng.permutation(count)[None, : SHARED_PAIRS // each], SHARED_FACTORS
         self._level, scale = self._levels(rng)
         groups, draws = scale.shape
-        size = min(wanted, len(owners[0]) * (count - 1), draws - 1)
-        self.factors = np.empty((len(owners), draws, size))
+        size = min(wanted, owners.shape[1] * (count - 1), draws - 1)
+        self.factors = np.empty((len(owners), draws, size), dtype=np.float32)
         self.stakes = np.empty((groups, len(owners), size, size))
-        for block, own in enumerate(owners):
-            sampled = [self._sample(group, own, each, rng) for group in range(groups)]
-            log_s = np.concatenate([log_s for log_s, _ in sampled])
-            self.factors[block] = _principal(log_s - log_s.mean(axis=1, keepdims=True), size)
+        for part in slices(len(owners), CHUNK_VALUES // (groups * each * draws)):
+            sampled = [self._sample(group, owners[part], each, rng) for group in range(groups)]
+            self.factors[part] = _principal(np.hstack([x for x, _ in sampled]), size, rng)
             for group, (log_s, weight) in enumerate(sampled):
-                slope = np.exp(log_s) / scale[group] @ self.factors[block]
-                self.stakes[group, block] = slope.T * weight @ slope
+                slope = np.exp(log_s, dtype=float) @ (self.factors[part] / scale[group, :, None])
+                self.stakes[group, part] = slope.mT * weight @ slope
         self.stakes /= self.stakes.trace(axis1=2, axis2=3).sum(axis=1).mean() + 1e-300
         self._precision = np.tile(np.eye(size), (len(owners), 1, 1))
         self.covariance, self.worth = self._precision.copy(), self._precision.copy()
         self._refresh(np.arange(len(owners)))
 
     def loadings(
-        self, group: int, first: np.ndarray, second: np.ndarray
+        self, group: Groups, first: np.ndarray, second: np.ndarray
     ) -> tuple[np.ndarray, Loadings]:
-        """Draws of the pairs' log similarities, and their regression on the factors."""
-        log_s = self.pairs.log_similarity(group, first, second) - self._level[group]
+        """Draws of the pairs' log similarities, and their regression on the factors.
+
+        The arguments broadcast to (..., pair).
+        """
+        log_s = self._log_similarity(group, first, second)
         if not self.separate:
-            return log_s, Loadings(np.zeros((len(first), 1), int), log_s[:, None] @ self.factors[0])
-        block = np.column_stack([first, second])
-        return log_s, Loadings(block, (log_s[:, None, None] @ self.factors[block])[:, :, 0])
+            block = np.zeros((*log_s.shape[:-1], 1), dtype=int)
+            return log_s, Loadings(block, (log_s @ self.factors[0])[..., None, :])
+        slope = np.concatenate([log_s[..., None, :] @ self.factors[x] for x in (first, second)], -2)
+        return log_s, Loadings(np.stack(np.broadcast_arrays(first, second), axis=-1), slope)
 
     def worth_of(self, loadings: Loadings) -> np.ndarray:
-        """(pair, pair). Its product with Fisher information about the pairs is the gain."""
-        count, sides = loadings.block.shape
-        block, slope = loadings.block.ravel(), loadings.slope.reshape(count * sides, -1)
-        product = (slope[:, None] @ self.worth[block])[:, 0] @ slope.T
-        product *= block[:, None] == block
-        product = product.reshape(count, sides, count, sides)
-        first, *rest = (product[:, a, :, b] for a in range(sides) for b in range(sides))
+        """(..., pair, pair). Its product with Fisher information about the pairs is the gain."""
+        block, slope = np.moveaxis(loadings.block, -1, 0), np.moveaxis(loadings.slope, -2, 0)
+        valued = np.einsum("...k,...kl->...l", slope, self.worth[block].astype(np.float32))
+        first, *rest = (
+            valued[a] @ slope[b].mT * same
+            for a, b in itertools.product(range(len(block)), repeat=2)
+            if (same := block[a][..., None] == block[b][..., None, :]).any()
+        )
         return sum(rest, start=first)
 
     def precision_of(
@@ -96,7 +100,7 @@ class Belief:
         """The blocks that displays (..., place) touch, and the precision that each would get."""
         blocks = shown if self.separate else np.zeros_like(shown[..., :1])
         touches = blocks[..., None, None] == options.block[..., None, :, :]
-        slope = np.einsum("...bps,...psk->...bpk", touches, options.slope)
+        slope = (touches.swapaxes(-2, -3) @ options.slope).swapaxes(-2, -3)
         return blocks, slope.swapaxes(-1, -2) @ fisher[..., None, :, :] @ slope
 
     def learn(self, blocks: np.ndarray, precision: np.ndarray) -> None:
@@ -118,27 +122,46 @@ class Belief:
     def _levels(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """(group, draw): the mean log similarity, which no choice depends on; and beyond that
         the spread of the similarities, which no correlation depends on."""
-        own = rng.permutation(self.pairs.n_stimuli)[: SHARED_PAIRS // NEIGHBOURS].tolist()
+        own = rng.permutation(self.pairs.n_stimuli)[None, : SHARED_PAIRS // NEIGHBOURS]
         shape = (len(self.pairs.rows), self.pairs.predictor.n_draws)
-        self._level, level, scale = np.zeros(shape), np.empty(shape), np.empty(shape)
+        self._level = np.zeros(shape, dtype=np.float32)
+        level, scale = np.empty_like(self._level), np.empty(shape)
         for group in range(shape[0]):
-            log_s, weight = self._sample(group, own, NEIGHBOURS, rng)
+            [log_s], weight = self._sample(group, own, NEIGHBOURS, rng)
             level[group] = log_s.mean(axis=0)
-            s, share = np.exp(log_s - level[group]), weight / weight.sum()
-            scale[group] = np.sqrt(share @ np.square(s - share @ s)) + 1e-300
+            s, share = np.exp(log_s - level[group], dtype=float), weight / weight.sum()
+            s -= share @ s
+            scale[group] = np.sqrt(share @ np.square(s, out=s)) + 1e-300
         return level, scale
 
     def _sample(
-        self, group: int, stimuli: list[int], each: int, rng: np.random.Generator
+        self, group: int, owners: np.ndarray, each: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Log similarities of these stimuli to samples of the others, and the samples' weights."""
-        found = [self.pairs.neighbours(group, i, each, rng) for i in stimuli]
-        second, weight = (np.concatenate(x) for x in zip(*found, strict=True))
-        first = np.repeat(stimuli, len(second) // len(stimuli))
-        return self.pairs.log_similarity(group, first, second) - self._level[group], weight
+        """Log similarities (block, pair, draw) of the stimuli (block, stimulus) to samples of the
+        others, and the pairs' weights."""
+        order = self.pairs.by_nearness(group, owners.ravel())
+        ranks, weight = sampled_ranks(order.shape, each, rng)
+        log_s = self._log_similarity(
+            group, owners.reshape(-1, 1), np.take_along_axis(order, ranks, axis=1)
+        )
+        return log_s.reshape(len(owners), -1, log_s.shape[-1]), np.tile(weight, owners.shape[1])
+
+    def _log_similarity(self, group: Groups, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """(..., draw), less the draw's level."""
+        log_s = self.pairs.log_similarity(group, first, second)
+        log_s -= self._level[group]
+        return log_s
 
 
-def _principal(centred: np.ndarray, count: int) -> np.ndarray:
-    """(draw, factor), scaled so that a product with draws is their covariance with the factors."""
-    scores = np.linalg.svd(centred, full_matrices=False)[2][:count].T
-    return (scores - scores.mean(axis=0)) / np.sqrt(len(scores))
+def _principal(log_s: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The main factors (block, draw, factor) of draws (block, pair, draw), by subspace iteration.
+
+    They are scaled so that a product with draws is their covariance with the factors.
+    """
+    centred, draws = log_s - log_s.mean(axis=2, keepdims=True), log_s.shape[2]
+    basis = rng.standard_normal((draws, min(count + SPARE_FACTORS, draws)), dtype=np.float32)
+    for _ in range(POWER_STEPS):
+        basis = np.linalg.qr(centred.mT @ (centred @ basis)).Q
+    projected = (centred @ basis).astype(float)
+    scores = basis @ np.linalg.eigh(projected.mT @ projected).eigenvectors[..., : -count - 1 : -1]
+    return (scores - scores.mean(axis=1, keepdims=True)) / np.sqrt(draws)

@@ -14,7 +14,7 @@ from bayessim.design.belief import AIMS, BELIEF_DRAWS, Belief
 from bayessim.design.draws import predictor_of, with_new_stimuli
 from bayessim.design.heuristic import HEURISTIC_DRAWS, fill_heuristic
 from bayessim.design.ledger import Ledger
-from bayessim.design.pairs import Pairs
+from bayessim.design.pairs import Pairs, QuickPairs
 from bayessim.design.search import Search
 from bayessim.errors import InputError
 from bayessim.model.settings import usable_seed, whole_number
@@ -92,11 +92,12 @@ def design_trials(
         fill_balanced(ledger, rng)
     else:
         predictor = predictor_of(fit, BELIEF_DRAWS if searching else HEURISTIC_DRAWS)
-        pairs = Pairs(with_new_stimuli(predictor, added, rng), groups)
+        predictor = with_new_stimuli(predictor, added, rng)
         if searching:
-            Search(Belief(pairs, aim, rng), kind, ledger, prices, rng).fill()
+            belief = Belief(QuickPairs(predictor, groups), aim, rng)
+            Search(belief, kind, ledger, prices, rng).fill()
         else:
-            fill_heuristic(ledger, pairs, kind, rng)
+            fill_heuristic(ledger, Pairs(predictor, groups), kind, rng)
     return _table(ledger, kind, stimuli, groups, rng)
 
 

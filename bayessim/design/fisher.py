@@ -44,6 +44,40 @@ def fisher_information(s: np.ndarray, kind: TrialType) -> np.ndarray:
     return products - products.sum(axis=2)[..., None] * (1 - others)
 
 
+def gains_with_each(
+    kept: np.ndarray, added: np.ndarray, among: np.ndarray, towards: np.ndarray, kind: TrialType
+) -> np.ndarray:
+    """(display, candidate): the gain of a display whose last option is each candidate in turn.
+
+    The gain is the product of `fisher_information` with a worth W. It is a sum over pairs of
+    options of their *contrast*, W[b, b] + W[c, c] - 2 W[b, c], times p[b] p[c]. So the pairs of
+    the kept options are summed once for all candidates.
+
+    Args:
+        kept, added: Similarities, as (display, draw, option) and (display, draw, candidate).
+        among, towards: Contrasts, as (display, option, option) and (display, option, candidate).
+    """
+    count, draws, options = kept.shape
+    total = kept.sum(axis=2, keepdims=True) + added
+    own = np.vecdot(kept @ among, kept)[..., None] / 2
+    gain = own + added * (kept @ towards)
+    if kind.ranked and kind.n_select > 1:
+        # The options left after each kept one is taken. Subtracting from a total would cancel.
+        left = (kept[:, :, None] * (1 - np.eye(options, dtype=kept.dtype))).reshape(
+            count, -1, options
+        )
+        by_first = (count, draws, options, -1)
+        rest = (left @ np.ones(options, kept.dtype)).reshape(by_first) + added[:, :, None]
+        growth = np.reciprocal(np.square(rest, out=rest), out=rest)
+        pairs_left = np.vecdot(left @ among, left).reshape(kept.shape) / 2
+        second = ((kept * pairs_left)[:, :, None] @ growth)[:, :, 0]
+        growth *= (left @ towards).reshape(by_first)
+        second += added * (kept[:, :, None] @ growth)[:, :, 0]
+        second += added * (own / np.square(kept.sum(axis=2, keepdims=True)))
+        gain += total * second
+    return (gain / np.square(total)).sum(axis=1) * (_scale(kind) / draws)
+
+
 @cache
 def _third_options(options: int) -> np.ndarray:
     """For each pair of options, which options are neither of them."""

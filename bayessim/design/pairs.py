@@ -1,15 +1,20 @@
 """Draws of the similarities of pairs, and samples of each stimulus's neighbours."""
 
+import math
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
-from bayessim.posterior.predictor import Predictor
+from bayessim.posterior.predictor import Predictor, slices
 from bayessim.trials import TrialType
 
 ROUGH_DRAWS = 16
 CACHED_NEARNESS = 20_000_000  # values
+MOST_TABULATED = 10_000_000  # values
+CHUNK_VALUES = 150_000
+
+type Groups = int | np.ndarray
 
 
 class Pairs:
@@ -19,37 +24,76 @@ class Pairs:
         self.predictor = predictor
         self.rows = [int(predictor.group_rows(group)[0]) for group in groups] or [0]
         self.n_stimuli = len(predictor.stimuli)
-        self._rough = predictor.thinned(ROUGH_DRAWS)
         self.nearness = lru_cache(CACHED_NEARNESS // self.n_stimuli)(self._nearness)
 
-    def log_similarity(self, group: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """(pair, draw)"""
-        return self.predictor.log_similarity(first, second, np.full(len(first), self.rows[group]))
+    def log_similarity(self, group: Groups, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """(..., draw), for arguments that broadcast."""
+        return self._of(self.predictor, group, first, second)
 
-    def neighbours(
-        self,
-        group: int,
-        stimulus: int,
-        count: int,
-        rng: np.random.Generator,
-        allowed: np.ndarray | None = None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Up to `count` others, nearest first, and how many stimuli each stands for.
-
-        They are all of the nearest, and then random ones from ever wider bands of rank.
-        """
-        order = np.argsort(-self.nearness(group, stimulus))
-        order = order[(order != stimulus) & (True if allowed is None else allowed[order])]
-        starts, widths = _bands(len(order), count)
-        return order[starts + rng.integers(widths)], widths
+    def by_nearness(
+        self, group: Groups, stimuli: np.ndarray, allowed: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(stimulus, rank): the others, nearest first. `allowed` must include the stimuli."""
+        asked = zip(np.broadcast_to(group, len(stimuli)).tolist(), stimuli.tolist(), strict=True)
+        order = np.argsort(-np.array([self.nearness(*key) for key in asked]))
+        others = (order != stimuli[:, None]) & (True if allowed is None else allowed[order])
+        return order[others].reshape(len(stimuli), -1)
 
     def _nearness(self, group: int, stimulus: int) -> np.ndarray:
         """The log of the mean similarity to every stimulus, from a few draws."""
-        everyone = np.arange(self.n_stimuli)
-        own, row = (np.full_like(everyone, x) for x in (stimulus, self.rows[group]))
-        log_s = self._rough.log_similarity(own, everyone, row)
+        log_s = self._few_draws(group, stimulus, np.arange(self.n_stimuli))
         top = log_s.max(axis=1)
         return (top + np.log(np.exp(log_s - top[:, None]).mean(axis=1))).astype(np.float32)
+
+    def _few_draws(self, group: int, stimulus: int, others: np.ndarray) -> np.ndarray:
+        return self._of(self._rough, group, stimulus, others)
+
+    @cached_property
+    def _rough(self) -> Predictor:
+        return self.predictor.thinned(ROUGH_DRAWS)
+
+    def _of(
+        self, predictor: Predictor, group: Groups, first: int | np.ndarray, second: np.ndarray
+    ) -> np.ndarray:
+        arguments = np.broadcast_arrays(first, second, np.take(self.rows, group))
+        log_s = predictor.log_similarity(*(x.ravel() for x in arguments))
+        return log_s.reshape(*arguments[0].shape, -1)
+
+
+class QuickPairs(Pairs):
+    """In single precision, which is ample for a search. A small study's are worked out once."""
+
+    def __init__(self, predictor: Predictor, groups: Sequence[str]) -> None:
+        super().__init__(predictor, groups)
+        posterior = predictor.posterior
+        single = {k: x.astype(np.float32) for k, x in posterior.items() if x.dtype == float}
+        self._single = type(predictor)(posterior.assign(single), predictor.model)
+        count, draws = self.n_stimuli, predictor.n_draws
+        shape = (len(self.rows), count * (count + 1) // 2, draws)
+        self._table = np.empty(shape, np.float32) if math.prod(shape) <= MOST_TABULATED else None
+        if self._table is not None:
+            high, low = np.tril_indices(count)
+            for group, table in enumerate(self._table):
+                for part in slices(len(table), CHUNK_VALUES // draws):
+                    table[part] = self._worked_out(group, high[part], low[part])
+
+    def log_similarity(self, group: Groups, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        if self._table is None:
+            return self._worked_out(group, first, second)
+        return self._table[group, _place(first, second)]
+
+    def _worked_out(self, group: Groups, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            log_s = self._of(self._single, group, first, second)
+        if not np.isfinite(log_s).all():  # the kernel has left the range of single precision
+            log_s = super().log_similarity(group, first, second)
+        return log_s.astype(np.float32, copy=False)
+
+    def _few_draws(self, group: int, stimulus: int, others: np.ndarray) -> np.ndarray:
+        if self._table is None:
+            return super()._few_draws(group, stimulus, others)
+        step = max(1, self.predictor.n_draws // ROUGH_DRAWS)
+        return self._table[group, _place(stimulus, others), ::step]
 
 
 def option_pairs(displays: np.ndarray, kind: TrialType) -> tuple[np.ndarray, np.ndarray]:
@@ -57,6 +101,23 @@ def option_pairs(displays: np.ndarray, kind: TrialType) -> tuple[np.ndarray, np.
     if kind.odd_one_out:
         return displays[..., [1, 0, 0]], displays[..., [2, 2, 1]]
     return displays[..., [0] * kind.n_references], displays[..., 1:]
+
+
+def sampled_ranks(
+    shape: tuple[int, ...], count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `count` columns for each row of `Pairs.by_nearness`, and how many each stands for.
+
+    They are all of the nearest, and then random ones from ever wider bands of rank.
+    """
+    starts, widths = _bands(shape[1], count)
+    return starts + (rng.random((shape[0], len(widths))) * widths).astype(int), widths
+
+
+def _place(first: int | np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A pair's position in the lower triangle, row by row."""
+    high = np.maximum(first, second)
+    return high * (high + 1) // 2 + np.minimum(first, second)
 
 
 @cache

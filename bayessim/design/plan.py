@@ -12,7 +12,7 @@ from bayessim.design import request
 from bayessim.design.belief import BELIEF_DRAWS, Belief
 from bayessim.design.draws import predictor_of
 from bayessim.design.forecast import Course, Forecaster
-from bayessim.design.pairs import Pairs
+from bayessim.design.pairs import QuickPairs
 from bayessim.design.quality import EVERYONE, draw_correlations
 from bayessim.design.ranking import median_seconds
 from bayessim.errors import InputError, warn
@@ -78,7 +78,7 @@ def plan_study(
             f"The pilot's correlation with the truth is only about {worst:.2f}. Below {WEAK_PILOT} "
             "it shows too little of the structure for a sound forecast: plan again after a wave."
         )
-    belief = Belief(Pairs(predictor, groups), "similarity", rng)
+    belief = Belief(QuickPairs(predictor, groups), "similarity", rng)
     forecaster = Forecaster(belief, fit.trials, float(np.square(now).mean(axis=None)), kind, rng)
     even = not predictor.groups_differ and not np.ptp(prices)
     if strategy == "search":

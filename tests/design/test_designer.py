@@ -1,9 +1,15 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.random import default_rng
 
 import bayessim as bs
+from bayessim.design.belief import Belief
+from bayessim.design.fisher import fisher_information
 from bayessim.design.ledger import Ledger
+from bayessim.design.pairs import QuickPairs, option_pairs
 from bayessim.trials import read_displays
 from tests.fits import KERNEL, TRIAL_TYPES, coordinates, fake_fit, noisy_draws
 
@@ -50,6 +56,58 @@ def test_the_search_goes_for_what_is_uncertain_but_not_only_for_that():
     asked = table["query"] == "s07"
     assert asked[:3].all() and asked[60:].mean() < 0.3 and len(appearances(table)) > 20
     assert len({(row[0], *sorted(row[1:5])) for row in table.to_numpy()}) == 120
+
+
+@pytest.mark.parametrize("kind", [{"n_references": 4}, {"odd_one_out": True}], ids=str)
+def test_the_first_trial_is_nearly_the_best_of_all_displays(kind):
+    fit = fake_fit(noisy_draws(coordinates(10), chains=1, draws=60, noise=0.03))
+    chosen = read_displays(bs.design_trials(fit, 1, seed=0, **kind))
+    [kind], belief = (
+        chosen.types,
+        Belief(QuickPairs(fit.predictor, ()), "similarity", default_rng(1)),
+    )
+
+    def gain(display):
+        log_s, loadings = belief.loadings(0, *option_pairs(np.array(display), kind))
+        fisher = fisher_information(np.exp(log_s)[None], kind)[0]
+        return np.vdot(fisher, belief.worth_of(loadings))
+
+    width = (chosen.shown[0] >= 0).sum()
+    every = [np.roll(x, k) for x in combinations(range(10), width) for k in range(width)]
+    found = [fit.stimuli.index(chosen.stimuli[i]) for i in chosen.shown[0, :width]]
+    assert gain(found) > 0.97 * max(map(gain, every))
+
+
+@pytest.mark.parametrize("gamma", [0.001, 1e-100, 0])
+def test_single_precision_gives_the_similarities_even_of_a_steep_kernel(gamma):
+    model = bs.Model(bs.Exponential(tau=2, beta=500, gamma=gamma), 2)
+    z = noisy_draws(coordinates(10), chains=1, draws=20)
+    drawn = {"tau": ((), np.full((1, 20), 2.0)), "beta": ((), np.full((1, 20), 500.0))}
+    predictor = fake_fit(z, model=model, **drawn).predictor
+    first, second = np.triu_indices(10, 1)
+    exact = predictor.log_similarity(first, second, 0 * first)
+    found = QuickPairs(predictor, ()).log_similarity(0, first, second)
+    np.testing.assert_allclose(found, exact, rtol=1e-4, atol=1e-4)
+
+
+def test_a_study_too_large_to_tabulate_gets_the_same_belief(group_fit, monkeypatch):
+    def stakes():
+        pairs = QuickPairs(group_fit.predictor, group_fit.groups)
+        return Belief(pairs, "similarity", default_rng(0)).stakes.trace(axis1=2, axis2=3)
+
+    tabulated = stakes()
+    monkeypatch.setattr("bayessim.design.pairs.MOST_TABULATED", 0)
+    np.testing.assert_allclose(stakes(), tabulated, rtol=1e-3)
+    assert len(bs.design_trials(group_fit, 5, seed=0)) == 5
+
+
+@pytest.mark.parametrize(
+    ("kind", "count"), [({"n_references": 2}, 30), ({"odd_one_out": True}, 10)], ids=str
+)
+def test_more_trials_than_there_are_displays_are_valid_repeats(kind, count):
+    fit = fake_fit(noisy_draws(coordinates(5), chains=1, draws=40, noise=0.03))
+    shown = read_displays(bs.design_trials(fit, 2 * count, seed=0, **kind))
+    assert len(shown) == 2 * count and not shown.is_catch.any()
 
 
 def test_the_search_aims_at_the_similarities():

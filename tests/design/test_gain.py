@@ -7,7 +7,7 @@ from scipy.stats import entropy
 
 import bayessim as bs
 from bayessim.design import gain
-from bayessim.design.fisher import fisher_information
+from bayessim.design.fisher import fisher_information, gains_with_each
 from bayessim.similarity.selection import log_probability, outcomes
 from bayessim.trials import TrialType
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
@@ -131,6 +131,24 @@ def test_fisher_information_is_the_variance_of_the_score(kind, spread):
     score, p = (up - down) / 2e-5, np.exp(log_probability(log_s[outcomes(kind)], kind))
     found = fisher_information(np.exp(log_s)[None, :, None], kind)[0]
     np.testing.assert_allclose(found, score * p @ score.T, atol=1e-6)
+
+
+@pytest.mark.parametrize("spread", [0.5, 5])
+@pytest.mark.parametrize(
+    "kind",
+    [TrialType(2, 1, True), TrialType(3, 2, True), TrialType(8, 2, True), TrialType(6, 3, False)],
+    ids=str,
+)
+def test_candidates_for_one_place_gain_what_their_whole_displays_do(kind, spread):
+    rng, kept = np.random.default_rng(0), kind.n_references - 1
+    s = np.exp(rng.normal(0, spread, (12, 5)).clip(-7, 7) - 7)
+    slopes = rng.normal(size=(12, 4))
+    worth, contrast = slopes @ slopes.T, np.square(slopes[:, None] - slopes).sum(axis=2)
+    displays = [[*range(kept), last] for last in range(kept, 12)]
+    whole = [np.vdot(fisher_information(s[None, x], kind), worth[np.ix_(x, x)]) for x in displays]
+    parts = (s[:kept].T, s[kept:].T, contrast[:kept, :kept], contrast[:kept, kept:])
+    found = gains_with_each(*(x[None].astype(np.float32) for x in parts), kind)
+    np.testing.assert_allclose(found[0], whole, rtol=1e-4)
 
 
 def test_what_has_no_uncertainty_is_refused(fit):
