@@ -1,6 +1,5 @@
 """Tidy tables of coordinates, similarities and distances, and their export."""
 
-import io
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from bayessim.answers import draws
-from bayessim.backend.files import reason, write_whole
 from bayessim.comparison.noted import noted
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
 from bayessim.posterior import structure
@@ -90,12 +88,7 @@ def export_tables(
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
     for name, table in tables.items():
-        path, text = folder / f"{name}.csv", io.StringIO()
-        write_table(table, text, index=table.index.name is not None)
-        try:
-            write_whole(path.resolve(), text.getvalue().encode())
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {reason(error)}.") from None
+        write_table(table, folder / f"{name}.csv", index=table.index.name is not None)
     for note in draws.verdict_notes(fit):  # a CSV file has no room for it
         warn(note, BayessimWarning if note == structure.NOTE else ConvergenceWarning)
     return [folder / f"{name}.csv" for name in tables]

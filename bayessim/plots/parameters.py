@@ -106,7 +106,7 @@ def attention(
     ax.yaxis.set_minor_formatter(NullFormatter())
     colouring.add_key(ax)
     note += "\nOnly ratios within a dimension are identified.\n"
-    style.caption(ax, f"{note}A like shift on all dimensions is sensitivity.", fit)
+    style.caption(ax, f"{note}An equal shift on all dimensions is sensitivity.", fit)
     return ax
 
 

@@ -190,8 +190,9 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
             notes.append(note)
         if self._axes_are_loose:
             notes.append(
-                "The shared axes can rotate among themselves, so single axes mean little. "
-                "The rotation changes no similarity, and embedding(group=...) takes it out."
+                "Axes that all groups weigh in the same proportion can rotate among themselves, as "
+                "some do here, so do not interpret those singly. The rotation changes no "
+                "similarity, and embedding(group=...) takes it out."
             )
         return notes
 

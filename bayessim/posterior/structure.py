@@ -43,8 +43,8 @@ def gain_over_guessing(
     centred = log_p - log_p.mean(axis=1, keepdims=True)
     penalty = (logsumexp(-centred, axis=1) - np.log(few.n_draws)) * few.n_draws / (few.n_draws - 1)
     guessing = -np.log(trials.per_row("n_outcomes")).sum()
-    errors = (
-        error_of_sum(total.ravel() / total.size, len(total)),
-        len(trials) * penalty.std() * np.sqrt(1 / count - 1 / len(trials)),
-    )
-    return float(total.mean() - len(trials) * penalty.mean() - guessing), float(np.hypot(*errors))
+    # Within chains only: one that has found nothing must not outweigh those that have.
+    errors = [error_of_sum(chain / total.size, 1) for chain in total]
+    errors.append(len(trials) * penalty.std() * np.sqrt(1 / count - 1 / len(trials)))
+    gain = total.mean() - len(trials) * penalty.mean() - guessing
+    return float(gain), float(np.linalg.norm(errors))

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from bayessim.backend.files import reason, write_whole
+from bayessim.backend.files import write_output
 from bayessim.comparison import compare
 from bayessim.errors import InputError
 from bayessim.plots.stimuli import PerStimulus
@@ -62,12 +62,7 @@ def write_report(
         methods={name: methods.paragraph(each) for name, each in fits.items()},
         references=methods.references(fits.values()),
     )
-    try:
-        write_whole(path.resolve(), page.encode(errors="replace"))
-    except OSError as error:
-        raise InputError(
-            f"{path} could not be written: {reason(error)}. Choose another place."
-        ) from None
+    write_output(path, page.encode(errors="replace"))
     return path
 
 

@@ -8,7 +8,7 @@ import pytest
 import bayessim as bs
 from bayessim.posterior import structure
 from tests.features.studies import feature_table
-from tests.fits import KERNEL, QUICK, coordinates, displays
+from tests.fits import KERNEL, QUICK, coordinates, displays, fake_fit, noisy_draws
 
 pytestmark = pytest.mark.filterwarnings("ignore:Pareto k", "ignore::bayessim.ConvergenceWarning")
 SAMPLER = QUICK | {"chains": 1, "draws": 150, "max_tree_depth": 5}
@@ -59,6 +59,14 @@ def test_a_sample_of_trials_and_draws_gives_the_gain_of_the_whole_loo(fits, monk
         total = fit.idata["sample_stats"]["total_log_likelihood"].values
         gain, _ = structure.gain_over_guessing(fit.predictor, fit.trials, total)
         assert gain == pytest.approx(fit.loo().elpd + 600 * np.log(56), abs=3)
+
+
+def test_one_chain_that_found_nothing_does_not_make_noise_of_the_data():
+    z = noisy_draws(coordinates() * 0.4, 2, 50, 0.005)
+    z[1] *= 0.01
+    fit = fake_fit(z)
+    total = fit.add_log_likelihood()["log_likelihood"]["answer"].sum("trial").values
+    assert structure.beats_guessing(fit.predictor, fit.trials, total)
 
 
 @pytest.mark.slow
