@@ -1,5 +1,6 @@
 """The user's cache, and writing files that other processes may be reading."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -12,7 +13,7 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from bayessim.backend.stopping import stoppable
-from bayessim.errors import ToolchainError
+from bayessim.errors import InputError, ToolchainError
 
 CACHE_REMEDY = (
     "Set XDG_CACHE_HOME to a folder that has room, and where you may write and run files."
@@ -49,7 +50,17 @@ def cache_lock(entry: Path, activity: str) -> Iterator[None]:
 
 
 def write_whole(path: Path, content: Buffer) -> None:
-    """Whatever happens, `path` holds its old content or all of the new."""
+    """Whatever happens, `path` holds its old content or all of the new.
+
+    A link is followed. A pipe or a device holds nothing, and is simply written to.
+    """
+    if is_stream(path):
+        with path.open("ab") as stream:
+            stream.write(content)
+        return
+    path = path.resolve()
+    if path.exists() and not os.access(path, os.W_OK):  # renaming would take no notice
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
     partial = path.with_name(f".bayessim-{secrets.token_hex(4)}.partial")
     with stoppable():
         try:
@@ -63,6 +74,19 @@ def write_whole(path: Path, content: Buffer) -> None:
         finally:
             if partial.exists():
                 partial.unlink()
+
+
+def write_output(path: str | os.PathLike[str], content: Buffer) -> None:
+    """`write_whole` for a file that the user named."""
+    try:
+        write_whole(Path(path).expanduser(), content)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {reason(error)}. Choose another place.") from None
+
+
+def is_stream(path: Path) -> bool:
+    """/dev/stdout is one even where the shell has sent it to a file."""
+    return path.exists() and (not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd")))
 
 
 def reason(error: OSError) -> str:

@@ -1,6 +1,7 @@
 """`bayessim demo`: fit a simulated study, and see how much of its truth comes back."""
 
 import argparse
+import io
 import shlex
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayessim import plots
+from bayessim.backend.files import write_output
 from bayessim.cli import options
 from bayessim.cli.console import own_verdicts, tell
 from bayessim.cli.files import output_folder
@@ -59,7 +61,9 @@ def run(args: argparse.Namespace) -> None:
     write_table(stimuli, table)
     ax = style.detached_axes(7, 5)
     plots.embedding(fit, ax, stimuli=stimuli, color="family")
-    style.figure_of(ax).savefig(picture, dpi=130)
+    image = io.BytesIO()
+    style.figure_of(ax).savefig(image, format="png", dpi=130)
+    write_output(picture, image.getbuffer())
     print(f"Picture of the embedding: {picture}\nThe trials and the fit are beside it.")
     command = ["bayessim", "report", str(saved), "--stimuli", str(table), "--color", "family"]
     tell(f"For all figures and tables: {shlex.join(command)}")

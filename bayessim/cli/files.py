@@ -2,13 +2,15 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import h5py
 
+from bayessim.backend.files import is_stream
 from bayessim.errors import InputError
 from bayessim.loading import load
 
@@ -17,7 +19,7 @@ type Inputs = Iterable[str | Path | None]
 
 def output_file(given: str | Path | None, default: str, inputs: Inputs = ()) -> Path:
     """A path that can be written and is no input. Only a path that was given may exist already."""
-    path = _unused(Path(default)) if given is None else Path(given).expanduser()
+    path = next(_free_names(default)) if given is None else Path(given).expanduser()
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file, such as {path / default}.")
     if path.exists():
@@ -26,9 +28,29 @@ def output_file(given: str | Path | None, default: str, inputs: Inputs = ()) -> 
                 raise InputError(f"{path} is an input of this command. Write to another file.")
         if not os.access(path, os.W_OK):
             raise InputError(f"{path} is read-only. Write to another file.")
-    if path.is_file() or not path.exists():  # else a device or a pipe, such as /dev/stdout
+    if not is_stream(path):
         _check_folder(path.resolve().parent, path)
     return path
+
+
+@contextmanager
+def claimed(given: str | Path | None, default: str) -> Iterator[Path]:
+    """The path to write in the block: the given one, or a free name that no other run can take.
+
+    Another run may have taken the name that `output_file` found, so this comes after the work.
+    """
+    if given is not None:
+        yield Path(given).expanduser()
+        return
+    for path in _free_names(default):
+        with suppress(FileExistsError):
+            path.touch(exist_ok=False)
+            break
+    try:
+        yield path
+    finally:
+        if not path.stat().st_size:
+            path.unlink()
 
 
 def output_folder(path: str | Path) -> Path:
@@ -76,9 +98,12 @@ def load_fits(files: Sequence[str | Path]) -> dict[str, Any]:
     return {path.stem if stems_differ else str(path): load(path) for path in paths}
 
 
-def _unused(path: Path) -> Path:
-    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
-    return next(other for other in numbered if not other.exists()) if path.exists() else path
+def _free_names(default: str) -> Iterator[Path]:
+    first = Path(default)
+    for number in count(1):
+        path = first.with_stem(f"{first.stem}-{number}") if number > 1 else first
+        if not os.path.lexists(path):
+            yield path
 
 
 def _check_folder(folder: Path, path: Path) -> None:

@@ -5,7 +5,7 @@ import shlex
 
 from bayessim.cli import options
 from bayessim.cli.console import NOT_CONVERGED, own_verdicts, print_table, tell
-from bayessim.cli.files import output_file, study_name
+from bayessim.cli.files import claimed, output_file, study_name
 from bayessim.loading import load
 from bayessim.posterior.embedding import EmbeddingFit
 from bayessim.posterior.fit import Fit
@@ -29,13 +29,15 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def run(args: argparse.Namespace) -> int:
     dimensions = "auto" if args.dimensions is None else args.dimensions
     (model,) = options.models_from(args, [args.kernel or "exponential"], [dimensions]).values()
-    path = output_file(args.output, f"{study_name(args.files)}-fit.nc", [*args.files, args.start])
+    default = f"{study_name(args.files)}-fit.nc"
+    path = output_file(args.output, default, [*args.files, args.start])
     trials = options.trials_from(args)
     start = load(args.start) if args.start else None
     tell(f"{trials}\nFitting; the result goes to {path}")
     with own_verdicts():
         fit = model.fit(trials, start=start, **options.sampler_settings(args))
-    fit.save(path)
+    with claimed(args.output, default) as path:
+        fit.save(path)
     print_fit(fit)
     print(f"\nSaved to {path}")
     tell(f"For figures and tables: bayessim report {shlex.quote(str(path))}")

@@ -4,7 +4,7 @@ import argparse
 
 from bayessim.cli import options
 from bayessim.cli.console import tell
-from bayessim.cli.files import load_fits, output_file, study_name
+from bayessim.cli.files import claimed, load_fits, output_file, study_name
 from bayessim.report import write_report
 
 
@@ -31,18 +31,20 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 def run(args: argparse.Namespace) -> None:
     inputs = [*args.fits, args.stimuli, *(args.held_out or ())]
-    path = output_file(args.output, f"{study_name(args.fits)}.html", inputs)
+    default = f"{study_name(args.fits)}.html"
+    output_file(args.output, default, inputs)
     fits = load_fits(args.fits)
-    write_report(
-        fits,
-        path,
-        title=args.title,
-        held_out=options.trials_from(args, args.held_out) if args.held_out else None,
-        stimuli=args.stimuli,
-        color=args.color,
-        labels=args.labels,
-        images=args.images,
-    )
+    with claimed(args.output, default) as path:
+        write_report(
+            fits,
+            path,
+            title=args.title,
+            held_out=options.trials_from(args, args.held_out) if args.held_out else None,
+            stimuli=args.stimuli,
+            color=args.color,
+            labels=args.labels,
+            images=args.images,
+        )
     print(f"Saved to {path}")
     for name, fit in fits.items():
         if not fit.diagnose().converged:

@@ -8,6 +8,7 @@ from typing import TextIO
 
 import pandas as pd
 
+from bayessim.backend.files import write_output
 from bayessim.design.request import one_of
 from bayessim.errors import InputError
 from bayessim.trials import read_trials, write_table
@@ -32,13 +33,10 @@ def write_batch(batch: pd.DataFrame, target: Target, format: str | None = None) 
     # With < escaped, a label cannot end the script element that the text is pasted into.
     lines = ",\n".join(json.dumps(record).replace("<", r"\u003c") for record in records)
     text = f"[\n{lines}\n]\n"
-    if not isinstance(target, str | os.PathLike):
+    if isinstance(target, str | os.PathLike):
+        write_output(target, text.encode())
+    else:
         target.write(text)
-        return
-    try:
-        Path(target).expanduser().write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror}.") from error
 
 
 def checked_format(target: Target, format: str | None) -> str:

@@ -2,12 +2,11 @@
 
 import os
 import re
-from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
 
-from bayessim.errors import InputError
+from bayessim.backend.files import write_output
 
 # Text that already has apostrophes before the sign gets one more, so that reading can undo it.
 _FORMULA = re.compile(r"\s*'*[=+\-@]")
@@ -28,14 +27,10 @@ def write_table(
         if dtype.kind not in "biufmM":
             cells = [_protect(value) for value in frame.iloc[:, position].tolist()]
             safe.isetitem(position, pd.array(cells, dtype=object))
-    if not isinstance(target, str | os.PathLike):
+    if isinstance(target, str | os.PathLike):
+        write_output(target, safe.to_csv(index=index, lineterminator="\n").encode())
+    else:
         safe.to_csv(target, index=index, lineterminator="\n")
-        return
-    try:
-        with Path(target).expanduser().open("w", encoding="utf-8", newline="") as stream:
-            safe.to_csv(stream, index=index, lineterminator="\n")
-    except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror}.") from error
 
 
 def _protect(value: Any) -> Any:
