@@ -18,6 +18,7 @@ import xarray as xr
 
 from bayessim.backend.files import reason, write_whole
 from bayessim.errors import InputError
+from bayessim.posterior.damage import check_whole, seal_of
 from bayessim.trials import Trials
 
 FORMAT_VERSION = 1
@@ -47,6 +48,8 @@ def write(
     content = io.BytesIO()
     with _without_cluster():
         tree.to_netcdf(content, engine="h5netcdf", encoding=_checksummed(tree))
+    content.seek(0, io.SEEK_END)
+    content.write(seal_of(content.getbuffer()))
     try:
         write_whole(path, content.getbuffer())
     except OSError as error:
@@ -64,9 +67,12 @@ def read(path: str | os.PathLike[str]) -> Saved:
     except OSError as error:
         raise InputError(f"{path} could not be read: {reason(error)}.") from None
     try:
-        with file, xr.open_datatree(file, engine="h5netcdf") as tree:
-            _check_version(path, tree.attrs.get(_VERSION))
-            return _unpacked(tree.load())
+        with file:
+            check_whole(file.read())
+            file.seek(0)
+            with xr.open_datatree(file, engine="h5netcdf") as tree:
+                _check_version(path, tree.attrs.get(_VERSION))
+                return _unpacked(tree.load())
     except InputError:
         raise
     except (OSError, RuntimeError, ValueError, LookupError, TypeError, AttributeError) as error:

@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 import sys
+import tracemalloc
 
 import h5py
 import numpy as np
@@ -29,7 +30,7 @@ BARE_LOAD = """
 import sys, bayessim as bs
 def watch(event, arguments):
     assert event not in ("pickle.find_class", "subprocess.Popen", "os.system"), (event, arguments)
-import h5netcdf, h5py, xarray
+import h5netcdf, h5py, numpy.testing, xarray  # NumPy 2.0 runs lscpu on importing its testing
 xarray.backends.list_engines()
 sys.addaudithook(watch)
 print(float(bs.load(sys.argv[1]).similarity().sum()))
@@ -154,6 +155,33 @@ def test_a_file_cut_anywhere_is_refused(saved, whole):
         saved.write_bytes(whole[:length])
         with pytest.raises(bs.InputError, match="cut short or damaged"):
             bs.load(saved)
+
+
+def test_no_zeroed_block_or_tail_loads(saved, whole):
+    for start in range(0, len(whole), 4096):
+        for stop in (min(start + 4096, len(whole)), len(whole)):
+            if any(whole[start:stop]):
+                saved.write_bytes(whole[:start] + bytes(stop - start) + whole[stop:])
+                with pytest.raises(bs.InputError, match="damaged"):
+                    bs.load(saved)
+
+
+def test_a_file_that_xarray_wrote_again_opens(fit, saved, tmp_path):
+    with xr.open_datatree(saved, engine="h5netcdf") as tree:
+        tree.load().to_netcdf(tmp_path / "again.nc", engine="h5netcdf")
+    xr.testing.assert_identical(bs.load(tmp_path / "again.nc").idata, fit.idata)
+
+
+def test_saving_and_loading_need_one_further_copy_of_the_draws_at_most(fit, tmp_path):
+    z = np.random.default_rng(0).normal(size=(4, 2500, 12, 40))
+    large = fake_fit(z, fit.trials)
+    for work, result in ((large.save, 0), (bs.load, z.nbytes)):
+        tracemalloc.start()
+        try:
+            work(tmp_path / "large.nc")
+            assert tracemalloc.get_traced_memory()[1] - result < 1.25 * z.nbytes
+        finally:
+            tracemalloc.stop()
 
 
 def test_one_changed_bit_in_the_draws_is_noticed(fit, saved, whole):
