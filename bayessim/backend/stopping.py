@@ -6,16 +6,20 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
 
+from bayessim.backend.sweeper import Sweeper, kill_those_naming
+
+WATCH_SECONDS = 0.2
 # A scheduler's time limit, and a closed terminal.
 _SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _IMPORTING_PROCESS = os.getpid()
-_in_use: dict[Path, int] = {}  # the scratch folders of all threads, and the process of each
+_in_use: dict[Path, tuple[int, int]] = {}  # scratch folders, with the process and thread of each
+_sweepers: dict[int, Sweeper] = {}  # by process, since a forked one inherits this
 
 
 class _Terminated(BaseException):
@@ -52,9 +56,7 @@ def stoppable() -> Iterator[None]:
         for number in taken:
             signal.signal(number, signal.SIG_DFL)
         if received:
-            # cmdstanpy clears its folder only at a normal exit. A forked worker merely shares it.
-            folder = getattr(sys.modules.get("cmdstanpy"), "_TMPDIR", None)
-            if folder and os.getpid() == _IMPORTING_PROCESS:
+            if folder := _cmdstanpy_folder():
                 shutil.rmtree(folder, ignore_errors=True)
             signal.raise_signal(received[0])
 
@@ -62,9 +64,16 @@ def stoppable() -> Iterator[None]:
 @contextmanager
 def scratch_folder(parent: str | Path | None = None) -> Iterator[Path]:
     """A temporary folder. Neither it nor a process whose command names it outlives the block."""
-    with stoppable(), tempfile.TemporaryDirectory(prefix="bayessim-", dir=parent) as name:
+    with (
+        stoppable(),
+        ExitStack() as last,
+        tempfile.TemporaryDirectory(prefix="bayessim-", dir=parent) as name,
+    ):
         folder = Path(name)
-        _in_use[folder] = os.getpid()
+        _in_use[folder] = (os.getpid(), threading.get_ident())
+        if sweeper := _sweepers.get(os.getpid()):
+            sweeper.note(folder, in_use=True)
+            last.callback(sweeper.note, folder, in_use=False)
         try:
             yield folder
         except BaseException:
@@ -74,26 +83,51 @@ def scratch_folder(parent: str | Path | None = None) -> Iterator[Path]:
             del _in_use[folder]
 
 
-def _end_all_work() -> None:
-    for folder, process in list(_in_use.items()):
-        if process == os.getpid():
+@contextmanager
+def stopped_when(condition: Callable[[], bool]) -> Iterator[None]:
+    """While the condition holds, this thread loses its scratch folders and their processes.
+
+    That fails the work in the block. It is for threads that no signal reaches.
+    """
+    thread, finished = threading.get_ident(), threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(WATCH_SECONDS):
+            if condition():
+                _end_all_work(thread)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()  # or it could end the thread's next job
+
+
+def sweep_after_exit() -> None:
+    """From here on, scratch folders and their processes go even if this process is killed."""
+    if os.getpid() not in _sweepers and hasattr(os, "fork"):
+        sweeper = _sweepers.setdefault(os.getpid(), Sweeper())
+        if folder := _cmdstanpy_folder():
+            sweeper.note(folder, in_use=True)
+
+
+def kill_processes_in(folder: Path) -> None:
+    """End this process's children whose command names `folder`, and all that they started."""
+    kill_those_naming(folder, psutil.Process().children())
+
+
+def _end_all_work(of_thread: int | None = None) -> None:
+    for folder, (process, thread) in list(_in_use.items()):
+        if process == os.getpid() and of_thread in (None, thread):
             # Without its folder, a thread can start nothing more.
             shutil.rmtree(folder, ignore_errors=True)
             kill_processes_in(folder)
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def kill_processes_in(folder: Path) -> None:
-    """End this process's children whose command names `folder`, and all that they started."""
-    for child in psutil.Process().children():
-        with suppress(psutil.Error):
-            if any(str(folder) in argument for argument in child.cmdline()):
-                _kill_family(child)
-
-
-def _kill_family(process: psutil.Process) -> None:
-    with suppress(psutil.Error):
-        process.suspend()  # or it could start another child, unseen
-        for child in process.children():
-            _kill_family(child)
-        process.kill()
+def _cmdstanpy_folder() -> str | None:
+    """cmdstanpy clears its folder only at a normal exit. A forked worker merely shares it."""
+    folder = getattr(sys.modules.get("cmdstanpy"), "_TMPDIR", None)
+    return folder if os.getpid() == _IMPORTING_PROCESS else None

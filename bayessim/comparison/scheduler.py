@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor, Future, as_completed
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -10,6 +10,8 @@ from functools import partial
 from joblib.externals.loky import ProcessPoolExecutor
 from tqdm.auto import tqdm
 
+from bayessim.backend.stopping import scratch_folder
+from bayessim.comparison.cancelling import Cancellable, is_local
 from bayessim.comparison.jobs import Job, Outcome, Store, contained, run_job
 from bayessim.errors import BayessimError, InputError, warn
 from bayessim.model.progress import is_shown
@@ -97,14 +99,20 @@ class Scheduler:
             pool.shutdown(kill_workers=True)
 
     def _submitted(self, executor: Executor, jobs: Sequence[Job], cores: int) -> Finished:
-        futures = {executor.submit(self._call(job, cores)): job for job in jobs}
-        try:
-            for future in as_completed(futures):
-                yield futures.pop(future), future.result
-        finally:
-            if executor is self.executor:  # our own pool is killed whole
-                for future in futures:
-                    future.cancel()
+        futures: dict[Future[Outcome], Job] = {}
+        with scratch_folder() as wanted:
+            try:
+                for job in jobs:
+                    call = Cancellable(
+                        self._call(job, cores), wanted if is_local(executor) else None
+                    )
+                    futures[executor.submit(call)] = job
+                for future in as_completed(futures):
+                    yield futures.pop(future), future.result
+            finally:
+                if executor is self.executor:  # our own pool is killed whole
+                    for future in futures:
+                        future.cancel()
 
 
 def share_cores(jobs: Sequence[Job], cores: int) -> tuple[int, int]:
