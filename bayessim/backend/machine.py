@@ -13,11 +13,16 @@ OWN_GROUPS, GROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def free_memory() -> int:
-    """Bytes that this process can still take, within its job's or container's limit."""
-    held = psutil.Process().memory_info().rss
+    """Bytes that this process can still take, within its own, job's or container's limit."""
+    held = psutil.Process().memory_info()
     # A group's own count of use includes cached files, which give way on demand.
-    within_limits = [max(0, limit - held) for limit in _group_limits()]
-    return min([psutil.virtual_memory().available, *within_limits])
+    room = [limit - held.rss for limit in _group_limits()]
+    if sys.platform == "linux":  # macOS does not enforce these
+        for kind, counted in ((psutil.RLIMIT_AS, "vms"), (psutil.RLIMIT_DATA, "data")):
+            limit, _ = psutil.Process().rlimit(kind)  # `ulimit -v` and `ulimit -d`
+            if limit != psutil.RLIM_INFINITY:
+                room.append(limit - getattr(held, counted))
+    return max(0, min([psutil.virtual_memory().available, *room]))
 
 
 def _group_limits() -> Iterator[int]:

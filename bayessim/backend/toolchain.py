@@ -6,7 +6,9 @@ import platform
 import re
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,13 +17,11 @@ import cmdstanpy
 from bayessim.backend import install
 from bayessim.errors import ToolchainError
 
-# cmdstanpy narrates each call and gives advice of its own; the verdict does that here.
-cmdstanpy.utils.get_logger().setLevel(logging.CRITICAL)
-
 OLDEST_CMDSTAN = (2, 37)  # cmdstanpy 2 runs no older one
 FLAG_VARIABLES = ("CPPFLAGS", "CXXFLAGS", "LDFLAGS")
 CPU_INFO = Path("/proc/cpuinfo")
 _ACTIVATE = 'for f in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$f"; done >&2; env -0'
+_quiet_threads: list[int] = []  # one entry for each open `quiet_cmdstanpy`
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,31 @@ def ready_toolchain() -> Toolchain:
     if toolchain is None:
         install.install()
         toolchain = Toolchain(install.cached_prefix() / "bin" / "cmdstan")
-    cmdstanpy.set_cmdstan_path(str(toolchain.cmdstan))
+    with quiet_cmdstanpy():
+        cmdstanpy.set_cmdstan_path(str(toolchain.cmdstan))
     return toolchain
+
+
+@contextmanager
+def quiet_cmdstanpy() -> Iterator[None]:
+    """Drops what cmdstanpy logs for this thread's calls: the verdict gives the advice here.
+
+    It nests, and it decorates. Each thread that calls cmdstanpy enters it for itself.
+    """
+    logging.getLogger("cmdstanpy").addFilter(_is_for_the_user)
+    thread = threading.get_ident()
+    _quiet_threads.append(thread)
+    try:
+        yield
+    finally:
+        _quiet_threads.remove(thread)
+
+
+def _is_for_the_user(record: logging.LogRecord) -> bool:
+    # cmdstanpy starts and ends each chain in a thread of its own, whose caller is unknown.
+    if record.funcName == "_run_cmdstan":
+        return not _quiet_threads
+    return threading.get_ident() not in _quiet_threads
 
 
 def version_text(version: tuple[int, ...]) -> str:

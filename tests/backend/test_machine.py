@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -38,3 +40,21 @@ def test_free_memory_heeds_the_jobs_limit(tmp_path, monkeypatch, membership, fil
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=NODE))
     monkeypatch.setattr("psutil.Process.memory_info", lambda self: SimpleNamespace(rss=HELD))
     assert machine.free_memory() == free
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces these limits")
+@pytest.mark.parametrize("flag", ["-v", "-d"])
+def test_free_memory_is_what_ulimit_lets_a_process_take(flag):
+    code = """
+import mmap
+from bayessim.backend.machine import free_memory
+free = free_memory()
+for size in (free - 10**7, free + 10**7):
+    try:
+        mmap.mmap(-1, size, mmap.MAP_PRIVATE).close()
+        print("fits")
+    except OSError:
+        print("refused")
+"""
+    command = ["bash", "-c", f'ulimit {flag} 300000; exec "$@"', "-", sys.executable, "-c", code]
+    assert subprocess.check_output(command, text=True).split() == ["fits", "refused"]
