@@ -18,7 +18,6 @@ data {
   array[n_blocks, 5] int<lower=0> blocks;
   array[n_options] int<lower=1, upper=n_pairs> option;
   array[n_trials] int<lower=1> lapse_row;
-  array[n_shards, 2] int<lower=1> shards;
 
   // The kernel. theta is rho, then the kernel's own parameters; `learned` lists those with priors.
   int<lower=0, upper=3> kernel;
@@ -134,7 +133,7 @@ transformed parameters {
                                                          individual_group);
     log_likelihood = embedding_log_likelihood(z_raw, weight, theta[1], kernel_theta, lapse,
                        sharpness, slope, kernel, euclidean, smoothing, pair_row, pair_first,
-                       pair_second, blocks, option, lapse_row, shards, n_threads);
+                       pair_second, blocks, option, lapse_row, n_shards, n_threads);
   }
 }
 model {

@@ -1,6 +1,7 @@
 """Compiling Stan programs, once, into the user's cache."""
 
 import hashlib
+import os
 import re
 import subprocess
 import sys
@@ -34,6 +35,11 @@ class Program:
     executable: Path
     engine: Engine
 
+    @property
+    def worker(self) -> Path:
+        """The same program, which keeps its data in memory and answers requests."""
+        return _worker_of(self.executable)
+
 
 def build(name: str, engine: Engine = "tuned", custom_kernel: str | None = None) -> Program:
     """The program `stan/<name>.stan`, compiled if the cache lacks it.
@@ -64,11 +70,12 @@ def build(name: str, engine: Engine = "tuned", custom_kernel: str | None = None)
 
 def _sources(name: str, engine: Engine, custom_kernel: str | None) -> dict[str, str]:
     """Every file that one build includes, by its name in a flat folder."""
-    folders = ["functions", "tuned" if engine == "tuned" else "reference"]
+    folders = ["functions", "worker", "tuned" if engine == "tuned" else "reference"]
     paths = {path.name: path for folder in folders for path in (STAN_DIRECTORY / folder).iterdir()}
     paths[make.PROGRAM] = STAN_DIRECTORY / f"{name}.stan"
     sources = {}
-    wanted = [make.PROGRAM, *([make.HEADER] if engine == "tuned" else [])]
+    wanted = [make.PROGRAM, make.WORKER_HEADER, make.WORKER_MAIN]
+    wanted += [make.HEADER] if engine == "tuned" else []
     for file in wanted:
         sources[file] = paths[file].read_text(encoding="utf-8")
         wanted += [found for found in _INCLUDE.findall(sources[file]) if found not in wanted]
@@ -78,7 +85,8 @@ def _sources(name: str, engine: Engine, custom_kernel: str | None) -> dict[str, 
 
 
 def _entry(toolchain: Toolchain, sources: dict[str, str]) -> Path:
-    identity = (sorted(sources.items()), make.TUNED_FLAGS, str(toolchain.cmdstan), toolchain.target)
+    flags = make.EXACT_FLAGS, make.TUNED_FLAGS
+    identity = (sorted(sources.items()), flags, str(toolchain.cmdstan), toolchain.target)
     key = hashlib.sha256(repr((identity, toolchain.version)).encode()).hexdigest()[:20]
     return cache_directory() / "programs" / (key + EXTENSION)
 
@@ -98,16 +106,23 @@ def _provide(executable: Path, toolchain: Toolchain, sources: dict[str, str]) ->
             file=sys.stderr,
             flush=True,
         )
-        content = make.compiled(toolchain, sources)
-        write_whole(executable, content)
-        executable.chmod(executable.stat().st_mode | 0o111)
-        write_whole(_checksum_file(executable), _checksum(content))
+        files = executable, _worker_of(executable)
+        for file, content in zip(files, make.compiled(toolchain, sources), strict=True):
+            write_whole(file, content)
+            file.chmod(file.stat().st_mode | 0o111)
+            write_whole(_checksum_file(file), _checksum(content))
         if failure := _failure_to_start(executable):
             raise ToolchainError(f"{executable} was built, but does not start: {failure}")
 
 
+def _worker_of(executable: Path) -> Path:
+    return executable.with_stem(f"{executable.stem}-worker")
+
+
 def _is_sound(executable: Path) -> bool:
-    return _is_whole(executable) and _failure_to_start(executable) is None
+    worker = _worker_of(executable)
+    whole = _is_whole(executable) and _is_whole(worker) and os.access(worker, os.X_OK)
+    return whole and _failure_to_start(executable) is None
 
 
 def _is_whole(executable: Path) -> bool:

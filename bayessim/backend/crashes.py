@@ -18,15 +18,18 @@ _ROUTINE = re.compile(
 )
 
 
-def crash_report(error: Exception, folder: Path) -> str:
-    """Stan's last words, which cmdstanpy passes on only if they start with "Er" or "Ex"."""
+def crash_report(error: Exception, folder: Path, code: int = 0) -> str:
+    """Stan's last words, which cmdstanpy passes on only if they start with "Er" or "Ex".
+
+    `code` is the process's exit code, where the error does not hold it.
+    """
     if not folder.exists():
         return "Stan was stopped: an interrupt, or another program, removed its temporary folder."
     console = "\n".join(file.read_text(errors="replace") for file in folder.glob("*stdout.txt"))
     said = [line for line in console.splitlines() if not _ROUTINE.fullmatch(line)][-SHOWN_LINES:]
     parts = ["Stan stopped with an error.", *said]
-    if killed := re.search(r"retcodes=\[-(\d+)\]", str(error)):
-        number = int(killed[1])
+    killed = re.search(r"retcodes=\[(-\d+)\]", str(error))
+    if (number := -int(killed[1] if killed else code)) > 0:
         parts.append(f"Its process was ended by signal {number} ({signal.strsignal(number)}).")
         if number == signal.SIGKILL:
             parts.append(

@@ -17,12 +17,18 @@ from bayessim.backend.toolchain import FLAG_VARIABLES, Toolchain
 from bayessim.errors import ToolchainError
 
 PROGRAM, HEADER = "program.stan", "externals.hpp"
+WORKER_HEADER, WORKER_MAIN = "worker.hpp", "worker.cpp"
+# These come last, to undo a user's -ffast-math: it breaks simd_exp's rounding and Stan's NaN checks.
+EXACT_FLAGS = "-fno-fast-math -fno-associative-math -fno-finite-math-only"
 # None of these changes a result or an ABI. No -march: tuned/simd.hpp says why.
 TUNED_FLAGS = "-fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast"
 
 
-def compiled(toolchain: Toolchain, sources: Mapping[str, str]) -> bytes:
-    """The executable that PROGRAM builds into. With a HEADER among the sources, it is tuned."""
+def compiled(toolchain: Toolchain, sources: Mapping[str, str]) -> list[bytes]:
+    """CmdStan's executable of PROGRAM and its worker, which are linked from one object file.
+
+    With a HEADER among the sources, they are tuned.
+    """
     environment = toolchain.environment()
     with scratch_folder(plain_temporary_folder()) as folder:
         for file, text in sources.items():
@@ -32,22 +38,27 @@ def compiled(toolchain: Toolchain, sources: Mapping[str, str]) -> bytes:
             f"STANCFLAGS+=--filename-in-msg={PROGRAM} --include-paths={folder.as_posix()}",
             # A precompiled header is written inside CmdStan, where builds would share it unlocked.
             "PRECOMPILED_HEADERS=false",
+            "KEEP_OBJECT=true",
         ]
+        flags = f"{EXACT_FLAGS} -include {(folder / WORKER_HEADER).as_posix()}"
         if HEADER in sources:
-            options += [
-                "STANCFLAGS+=--allow-undefined",
-                f"USER_HEADER={(folder / HEADER).as_posix()}",
-                f"CPPFLAGS_OPTIM={TUNED_FLAGS}",
-            ]
+            header = (folder / HEADER).as_posix()
+            options += ["STANCFLAGS+=--allow-undefined", f"USER_HEADER={header}"]
+            flags += f" {TUNED_FLAGS} -include {header}"
+        options.append(f"CXXFLAGS_PROGRAM={flags}")
         if toolchain.prefix and not is_plain(toolchain.prefix):
             options += _quoting(toolchain.prefix, environment, folder)
         command = [environment.get("MAKE", "make"), "--silent", *options, executable.as_posix()]
-        if failure := failure_of(command, folder, toolchain.cmdstan, environment):
-            raise ToolchainError(
-                f"The Stan program did not build:\n{failure}\n"
-                "`bayessim doctor` checks CmdStan and the compiler."
-            )
-        return executable.read_bytes()
+        built = []
+        for main in ([], [f"CMDSTAN_MAIN={(folder / WORKER_MAIN).as_posix()}"]):
+            if failure := failure_of(command + main, folder, toolchain.cmdstan, environment):
+                raise ToolchainError(
+                    f"The Stan program did not build:\n{failure}\n"
+                    "`bayessim doctor` checks CmdStan and the compiler."
+                )
+            built.append(executable.read_bytes())
+            executable.unlink()
+        return built
 
 
 def _quoting(prefix: Path, environment: Mapping[str, str], folder: Path) -> list[str]:

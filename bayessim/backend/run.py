@@ -1,11 +1,10 @@
-"""Running a compiled program: chains, optimisations and single evaluations."""
+"""Running a compiled program: its workers, CmdStan's sampler, and both in parallel."""
 
-import inspect
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,14 +12,13 @@ from typing import Any
 import cmdstanpy
 import joblib
 import numpy as np
-import pandas as pd
 
 from bayessim.backend.build import Program
+from bayessim.backend.commands import plain_temporary_folder
 from bayessim.backend.crashes import crash_report
 from bayessim.backend.stopping import kill_processes_in, scratch_folder
+from bayessim.backend.worker import Values, Worker
 from bayessim.errors import SamplingError
-
-Values = Mapping[str, Any]
 
 STATISTICS = {
     "lp__": "lp",
@@ -32,32 +30,25 @@ STATISTICS = {
     "energy__": "energy",
 }
 POLL_SECONDS = 0.2
-# cmdstanpy 2.0 renamed this option.
-_SAVE_GRADIENTS = next(
-    name
-    for name in ("save_diagnostics", "save_latent_dynamics")
-    if name in inspect.signature(cmdstanpy.CmdStanModel.sample).parameters
-)
 
 
 @dataclass(frozen=True)
 class ChainState:
-    """All that a chain needs to go on."""
+    """All that a chain needs to go on. Only the Langevin sampler has a friction."""
 
     position: Values
     inv_metric: np.ndarray
     step_size: float
+    friction: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """Consecutive iterations of one chain. Arrays have the iterations on axis 0."""
+    """Consecutive draws of one chain. Arrays have the draws on axis 0."""
 
     state: ChainState
     variables: dict[str, np.ndarray]
-    statistics: dict[str, np.ndarray]  # under ArviZ's names; warm-up included
-    unconstrained: np.ndarray | None = None  # positions, warm-up included; only on request
-    gradients: np.ndarray | None = None
+    statistics: dict[str, np.ndarray]  # under ArviZ's names, where it has one
 
 
 def available_cores() -> int:
@@ -74,13 +65,10 @@ class Runner:
     """A program with its data, in a temporary folder. Make one with `runner`."""
 
     def __init__(self, program: Program, data: Values, folder: Path) -> None:
-        self._model = cmdstanpy.CmdStanModel(exe_file=program.executable)
-        self._folder, self._data = folder, str(folder / "data.json")
-        self._stopped = threading.Event()
-        try:
-            cmdstanpy.write_stan_json(self._data, data)
-        except OSError as error:
-            raise SamplingError(crash_report(error, folder)) from None
+        self._program, self._data, self._folder = program, data, folder
+        self._idle: list[Worker] = []
+        self._cmdstan: cmdstanpy.CmdStanModel | None = None
+        self._stopped, self._preparing = threading.Event(), threading.Lock()
 
     def each[T, R](
         self,
@@ -109,6 +97,32 @@ class Runner:
                 raise
         return [future.result() for future in futures]
 
+    @contextmanager
+    def worker(self) -> Iterator[Worker]:
+        """An idle worker, or else a new one. They hold no state, so any serves any chain."""
+        self._check_running()
+        try:
+            worker = self._idle.pop()
+        except IndexError:
+            worker = Worker(self._program.worker, self._data, self._folder)
+        try:
+            yield worker
+        except BaseException:
+            worker.close()
+            raise
+        self._idle.append(worker)
+
+    def optimise(
+        self, init: Values, iterations: int, jacobian: bool = False
+    ) -> dict[str, np.ndarray]:
+        with self.worker() as worker:
+            return worker.optimise(init, iterations, jacobian)
+
+    def log_density(self, point: Values, jacobian: bool = False) -> tuple[float, np.ndarray]:
+        """The log density at one point, with its gradient on the unconstrained scale."""
+        with self.worker() as worker:
+            return worker.log_density(worker.position(point), jacobian)
+
     def sample(
         self,
         state: ChainState,
@@ -118,11 +132,10 @@ class Runner:
         seed: int,
         target_accept: float,
         max_tree_depth: int,
-        gradients: bool = False,
         watch: Callable[[Path], None] = lambda folder: None,
     ) -> Stretch:
-        """NUTS from `state`. The warm-up tunes the step size only. `watch` is told the folder in
-        which a CSV file grows by one row an iteration."""
+        """CmdStan's NUTS from `state`. The warm-up tunes the step size only, and the statistics
+        include it. `watch` is told the folder in which a CSV file grows by one row an iteration."""
         adaptation: dict[str, Any] = {"adapt_engaged": False}
         if warmup:
             # A last phase that fills the warm-up leaves the metric as it was given.
@@ -132,15 +145,14 @@ class Runner:
                 "adapt_step_size": warmup,
             }
             adaptation |= {"adapt_delta": target_accept, "save_warmup": True}
-        extras: dict[str, Any] = adaptation | {_SAVE_GRADIENTS: gradients}
         with self._output_folder() as folder:
             watch(folder)
-            result = self._model.sample(
-                self._data,
+            result = self._prepared_cmdstan().sample(
+                str(self._folder / "data.json"),
                 chains=1,
                 seed=seed,
-                inits=self._written(state.position, folder),
-                inv_metric=state.inv_metric,
+                inits=_written(state.position, folder / "start.json"),
+                inv_metric=_written({"inv_metric": state.inv_metric}, folder / "metric.json"),
                 step_size=state.step_size,
                 iter_warmup=warmup,
                 iter_sampling=draws,
@@ -148,7 +160,7 @@ class Runner:
                 sig_figs=9,
                 show_progress=False,
                 output_dir=folder,
-                **extras,
+                **adaptation,
             )
             variables = result.stan_variables()
             statistics = {
@@ -156,53 +168,28 @@ class Runner:
             }
             if (rows := len(statistics["lp"])) != warmup + draws:
                 raise ValueError(f"Stan wrote {rows} of {warmup + draws} iterations.")
-            positions = slopes = None
-            if gradients:
-                table = pd.read_csv(next(folder.glob("*diagnostic*")), comment="#").to_numpy()
-                if len(table) != rows:
-                    raise ValueError("Stan's file of gradients is cut short.")
-                positions, _, slopes = np.split(table[:, len(STATISTICS) :], 3, axis=1)
         last = {name: variables[name][-1].copy() for name in state.position if name in variables}
         step_size = float(statistics["step_size"][-1]) if warmup else state.step_size
-        return Stretch(
-            ChainState(last, state.inv_metric, step_size), variables, statistics, positions, slopes
-        )
+        return Stretch(ChainState(last, state.inv_metric, step_size), variables, statistics)
 
-    def optimise(
-        self, init: Values, iterations: int, jacobian: bool = False
-    ) -> dict[str, np.ndarray]:
-        """Climb by L-BFGS. The result also has its log density, as "lp"."""
-        with self._output_folder() as folder:
-            result = self._model.optimize(
-                self._data,
-                inits=self._written(init, folder),
-                seed=1,
-                algorithm="lbfgs",
-                iter=iterations,
-                jacobian=jacobian,
-                require_converged=False,  # a line search that stalls has still climbed
-                sig_figs=12,
-                output_dir=folder,
-            )
-            # cmdstanpy gives a vector of length 1 as a scalar, which is no valid start.
-            shapes = {name: v.dimensions for name, v in result.metadata.stan_vars.items()}
-            values = {
-                name: np.reshape(x, shapes[name]) for name, x in result.stan_variables().items()
-            }
-            return values | {"lp": np.asarray(result.optimized_params_np[0])}
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
 
-    def log_density(self, point: Values, jacobian: bool = False) -> tuple[float, np.ndarray]:
-        """The log density at one point, with its gradient on the unconstrained scale."""
-        with self._output_folder() as folder:
-            file = self._written(point, folder)
-            table = self._model.log_prob(file, self._data, jacobian=jacobian, sig_figs=17)
-        row = table.to_numpy()[0]
-        return float(row[0]), row[1:]
+    def _prepared_cmdstan(self) -> cmdstanpy.CmdStanModel:
+        with self._preparing:
+            if self._cmdstan is None:
+                cmdstanpy.write_stan_json(str(self._folder / "data.json"), self._data)
+                self._cmdstan = cmdstanpy.CmdStanModel(exe_file=self._program.executable)
+            return self._cmdstan
+
+    def _check_running(self) -> None:
+        if self._stopped.is_set() or not self._folder.exists():
+            raise SamplingError("The run was stopped.")
 
     @contextmanager
     def _output_folder(self) -> Iterator[Path]:
-        if self._stopped.is_set() or not self._folder.exists():
-            raise SamplingError("The run was stopped.")
+        self._check_running()
         with tempfile.TemporaryDirectory(dir=self._folder) as name:
             try:
                 yield Path(name)
@@ -210,15 +197,16 @@ class Runner:
                 # Output that a full disk has cut short fails in cmdstanpy's reader, in many ways.
                 raise SamplingError(crash_report(error, Path(name))) from error
 
-    @staticmethod
-    def _written(values: Values, folder: Path) -> str:
-        file = str(folder / "start.json")
-        # JSON loses the shape of an empty matrix, and Stan needs no start for one.
-        cmdstanpy.write_stan_json(file, {name: x for name, x in values.items() if np.size(x)})
-        return file
+
+def _written(values: Values, file: Path) -> str:
+    # JSON loses the shape of an empty matrix, and Stan needs no start for one.
+    cmdstanpy.write_stan_json(str(file), {name: x for name, x in values.items() if np.size(x)})
+    return str(file)
 
 
 @contextmanager
 def runner(program: Program, data: Values) -> Iterator[Runner]:
-    with scratch_folder() as folder:
-        yield Runner(program, data, folder)
+    # CmdStan takes a comma in a path for the start of another path.
+    parent = plain_temporary_folder() if "," in tempfile.gettempdir() else None
+    with scratch_folder(parent) as folder, closing(Runner(program, data, folder)) as stan:
+        yield stan

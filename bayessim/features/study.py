@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import xarray as xr
@@ -12,6 +12,7 @@ from bayessim.errors import InputError
 from bayessim.features.terms import ScaledFeatures, Term, terms_to_coords
 from bayessim.model.lapses import Lapses
 from bayessim.model.pair_table import pair_table
+from bayessim.model.progress import Progress
 from bayessim.posterior.estimate import Estimate
 from bayessim.similarity.priors import Prior
 from bayessim.trials import Displays, Trials
@@ -134,6 +135,15 @@ class FeatureStudy:
     def program(self, engine: Engine) -> Program:
         return build("features", engine)
 
+    def with_size(self, size: Mapping[Any, int]) -> Self:
+        return self
+
+    def needed_size(self, *_: object) -> dict[str, int]:
+        return {}
+
+    def search_gradients(self, count: int) -> float:
+        return 0
+
     def inits(
         self,
         program: Program,
@@ -141,6 +151,7 @@ class FeatureStudy:
         start: Estimate | None,
         rng: np.random.Generator,
         cores: int,
+        progress: Progress | None = None,
     ) -> list[dict[str, Any]]:
         if start is None:
             return [self.init(xr.Dataset(), rng) for _ in range(count)]

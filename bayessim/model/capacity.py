@@ -5,14 +5,14 @@ from pathlib import Path
 
 from bayessim.backend.machine import free_disk, free_memory, size_text
 from bayessim.errors import InputError
-from bayessim.model.chains import MOST_THIN, STAGES, VALUES_A_RUN
+from bayessim.model.chains import VALUES_A_RUN
+from bayessim.model.nuts import MOST_THIN, TUNING_SHARE
 from bayessim.model.settings import Settings
 
 BYTES_A_VALUE = 8
 CHARACTERS_A_VALUE = 13  # nine digits, a sign, a point, a leading zero and a comma
 COPIES = 3  # of the draws, while they are joined, labelled and aligned
 READING_COPIES = 3  # of a run's values, while its text is parsed
-WARMUP_TABLES = 4  # the draws, and the unconstrained positions, momenta and gradients
 
 
 def check_capacity(values: int, settings: Settings, earlier_draws: int = 0) -> None:
@@ -37,7 +37,9 @@ def check_capacity(values: int, settings: Settings, earlier_draws: int = 0) -> N
 
 def _values_a_run(values: int, settings: Settings) -> float:
     """The most that one call of CmdStan writes. Its files are removed once they are read."""
-    warmup = WARMUP_TABLES * max(share for share, _ in STAGES) * settings.warmup * values
+    if settings.sampler != "nuts":
+        return 0
+    warmup = TUNING_SHARE * settings.warmup * values
     a_draw = (settings.thin or MOST_THIN) * values
     sampling = min(settings.draws * a_draw, max(VALUES_A_RUN, 2 * a_draw))
     return max(warmup, sampling)

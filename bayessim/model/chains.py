@@ -1,7 +1,8 @@
-"""Warming up and running chains, for any of the package's Stan programs."""
+"""Warming up and running chains of either sampler, for any of the package's Stan programs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,28 +10,29 @@ import xarray as xr
 
 from bayessim.backend.build import Program
 from bayessim.backend.run import ChainState, Runner, Stretch, runner
+from bayessim.model import langevin, nuts
+from bayessim.model.checkpoint import Checkpoint, Piece
+from bayessim.model.cost import gradient_seconds
 from bayessim.model.progress import Progress
 from bayessim.model.settings import Settings
 
-# Each stage's share of the warm-up, and its limit on tree depth. The metric is set anew after
-# each. The rest of the warm-up tunes the final step size.
-STAGES = ((0.07, 5), (0.18, 6), (0.5, 7))
-FIRST_STEP_SIZE = 0.05
-# Short trajectories barely move what all coordinates share, such as the kernel's shape. Unless
-# the user sets `thin`, a draw is kept about once in this many leapfrog steps.
-STEPS_A_DRAW = 128
-MOST_THIN = 4
-OVERRUN = 1.25  # mean length of trajectories over that of the short ones
-SMALLER_STEPS = (0.88, 0.77)
+FIRST_STEP_SIZE = 0.1
+NUTS_SETTLING = 2  # Langevin iterations for each iteration of warm-up, which find NUTS its metric
 VALUES_A_RUN = 3_000_000  # bounds the text that CmdStan writes and Python parses at a time
+SECONDS_A_RUN = 30  # about the most that a checkpoint loses of each chain's sampling
 
 # How the statistics of the iterations behind one kept draw are joined. Others are the last's.
 JOINED: dict[str, Callable[..., np.ndarray]] = {
     "n_steps": np.sum,
+    "blow_ups": np.sum,
     "diverging": np.max,
     "tree_depth": np.max,
     "acceptance_rate": np.mean,
+    "energy_error": np.mean,
+    "energy_jump": np.mean,
 }
+_KINDS = {"diverging": bool, "n_steps": int, "tree_depth": int, "blow_ups": int}
+_TUNING = ("inv_metric", "step_size", "friction")
 
 
 @dataclass(frozen=True)
@@ -49,147 +51,118 @@ def first_state(init: Mapping[str, Any], widths: Mapping[str, float]) -> ChainSt
     return ChainState(init, spread**2, FIRST_STEP_SIZE)
 
 
+def planned_gradients(settings: Settings) -> float:
+    warmup, draw = _gradients(settings)
+    return settings.chains * (warmup + settings.draws * draw)
+
+
+def _gradients(settings: Settings) -> tuple[float, float]:
+    """About what one chain's warm-up takes, and each of its draws."""
+    if settings.sampler == "langevin":
+        return settings.warmup * langevin.STEPS, (settings.thin or 1) * langevin.STEPS
+    an_iteration = NUTS_SETTLING * langevin.STEPS + nuts.TUNING_SHARE * nuts.STEPS_A_DRAW
+    return settings.warmup * an_iteration, nuts.STEPS_A_DRAW
+
+
 def run_chains(
     program: Program,
     data: Mapping[str, Any],
     states: Sequence[ChainState],
     settings: Settings,
     rng: np.random.Generator,
+    progress: Progress,
+    checkpoint: Checkpoint,
 ) -> Chains:
     """Warm up, unless `settings.warmup` is 0, and sample. Chains share nothing but `thin`."""
     count = len(states)
-    streams = rng.spawn(count)
+    seconds = gradient_seconds(data, len(states[0].inv_metric), program.engine)
     data = {**data, "n_threads": max(1, settings.cores // count)}
-    progress, finished = (
-        Progress(count * (settings.warmup + settings.draws), settings.progress),
-        False,
-    )
-    try:
-        with runner(program, data) as stan:
-            chains = [_Chain(stan, settings, streams[i], progress, i) for i in range(count)]
-            thin = settings.thin or 1
-            if settings.warmup:
-                warmed = stan.each(
-                    lambda i: chains[i].warm_up(states[i]),
-                    range(count),
-                    settings.cores,
-                    progress.tick,
-                )
-                states = [stretch.state for stretch in warmed]
-                steps = np.median([stretch.statistics["n_steps"].mean() for stretch in warmed])
-                thin = settings.thin or int(np.clip(round(STEPS_A_DRAW / steps), 1, MOST_THIN))
-            parts = stan.each(
-                lambda i: chains[i].sample(states[i], thin),
-                range(count),
-                settings.cores,
-                progress.tick,
-            )
-        finished = True
-    finally:
-        progress.close(finished)
-    ends = [part.state for part in parts]
-    statistics = {
-        name: np.stack([part.statistics[name] for part in parts]) for name in parts[0].statistics
-    }
+    with runner(program, data) as stan:
+        chains = [_Chain(stan, settings, own, progress, checkpoint) for own in rng.spawn(count)]
+        each = partial(stan.each, items=range(count), cores=settings.cores, on_tick=progress.tick)
+        thin = settings.thin
+        if settings.warmup:
+            progress.stage("Warming up")
+            warmed = each(lambda i: chains[i].warm_up(states[i]))
+            states = [stretch.state for stretch in warmed]
+            thin = thin or nuts.usual_thin(warmed)
+        assert thin
+        progress.stage("Sampling")
+        parts = each(lambda i: chains[i].sample(states[i], thin, seconds))
     variables = {
         name: np.stack([part.variables.pop(name) for part in parts])
         for name in list(parts[0].variables)
     }
-    statistics["total_log_likelihood"] = variables["log_likelihood"]
-    kinds = {"diverging": bool, "n_steps": int, "tree_depth": int}
-    labelled: dict[str, Any] = {
-        name: (("chain", "draw"), x.astype(kinds.get(name, float)))
-        for name, x in statistics.items()
+    by_iteration = {
+        name: np.stack([part.statistics[name] for part in parts]) for name in parts[0].statistics
     }
-    return Chains(variables, xr.Dataset(labelled), ends, thin)
+    statistics = joined(by_iteration, thin)
+    statistics["total_log_likelihood"] = (("chain", "draw"), variables["log_likelihood"])
+    return Chains(variables, statistics, [part.state for part in parts], thin)
+
+
+def joined(statistics: Mapping[Any, Any], thin: int) -> xr.Dataset:
+    """From statistics as (chain, iteration), those of every `thin` iterations together."""
+    found: dict[str, Any] = {}
+    for name, values in statistics.items():
+        by_draw = np.reshape(np.asarray(values), (len(values), -1, thin))
+        kept = JOINED[name](by_draw, axis=2) if name in JOINED else by_draw[..., -1]
+        found[name] = (("chain", "draw"), kept.astype(_KINDS.get(name, float)))
+    return xr.Dataset(found)
 
 
 @dataclass
 class _Chain:
+    """Runs in pieces, each with random numbers of its own, so that a checkpoint can skip any."""
+
     stan: Runner
     settings: Settings
     rng: np.random.Generator
     progress: Progress
-    number: int
+    checkpoint: Checkpoint
 
     def warm_up(self, state: ChainState) -> Stretch:
-        """Stan's own warm-up sets the metric to the variance of the draws. Here that is inflated
-        by what the likelihood ignores, rotations above all, and the steps come out tiny. Its
-        geometric mean with the inverse variance of the gradient suffers far less, and needs
-        fewer draws."""
-        settings, done = self.settings, 0
-        for share, depth in STAGES:
-            iterations = max(8, round(share * settings.warmup))
-            stage = self._run(
-                state,
-                done,
-                warmup=iterations,
-                draws=2,
-                gradients=True,
-                max_tree_depth=min(depth, settings.max_tree_depth),
-                target_accept=0.8,
-            )
-            state = replace(stage.state, inv_metric=_metric(stage))
-            done += iterations
-        probe = max(2, (settings.warmup - done) // 4)  # draws that show the trajectories' length
-        tuned = self._run(state, done, warmup=settings.warmup - done - probe, draws=probe)
-        return self._off_resonance(tuned, probe)
+        return self._piece(partial(self._warmed, state), _gradients(self.settings)[0])
 
-    def _off_resonance(self, tuned: Stretch, probe: int) -> Stretch:
-        """Where a doubling of the trajectory lands on a whole orbit, NUTS misses the U-turn and
-        goes round several times. A slightly smaller step ends that."""
-        tried = [tuned]
-        for factor in SMALLER_STEPS:
-            steps = tried[-1].statistics["n_steps"]
-            if steps.mean() <= max(STEPS_A_DRAW / 2, OVERRUN * np.quantile(steps, 0.1)):
-                break
-            state = replace(tried[-1].state, step_size=factor * tuned.state.step_size)
-            tried.append(self._run(state, self.settings.warmup, 0, warmup=0, draws=probe))
-        return min(tried, key=lambda stretch: stretch.statistics["n_steps"].mean())
-
-    def sample(self, state: ChainState, thin: int) -> Stretch:
-        wanted = self.settings.draws
-        n_runs = -(-wanted * thin * len(state.inv_metric) // VALUES_A_RUN)
-        variables: list[dict[str, np.ndarray]] = []
-        statistics: list[dict[str, np.ndarray]] = []
-        # cmdstanpy cannot read a run of one draw.
-        for kept in np.array_split(np.arange(wanted), min(n_runs, wanted // 2)):
-            before = self.settings.warmup + kept[0]
-            run = self._run(state, before, 1 / thin, warmup=0, draws=len(kept) * thin)
-            state = run.state
-            variables.append(
-                {name: x[thin - 1 :: thin].copy() for name, x in run.variables.items()}
-            )
-            statistics.append(
-                {name: _joined(name, x.reshape(-1, thin)) for name, x in run.statistics.items()}
-            )
+    def sample(self, state: ChainState, thin: int, gradient_seconds: float) -> Stretch:
+        wanted, a_draw = self.settings.draws, _gradients(self.settings)[1]
+        length = int(SECONDS_A_RUN / (a_draw * gradient_seconds))
+        if self.settings.sampler == "nuts":
+            length = min(length, VALUES_A_RUN // (thin * len(state.inv_metric)))
+        n_runs = min(-(-wanted // max(1, length)), wanted // 2)  # cmdstanpy cannot read one draw
+        runs = []
+        for kept in np.array_split(np.arange(wanted), n_runs):
+            runs.append(self._piece(partial(self._drawn, state, len(kept), thin), len(kept) * a_draw))
+            state = runs[-1].state
+        variables, statistics = [run.variables for run in runs], [run.statistics for run in runs]
         return Stretch(state, _concatenated(variables), _concatenated(statistics))
 
-    def _run(
-        self, state: ChainState, before: float, row_worth: float = 1, **options: Any
-    ) -> Stretch:
-        defaults: dict[str, Any] = {
-            "target_accept": self.settings.target_accept,
-            "max_tree_depth": self.settings.max_tree_depth,
-        }
-        return self.stan.sample(
-            state,
-            seed=int(self.rng.integers(2**31)),
-            watch=self.progress.watcher(self.number, before, row_worth),
-            **defaults | options,
-        )
+    def _warmed(self, state: ChainState, rng: np.random.Generator) -> Stretch:
+        settings = self.settings
+        with self.stan.worker() as worker:
+            dynamics = langevin.Dynamics(worker, state, rng, self.progress.advance)
+            if settings.sampler == "langevin":
+                dynamics.warm_up(settings.warmup, settings.target_accept)
+                return Stretch(dynamics.state(), {}, {})
+            dynamics.warm_up(NUTS_SETTLING * settings.warmup)
+            state = dynamics.state()
+        tuned = nuts.Nuts(self.stan, settings, rng, self.progress).tune_step(state)
+        return replace(tuned, variables={})
 
+    def _drawn(self, state: ChainState, draws: int, thin: int, rng: np.random.Generator) -> Stretch:
+        if self.settings.sampler == "nuts":
+            return nuts.Nuts(self.stan, self.settings, rng, self.progress).sample(state, draws, thin)
+        with self.stan.worker() as worker:
+            return langevin.Dynamics(worker, state, rng, self.progress.advance).sample(draws, thin)
 
-def _metric(stage: Stretch) -> np.ndarray:
-    assert stage.unconstrained is not None and stage.gradients is not None
-    settled = slice(len(stage.gradients) // 4, None)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        metric = stage.unconstrained[settled].std(axis=0) / stage.gradients[settled].std(axis=0)
-    return np.where(np.isfinite(metric) & (metric > 1e-12), metric, stage.state.inv_metric)
+    def _piece(self, work: Callable[[np.random.Generator], Stretch], gradients: float) -> Stretch:
+        def run(rng: np.random.Generator) -> Piece:
+            stretch = work(rng)
+            return vars(stretch) | {"state": vars(stretch.state)}
 
-
-def _joined(name: str, by_draw: np.ndarray) -> np.ndarray:
-    return JOINED[name](by_draw, axis=1) if name in JOINED else by_draw[:, -1]
+        piece = self.checkpoint.kept(self.rng, run, lambda: self.progress.plan(-gradients))
+        state = ChainState(**piece["state"] | {"step_size": float(piece["state"]["step_size"])})
+        return Stretch(state, piece.get("variables", {}), piece.get("statistics", {}))
 
 
 def _concatenated(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
@@ -198,13 +171,11 @@ def _concatenated(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
 
 def states_to_dataset(states: Sequence[ChainState]) -> xr.Dataset:
     """The `sampler` group of a fit."""
-    found = {
-        "inv_metric": (
-            ("chain", "unconstrained"),
-            np.stack([state.inv_metric for state in states]),
-        ),
-        "step_size": (("chain",), np.array([state.step_size for state in states])),
-    }
+    found = {}
+    for name in _TUNING:
+        if getattr(states[0], name) is not None:
+            values = np.stack([getattr(state, name) for state in states])
+            found[name] = (("chain", "unconstrained")[: values.ndim], values)
     for name in states[0].position:
         values = np.stack([state.position[name] for state in states])
         found[name] = (("chain", *(f"{name}_{axis}" for axis in range(1, values.ndim))), values)
@@ -212,12 +183,13 @@ def states_to_dataset(states: Sequence[ChainState]) -> xr.Dataset:
 
 
 def states_from_dataset(saved: xr.Dataset) -> list[ChainState]:
-    names = [str(name) for name in saved.data_vars if name not in ("inv_metric", "step_size")]
+    names = [str(name) for name in saved.data_vars if name not in _TUNING]
     return [
         ChainState(
             {name: saved[name].values[chain] for name in names},
             saved["inv_metric"].values[chain],
             float(saved["step_size"][chain]),
+            saved["friction"].values[chain] if "friction" in saved else None,
         )
         for chain in range(saved.sizes["chain"])
     ]

@@ -1,7 +1,7 @@
 """An embedding model applied to one study: which parameters it has, and Stan's data for them."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.linalg import helmert
@@ -28,16 +28,16 @@ SIZE_POOLING = 0.9  # the overall size moves with the kernel, and mixes far bett
 
 
 class Layout:
-    """Resolves the model's defaults against the trials."""
+    """Resolves the model's defaults against the trials. `axes` overrides the ceiling of "auto"."""
 
-    def __init__(self, model: "Model", trials: Displays) -> None:
+    def __init__(self, model: "Model", trials: Displays, axes: int | None = None) -> None:
         self.model, self.trials, self.kernel = model, trials, model.kernel
         self.n_stimuli = len(trials.stimuli)
         self.n_groups = max(1, len(trials.groups))
         self.lapses = Lapses(trials, model.lapse, model.sharpness)
         self.auto = model.dimensions == "auto"
         self.information = float(np.log(trials.per_row("n_outcomes")).sum() / self.n_stimuli)
-        self.dimensions = self._ceiling() if self.auto else int(model.dimensions)
+        self.dimensions = (axes or self._ceiling()) if self.auto else int(model.dimensions)
         self.group_attention = model.attention is not None and self.n_groups > 1
         self.sensitivity = (
             model.attention is not None if model.sensitivity is None else model.sensitivity
@@ -89,14 +89,25 @@ class Layout:
         return prior is not None and prior.support(0) == (0, np.inf)
 
     @cached_property
+    def pairs(self) -> dict[str, Any]:
+        assert isinstance(self.trials, Trials)
+        return pair_table(self.trials, self.attention_row, self.lapses.row)
+
+    def sharing_pairs(self, other: "Layout") -> Self:
+        """Takes over the pair table of a layout of the same trials, where that is the same."""
+        rows = [(each.attention_row, each.lapses.row) for each in (self, other)]
+        if all(map(np.array_equal, *rows)):
+            self.pairs = other.pairs
+        return self
+
+    @cached_property
     def data(self) -> dict[str, Any]:
         """The data block of stan/embedding.stan."""
-        assert isinstance(self.trials, Trials)
         common = np.full(self.dimensions, COMMON_SCALE_PRIOR[0])
         return {
             "N": self.n_stimuli,
             "D": self.dimensions,
-            **pair_table(self.trials, self.attention_row, self.lapses.row),
+            **self.pairs,
             "n_threads": 1,
             **self._kernel_data(),
             "common_scale": int(not self.auto and not self.unit_learned),

@@ -10,7 +10,6 @@ from bayessim.backend.build import Engine
 from bayessim.backend.stopping import stoppable
 from bayessim.errors import InputError
 from bayessim.model import point, variables
-from bayessim.model.description import describe_priors
 from bayessim.model.sampled import SampledModel, package_versions, to_idata, usable_trials
 from bayessim.model.settings import usable_cores, usable_seed, whole_number
 from bayessim.model.study import EmbeddingStudy
@@ -40,7 +39,8 @@ class Model(SampledModel[EmbeddingFit]):
         sensitivity: A factor on distances for each group. By default on unless attention is None.
         smoothing: Rounds the kernel's cusp by using sqrt(d**2 + smoothing**2), in the kernel's
             unit of length. By default 0.1; 0 for the Student-t kernel, which has no cusp.
-        max_dimensions: How many dimensions "auto" may use. By default 8 to 32, by the data's size.
+        max_dimensions: How many dimensions "auto" may use. By default 8 to 32, by the data's size,
+            and up to 64 where the data fill those.
     """
 
     kernel: Kernel
@@ -157,7 +157,7 @@ class Model(SampledModel[EmbeddingFit]):
 
     def describe_priors(self, trials: Any) -> dict[str, str]:
         """Each prior and fixed value that a fit of these trials uses, in words."""
-        return describe_priors(self.study(read_displays(trials)))
+        return self.study(read_displays(trials)).describe_priors()
 
     def study(self, trials: Displays) -> EmbeddingStudy:
         return EmbeddingStudy(self, trials)

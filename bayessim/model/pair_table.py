@@ -1,53 +1,59 @@
-"""Trials as Stan takes them: each distinct pair once, and blocks of like trials that index them."""
+"""Trials as Stan takes them: each distinct pair once, and blocks of like trials that index them.
+
+Both are put in an order that keeps the processor's cache warm. It changes no result.
+"""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayessim.trials import Trials
 
-# A shard has a pair table of its own, which stays in cache and which one thread can take. Their
-# number depends on the data alone, so that a seed gives the same draws on any number of cores.
-OPTIONS_A_SHARD = 150_000
-MOST_SHARDS = 32
+# A shard is a range of pairs that one thread can take. Their number depends on the data alone, so
+# that a seed gives the same draws on any number of cores.
+PAIRS_A_SHARD = 250_000
+MOST_SHARDS = 8
+TILE = 64  # stimuli whose coordinates stay in the first-level cache
+LEAST_RUN = 4  # options for each stimulus and tile, below which tiles would only break up runs
+# Trials come person by person, unless the table outgrows the cache: then by where their pairs lie.
+CACHED_PAIRS, NEARBY_PAIRS = 200_000, 4096
 
 
 def pair_table(trials: Trials, attention_row: np.ndarray, lapse_row: np.ndarray) -> dict[str, Any]:
     """The data of stan/functions/selection.stan. The arguments count from 0, the result from 1."""
-    size = len(trials.stimuli)
-    n_shards = np.clip(trials.per_row("n_references").sum() // OPTIONS_A_SHARD, 1, MOST_SHARDS)
-    by_query = np.lexsort((trials.shown[:, 0], attention_row))
-    pairs, options, blocks, order, shards = [], [], [], [], []
-    n_pairs = 0
-    for shard in np.array_split(by_query, n_shards):
-        keys = []
-        for code in np.unique(trials.type_index[shard]):
-            kind, rows = trials.types[code], shard[trials.type_index[shard] == code]
-            first, second = trials.option_pairs(rows)
-            row = attention_row[rows, None].astype(np.int64)
-            key = (row * size + np.minimum(first, second)) * size + np.maximum(first, second)
-            keys.append(key.T.ravel())
-            order.append(rows)
-            blocks.append(
-                [kind.n_references, kind.n_select, kind.ranked, len(rows), kind.n_outcomes]
-            )
-        distinct, index = np.unique(np.concatenate(keys), return_inverse=True)
-        pairs.append(distinct)
-        options.append(index + n_pairs)
-        n_pairs += len(distinct)
-        shards.append([n_pairs, len(blocks)])
-    key, option = np.concatenate(pairs), np.concatenate(options)
+    size, n_rows = len(trials.stimuli), int(attention_row.max()) + 1
+    dense = trials.per_row("n_references").sum() >= LEAST_RUN * n_rows * size**2 / (2 * TILE)
+    tile = TILE if dense and size > 4 * TILE else size
+    shape = n_rows, -(-size // tile), size, tile
+    keys = []
+    for _, rows in trials.by_type():
+        first, second = np.sort(np.stack(trials.option_pairs(rows)), axis=0)
+        place = attention_row[rows, None], second // tile, first, second % tile
+        keys.append(np.ravel_multi_index(place, shape))
+    index, distinct = pd.factorize(np.concatenate([key.ravel() for key in keys]), sort=True)
+    by_type = np.split(index.astype(np.int32), np.cumsum([key.size for key in keys])[:-1])
+
+    options, order, blocks = [], [], []
+    for (kind, rows), flat in zip(trials.by_type(), by_type, strict=True):
+        pairs = flat.reshape(len(rows), -1)
+        places = np.sort(pairs // NEARBY_PAIRS, axis=1).T[:3] if len(distinct) > CACHED_PAIRS else []
+        nearby = np.lexsort([lapse_row[rows], *places[::-1]])
+        options.append(pairs[nearby].T.ravel())
+        order.append(rows[nearby])
+        blocks.append([kind.n_references, kind.n_select, kind.ranked, len(rows), kind.n_outcomes])
+    row, tiles, first, within = np.unravel_index(distinct, shape)
+    option = np.concatenate(options)
     return {
-        "n_pairs": n_pairs,
+        "n_pairs": len(distinct),
         "n_blocks": len(blocks),
         "n_options": len(option),
         "n_trials": len(trials),
-        "n_shards": len(shards),
-        "pair_row": key // size**2 + 1,
-        "pair_first": key // size % size + 1,
-        "pair_second": key % size + 1,
+        "n_shards": int(np.clip(len(distinct) // PAIRS_A_SHARD, 1, MOST_SHARDS)),
+        "pair_row": row + 1,
+        "pair_first": first + 1,
+        "pair_second": tiles * tile + within + 1,
         "blocks": np.array(blocks, dtype=int),
         "option": option + 1,
         "lapse_row": lapse_row[np.concatenate(order)] + 1,
-        "shards": np.array(shards),
     }

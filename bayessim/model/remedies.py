@@ -11,16 +11,21 @@ MOST_REMEDIES = 6
 HIGHEST_ACCEPTANCE = 0.995
 MOST_DRAWS = 6400  # for each chain; more could keep a user waiting for hours, unasked
 CROSSING_DRAWS = 3200  # within which chains in separate modes must begin to cross
-MOST_BYTES = 500_000_000  # of draws; past that, the user decides whether to go on
+MOST_BYTES = 500_000_000  # of draws; a run that needs more keeps fewer of its iterations
+MOST_THIN = 16
 
 
 @dataclass(frozen=True)
 class Remedy:
-    """Add `draws`; or, with `target_accept`, warm up again and replace all draws."""
+    """Add `draws`; or, with `target_accept`, warm up again and replace all draws.
+
+    With `halve`, every other draw is dropped first, and the new ones are spaced alike.
+    """
 
     note: str
     draws: int
     target_accept: float | None = None
+    halve: bool = False
 
 
 def next_remedy(fit: Fit) -> Remedy | None:
@@ -33,9 +38,10 @@ def next_remedy(fit: Fit) -> Remedy | None:
         reason = f"At {draws:,} draws the chains were in separate modes"
         return _longer(fit, CROSSING_DRAWS, reason) if can_cross(fit.model) else None
     stricter = stricter_acceptance(fit.info["target_accept"])
-    if "divergences" in kinds and stricter <= HIGHEST_ACCEPTANCE:
+    if kinds & {"divergences", "bias"} and stricter <= HIGHEST_ACCEPTANCE:
         count = counted(int(fit.idata["sample_stats"]["diverging"].sum()), "divergence")
-        note = f"After {count}, all chains ran again with smaller steps (target_accept={stricter})."
+        cause = count if "divergences" in kinds else "signs of bias"
+        note = f"After {cause}, all chains ran again with smaller steps (target_accept={stricter})."
         return Remedy(note, draws, stricter)
     if not kinds & {"few_draws", "slow_mixing"}:
         return None
@@ -45,8 +51,18 @@ def next_remedy(fit: Fit) -> Remedy | None:
 
 
 def _longer(fit: Fit, total: int, reason: str) -> Remedy | None:
-    draws = fit.posterior.sizes["draw"]
-    total = min(total, MOST_DRAWS, draws * MOST_BYTES // fit.posterior.nbytes)
+    draws, thin = fit.posterior.sizes["draw"], fit.info["thin"]
+    total, room = min(total, MOST_DRAWS), draws * MOST_BYTES // fit.posterior.nbytes
     if total < 1.1 * draws:
         return None
-    return Remedy(f"{reason}, so all chains ran on to {total:,}.", total - draws)
+    if room >= 1.1 * draws:
+        total = min(total, room)
+        return Remedy(f"{reason}, so all chains ran on to {total:,}.", total - draws)
+    if 2 * thin > MOST_THIN:
+        return None
+    added = max(2, min(total // 2, room) - draws // 2)
+    note = (
+        f"{reason}, so all chains ran on. To stay within memory, they keep "
+        f"{draws // 2 + added:,} draws at twice the spacing."
+    )
+    return Remedy(note, added, halve=True)

@@ -1,12 +1,14 @@
 """Fitting and extending, for any model that has a Stan program."""
 
+import os
 import platform
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import version
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import xarray as xr
@@ -15,11 +17,13 @@ from bayessim.backend.build import Engine, Program
 from bayessim.backend.run import ChainState, versions
 from bayessim.backend.stopping import stoppable
 from bayessim.errors import InputError
-from bayessim.model import chains as sampler
-from bayessim.model.capacity import check_capacity
-from bayessim.model.progress import progress_note
-from bayessim.model.remedies import next_remedy
-from bayessim.model.settings import LEAST_WARMUP, Settings, usable_cores, usable_seed, whole_number
+from bayessim.model import chains as running
+from bayessim.model.capacity import BYTES_A_VALUE, check_capacity
+from bayessim.model.checkpoint import Checkpoint
+from bayessim.model.cost import gradient_seconds
+from bayessim.model.progress import Progress
+from bayessim.model.remedies import MOST_BYTES, next_remedy
+from bayessim.model.settings import LEAST_WARMUP, Sampler, Settings, usable_cores, whole_number
 from bayessim.posterior.estimate import Estimate
 from bayessim.posterior.fit import Fit
 from bayessim.posterior.predictor import Predictor
@@ -27,6 +31,10 @@ from bayessim.trials import Trials, read_trials
 
 COLD_WARMUP, WARM_WARMUP = 300, 100
 FIRST_DRAWS = 800
+LANGEVIN_THIN = 2
+LEAST_KEPT = 150  # draws a chain, however large each is; fewer could not pass the verdict
+NUTS_SECONDS = 30  # of one core, for a default fit; "auto" takes NUTS below this
+NUTS_GRADIENTS = 500_000  # in such a fit
 
 
 class Study(Protocol):
@@ -44,7 +52,24 @@ class Study(Protocol):
     def n_values(self) -> int:
         """About how many numbers one draw holds."""
 
+    def describe_priors(self) -> dict[str, str]: ...
+
     def program(self, engine: Engine) -> Program: ...
+
+    def with_size(self, size: Mapping[Any, int]) -> Self:
+        """The study whose posterior has these sizes, as far as the model leaves them open."""
+
+    def needed_size(
+        self,
+        program: Program,
+        start: Estimate | None,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> dict[str, int]:
+        """The sizes that the data call for, of those that the model leaves open."""
+
+    def search_gradients(self, count: int) -> float:
+        """About how many gradients `inits` takes without a start."""
 
     def inits(
         self,
@@ -53,6 +78,7 @@ class Study(Protocol):
         start: Estimate | None,
         rng: np.random.Generator,
         cores: int,
+        progress: Progress | None = None,
     ) -> list[dict[str, Any]]:
         """A separate start for each chain, with every parameter that is not empty."""
 
@@ -92,6 +118,7 @@ class SampledModel[F: Fit](ABC):
         trials: Any,
         *,
         seed: int | None = None,
+        sampler: Sampler = "auto",
         chains: int = 4,
         draws: int | None = None,
         warmup: int | None = None,
@@ -102,6 +129,7 @@ class SampledModel[F: Fit](ABC):
         engine: Engine = "tuned",
         cores: int | None = None,
         progress: bool | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         check: bool = True,
     ) -> F:
         """Sample the posterior.
@@ -109,23 +137,29 @@ class SampledModel[F: Fit](ABC):
         Args:
             trials: `Trials`, or anything that `read_trials` takes.
             seed: The same seed gives the same draws on one kind of machine.
+            sampler: "nuts" is Stan's exact sampler. "langevin" is many times faster, and has a
+                small bias that the verdict tests. "auto" takes NUTS for studies so small that it
+                needs only seconds.
             chains: Each searches for a start of its own.
-            draws: Kept draws for each chain. By default 800, and if the verdict then asks for more
-                draws or for smaller steps, the fit follows that advice and says so.
+            draws: Kept draws for each chain. By default up to 800, and if the verdict then asks for
+                more draws or for smaller steps, the fit follows that advice and says so.
             warmup: Iterations of tuning for each chain: 300, or 100 with `start`.
             start: An earlier fit to start from. It may lack some stimuli and participants.
-            thin: Iterations for each kept draw. By default 1 to 4, the more the shorter they are.
-            target_accept: Raise it against divergences.
-            max_tree_depth: An iteration takes fewer than 2**max_tree_depth leapfrog steps.
+            thin: Iterations for each kept draw. By default 1 to 4; more if the draws are large.
+            target_accept: Raise it for smaller steps, against divergences or bias.
+            max_tree_depth: An iteration of NUTS takes fewer than 2**max_tree_depth steps.
             engine: "tuned" uses C++ for the heavy steps; "stan" is the Stan language alone.
             cores: By default all that this process may use. It does not change the draws.
             progress: Show a bar. By default, in terminals and notebooks.
+            checkpoint: A folder that keeps the work as it is done. If the fit is killed, the same
+                call resumes it. Delete the folder once the fit is saved.
             check: Diagnose the fit at once, and warn if it fails.
         """
-        began, seed = time.perf_counter(), usable_seed(seed)
+        began = time.perf_counter()
         if warmup is None:
             warmup = COLD_WARMUP if start is None else WARM_WARMUP
-        settings = Settings(
+        asked = Settings(
+            sampler=sampler,
             chains=chains,
             draws=FIRST_DRAWS if draws is None else draws,
             warmup=whole_number("warmup", warmup, LEAST_WARMUP),
@@ -133,7 +167,6 @@ class SampledModel[F: Fit](ABC):
             target_accept=target_accept,
             max_tree_depth=max_tree_depth,
             cores=usable_cores(cores),
-            progress=progress,
         )
         if start is not None and not (
             isinstance(start, Estimate) and start.model.family == self.family
@@ -141,32 +174,67 @@ class SampledModel[F: Fit](ABC):
             raise InputError(
                 f"start is a {type(start).__name__}. Give a fit of a {type(self).__name__}."
             )
+        seed = None if seed is None else whole_number("seed", seed, 0)
         trials = usable_trials(trials)
         study = self.study(trials)
-        check_capacity(study.n_values, settings)
-        program, rng = study.program(engine), np.random.default_rng(seed)
-        inits = study.inits(program, settings.chains, start, rng, settings.cores)
-        states = [sampler.first_state(init, study.widths) for init in inits]
-        origins = settings.chains if start is None else start.info.get("independent_starts", 1)
-        info: dict[str, Any] = {
-            "seed": seed,
-            "engine": program.engine,
-            "independent_starts": min(origins, settings.chains),
-            "warm_start": start is not None,
-            "remedies": [],
-            "prior_texts": self.describe_priors(trials),
-            "versions": package_versions(),
-        }
-        fit = self._sampled(study, program, trials, states, settings, rng, info)
-        while check and draws is None and (remedy := next_remedy(fit)):
-            info = fit.info | {"remedies": [*fit.info["remedies"], remedy.note]}
-            progress_note(remedy.note, progress)
-            if remedy.target_accept:
-                settings = replace(settings, target_accept=remedy.target_accept, draws=remedy.draws)
-                fit = self._sampled(study, program, trials, _states_of(fit), settings, rng, info)
-            else:
-                fit = self.extend(fit, remedy.draws, cores=cores, progress=progress, check=False)
-                fit.info["remedies"] = info["remedies"]
+        # Before anything slow, so that what cannot fit is refused at once.
+        check_capacity(study.n_values, _sized(asked, study, draws))
+        program = study.program(engine)
+
+        def identity() -> list[Any]:
+            origin = start and [x.values.tolist() for x in start.posterior.isel(draw=-1).values()]
+            settings = vars(asked) | {"draws": draws, "cores": None}
+            software = program.executable.name, version("bayessim")
+            return [self.to_dict(), trials.fingerprint, settings, origin, software]
+
+        kept = Checkpoint(checkpoint, identity, seed)
+        with Progress(progress) as bar:
+            asked = replace(asked, sampler=_chosen_sampler(sampler, study, program))
+            settings = _sized(asked, study, draws)
+            search = 0 if start else study.search_gradients(chains)
+            bar.plan(search + running.planned_gradients(settings))
+            rng = np.random.default_rng(kept.seed)
+
+            size = kept.kept(rng, lambda own: study.needed_size(program, start, own, bar), bar.tick)
+            study = study.with_size(size)
+            bar.plan(-running.planned_gradients(settings))
+            settings = _sized(asked, study, draws)
+            check_capacity(study.n_values, settings)
+            bar.plan(running.planned_gradients(settings))
+
+            def searched(own: np.random.Generator) -> dict[str, Any]:
+                inits = study.inits(program, settings.chains, start, own, settings.cores, bar)
+                return {str(chain): init for chain, init in enumerate(inits)}
+
+            bar.stage("Searching for starts")
+            inits = kept.kept(rng, searched, lambda: bar.plan(-search))
+            states = [running.first_state(init, study.widths) for init in inits.values()]
+            origins = chains if start is None else start.info.get("independent_starts", 1)
+            info: dict[str, Any] = {
+                "seed": kept.seed,
+                "sampler": settings.sampler,
+                "engine": program.engine,
+                "independent_starts": min(origins, settings.chains),
+                "warm_start": start is not None,
+                "remedies": [],
+                "prior_texts": study.describe_priors(),
+                "versions": package_versions(),
+            }
+            run = _Run(self, trials, study, program, rng, bar, kept)
+            fit = run.sampled(states, settings, info)
+            while check and draws is None and (remedy := next_remedy(fit)):
+                bar.note(remedy.note)
+                info = fit.info | {"remedies": [*fit.info["remedies"], remedy.note]}
+                states, earlier = _states_of(fit), _draws_of(fit, remedy.halve)
+                del fit  # with all that it has cached
+                if remedy.target_accept:
+                    settings = replace(settings, target_accept=remedy.target_accept)
+                    more, earlier = replace(settings, draws=remedy.draws), {}
+                else:
+                    info["thin"] *= 1 + remedy.halve
+                    more = replace(settings, draws=remedy.draws, warmup=0, thin=info["thin"])
+                bar.plan(running.planned_gradients(more))
+                fit = run.sampled(states, more, info, earlier)
         return _finished(fit, time.perf_counter() - began, check)
 
     @stoppable()
@@ -182,6 +250,7 @@ class SampledModel[F: Fit](ABC):
         """What `fit.extend` does."""
         began, info, sizes = time.perf_counter(), fit.info, fit.posterior.sizes
         settings = Settings(
+            sampler=info.get("sampler", "nuts"),
             chains=sizes["chain"],
             draws=draws,
             warmup=0,
@@ -189,44 +258,90 @@ class SampledModel[F: Fit](ABC):
             target_accept=info["target_accept"],
             max_tree_depth=info["max_tree_depth"],
             cores=usable_cores(cores),
-            progress=progress,
         )
-        study, rng = self.study(fit.trials), np.random.default_rng([info["seed"], sizes["draw"]])
+        study = self.study(fit.trials).with_size(sizes)
         check_capacity(study.n_values, settings, sizes["draw"])
         program = study.program(info["engine"])
-        longer = self._sampled(
-            study, program, fit.trials, _states_of(fit), settings, rng, info, fit
-        )
+        rng = np.random.default_rng([info["seed"], sizes["draw"]])
+        with Progress(progress) as bar:
+            bar.plan(running.planned_gradients(settings))
+            run = _Run(self, fit.trials, study, program, rng, bar, Checkpoint())
+            longer = run.sampled(_states_of(fit), settings, info, _draws_of(fit))
         return _finished(longer, info.get("seconds", 0) + time.perf_counter() - began, check)
 
-    def _sampled(
+
+@dataclass(frozen=True)
+class _Run[F: Fit]:
+    """What stays the same over the rounds of sampling in one call."""
+
+    model: SampledModel[F]
+    trials: Trials
+    study: Study
+    program: Program
+    rng: np.random.Generator
+    progress: Progress
+    checkpoint: Checkpoint
+
+    def sampled(
         self,
-        study: Study,
-        program: Program,
-        trials: Trials,
         states: list[ChainState],
         settings: Settings,
-        rng: np.random.Generator,
         info: dict[str, Any],
-        earlier: F | None = None,
+        earlier: dict[str, xr.Dataset] | None = None,
     ) -> F:
-        run = sampler.run_chains(program, study.data, states, settings, rng)
+        """`earlier` holds draws for the new ones to follow. It is emptied, to free its memory."""
+        study, context = self.study, (self.rng, self.progress, self.checkpoint)
+        run = running.run_chains(self.program, study.data, states, settings, *context)
+        self.progress.stage("Checking the draws")
         groups = {"posterior": study.posterior(run.variables), "sample_stats": run.statistics}
         run.variables.clear()
-        if earlier is None:
+        if earlier:
+            for name, new in groups.items():
+                shared = list(earlier[name].data_vars)  # an older fit has fewer statistics
+                groups[name] = xr.concat([earlier.pop(name), new[shared]], "draw")
+        else:
             used = ("warmup", "target_accept", "max_tree_depth")
             info = info | {name: getattr(settings, name) for name in used} | {"thin": run.thin}
-        else:
-            for name, new in groups.items():
-                old = earlier.idata[name].to_dataset().drop_vars(["chain", "draw"])
-                groups[name] = xr.concat([old, new], "draw")
         groups["posterior"] = study.aligned(groups["posterior"])
-        idata = to_idata(**groups, sampler=sampler.states_to_dataset(run.states))
-        return self.fit_class(self, trials, idata, info)
+        idata = to_idata(**groups, sampler=running.states_to_dataset(run.states))
+        return self.model.fit_class(self.model, self.trials, idata, info)
+
+
+def _chosen_sampler(sampler: Sampler, study: Study, program: Program) -> Sampler:
+    if sampler != "auto":
+        return sampler
+    seconds = NUTS_GRADIENTS * gradient_seconds(study.data, study.n_values, program.engine)
+    return "nuts" if seconds < NUTS_SECONDS else "langevin"
+
+
+def _sized(asked: Settings, study: Study, draws: int | None) -> Settings:
+    """With the draws and thinning that the user left open. Where draws are large, the same number
+    of iterations yields fewer of them."""
+    langevin = asked.sampler != "nuts"
+    thin = asked.thin or (LANGEVIN_THIN if langevin else None)
+    if draws is not None:
+        return replace(asked, thin=thin)
+    usual = FIRST_DRAWS // LANGEVIN_THIN if langevin else FIRST_DRAWS
+    room = max(LEAST_KEPT, MOST_BYTES // (asked.chains * study.n_values * BYTES_A_VALUE))
+    if room >= usual:
+        return replace(asked, draws=usual, thin=thin)
+    return replace(asked, draws=room, thin=asked.thin or -(-FIRST_DRAWS // room))
+
+
+def _draws_of(fit: Fit, halve: bool = False) -> dict[str, xr.Dataset]:
+    posterior, statistics = (
+        fit.idata[name].to_dataset().drop_vars(["chain", "draw"])
+        for name in ("posterior", "sample_stats")
+    )
+    if halve:
+        first = posterior.sizes["draw"] % 2
+        posterior = posterior.isel(draw=slice(first + 1, None, 2)).copy(deep=True)
+        statistics = running.joined(statistics.isel(draw=slice(first, None)), 2)
+    return {"posterior": posterior, "sample_stats": statistics}
 
 
 def _states_of(fit: Fit) -> list[ChainState]:
-    return sampler.states_from_dataset(fit.idata["sampler"].to_dataset())
+    return running.states_from_dataset(fit.idata["sampler"].to_dataset())
 
 
 def _finished[F: Fit](fit: F, seconds: float, check: bool) -> F:
@@ -258,5 +373,10 @@ def to_idata(**groups: xr.Dataset) -> xr.DataTree:
 
 
 def package_versions() -> dict[str, str]:
+    return _python_versions() | versions()
+
+
+@cache
+def _python_versions() -> dict[str, str]:
     packages = {name: version(name) for name in ("bayessim", "arviz", "numpy", "xarray")}
-    return packages | versions() | {"python": platform.python_version()}
+    return packages | {"python": platform.python_version()}

@@ -2,7 +2,7 @@
 
 import secrets
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,12 +10,15 @@ from bayessim.backend.run import available_cores
 from bayessim.errors import InputError
 
 LEAST_WARMUP = 50
+Sampler = Literal["auto", "nuts", "langevin"]
+SAMPLERS = ("auto", "nuts", "langevin")
 
 
 @dataclass(frozen=True)
 class Settings:
     """`SampledModel.fit` explains these."""
 
+    sampler: Sampler
     chains: int
     draws: int
     warmup: int
@@ -23,9 +26,12 @@ class Settings:
     target_accept: float
     max_tree_depth: int
     cores: int
-    progress: bool | None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.sampler, str) or self.sampler not in SAMPLERS:
+            raise InputError(
+                f"sampler={self.sampler!r} is unknown. Use 'auto', 'nuts' or 'langevin'."
+            )
         least = {"chains": 1, "draws": 2, "warmup": 0, "max_tree_depth": 1}
         for name, bound in (least | ({} if self.thin is None else {"thin": 1})).items():
             object.__setattr__(self, name, whole_number(name, getattr(self, name), bound))

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from bayessim.backend.build import Program
-from bayessim.backend.run import runner
+from bayessim.backend.run import Runner, runner
 from bayessim.model.layout import INDIVIDUAL_SPREAD_PRIOR, SIZE_POOLING, Layout
+from bayessim.model.progress import Progress
 from bayessim.posterior.estimate import Estimate
 from bayessim.similarity.kernels import SLOPE
 from bayessim.trials.labels import recode
@@ -46,6 +47,7 @@ def searched_points(
     searches: int,
     rng: np.random.Generator,
     cores: int,
+    progress: Progress | None = None,
 ) -> list[Point]:
     """`count` points, each the best of its own `searches` climbs from random coordinates."""
     axes = layout.dimensions
@@ -62,7 +64,7 @@ def searched_points(
     ]
 
     def best_of_each(points: list[Point]) -> tuple[list[Point], list[Point]]:
-        points, heights = _climb(layout, program, points, cores)
+        points, heights = _climb(layout, program, points, cores, progress or Progress())
         best = heights.reshape(count, searches).argmax(axis=1) + searches * np.arange(count)
         return [points[index] for index in best], points
 
@@ -85,7 +87,7 @@ def _kernel_shape(layout: Layout, quantile: float) -> dict[str, float]:
 
 
 def _climb(
-    layout: Layout, program: Program, points: list[Point], cores: int
+    layout: Layout, program: Program, points: list[Point], cores: int, progress: Progress
 ) -> tuple[list[Point], np.ndarray]:
     """Each point's kernel is held, since a free one would bend to suit a poor arrangement."""
     found, heights = list(points), np.empty(len(points))
@@ -98,15 +100,21 @@ def _climb(
             attention="group" if layout.group_attention else None,
             sensitivity=layout.sensitivity,
         )
-        simple = Layout(model, layout.trials)
+        simple = Layout(model, layout.trials).sharing_pairs(layout)
         chosen = [i for i, point in enumerate(points) if point.theta == dict(shape)]
         with runner(program, simple.data | HELD) as stan:
             inits = [held_init(simple, points[i]) for i in chosen]
-            results = stan.each(partial(stan.optimise, iterations=SEARCH_ITERATIONS), inits, cores)
+            results = stan.each(partial(_top, stan, progress), inits, cores, progress.tick)
         for i, result in zip(chosen, results, strict=True):
             found[i] = Point(result["z_raw"], result["group_log_weight"], dict(shape))
             heights[i] = result["lp"]
     return found, heights
+
+
+def _top(stan: Runner, progress: Progress, init: dict[str, Any]) -> dict[str, np.ndarray]:
+    result = stan.optimise(init, SEARCH_ITERATIONS)
+    progress.advance(SEARCH_ITERATIONS)
+    return result
 
 
 def points_from(

@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 
 from bayessim.backend.build import Engine, Program, build
 from bayessim.errors import InputError
-from bayessim.model import starts, variables
+from bayessim.model import ceiling, starts, variables
+from bayessim.model.description import describe_priors
 from bayessim.model.layout import Layout
+from bayessim.model.progress import Progress
 from bayessim.model.twins import check_twins
 from bayessim.posterior.estimate import Estimate
+from bayessim.trials import MAX_DIMENSIONS
 
 
 class EmbeddingStudy(Layout):
@@ -37,6 +40,9 @@ class EmbeddingStudy(Layout):
         rows = self.n_stimuli + self.n_groups + len(self.individuals)
         return rows * (self.dimensions + 1) + 2 * len(self.trials.participants)
 
+    def describe_priors(self) -> dict[str, str]:
+        return describe_priors(self)
+
     def program(self, engine: Engine) -> Program:
         kernel = self.kernel
         if not kernel.stan_number and not kernel.stan_code:
@@ -48,6 +54,38 @@ class EmbeddingStudy(Layout):
         check_twins(EmbeddingStudy(plain, self.trials), program)
         return program
 
+    def with_size(self, size: Mapping[Any, int]) -> Self:
+        axes = int(size.get("dimension", self.dimensions))
+        if axes == self.dimensions:
+            return self
+        return type(self)(self.model, self.trials, axes).sharing_pairs(self)
+
+    def needed_size(
+        self,
+        program: Program,
+        start: Estimate | None,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> dict[str, int]:
+        """The ceiling of "auto" doubles for as long as the data fill it."""
+        study, most = self, min(MAX_DIMENSIONS, self.n_stimuli - 1)
+        if self.auto and self.model.max_dimensions is None:
+            if start is not None and start.model.dimensions == "auto":
+                z = start.predictor.thinned(ceiling.PILOT_DRAWS).flat("z")
+                axes = z.shape[2] * (2 if len(z) > 1 and ceiling.is_filled(z) else 1)
+                return {"dimension": min(max(axes, self.dimensions), most)}
+            while study.dimensions < most:
+                progress.stage(f"Trying {study.dimensions} dimensions")
+                draws = ceiling.pilot(study, study.widths, program, rng, progress)
+                if not ceiling.is_filled(draws):
+                    break
+                study = study.with_size({"dimension": min(2 * study.dimensions, most)})
+        return {"dimension": study.dimensions}
+
+    def search_gradients(self, count: int) -> float:
+        rounds = 1 if self.auto else 2
+        return rounds * count * len(starts.SHAPE_QUANTILES) * starts.SEARCH_ITERATIONS
+
     def inits(
         self,
         program: Program,
@@ -55,12 +93,13 @@ class EmbeddingStudy(Layout):
         start: Estimate | None,
         rng: np.random.Generator,
         cores: int,
+        progress: Progress | None = None,
     ) -> list[dict[str, Any]]:
         if start is not None:
             points = starts.points_from(start, self, count, rng)
         else:
             searches = len(starts.SHAPE_QUANTILES)
-            points = starts.searched_points(self, program, count, searches, rng, cores)
+            points = starts.searched_points(self, program, count, searches, rng, cores, progress)
         return [starts.sampling_init(self, point) for point in points]
 
     def posterior(self, stan_variables: Mapping[str, np.ndarray]) -> xr.Dataset:

@@ -14,15 +14,17 @@ from bayessim.posterior.predictor import Predictor
 from bayessim.posterior.verdict import Problem, Verdict
 from bayessim.trials.text import counted, quote_some
 
-TESTED_PAIRS = 500
 LEAST_DRAWS = 20
 MOST = 0.95  # the share of quantities that must meet the next two limits
 USUAL_R_HAT = 1.02
 ENOUGH_ESS = 400
 LEAST_ESS = 100  # for every quantity, bulk and tail
 FALSE_ALARM = 0.01
-LEAST_ENERGY_FRACTION = 0.2
+LEAST_ENERGY_FRACTION = 0.3
 MOST_SATURATED = 0.1
+# For the Langevin sampler, in any one chain. docs/benchmarks.md gives the bias at these limits.
+MOST_ENERGY_ERROR = 2e-3
+MOST_BLOW_UPS = 0.02  # of the iterations
 STUCK_SHARE = 0.05  # of one chain's draws, divergent
 
 
@@ -54,11 +56,19 @@ def diagnose(
     )
     divergent = int(statistics["diverging"].sum())
     evidence = (
-        f"Over {len(table):,} similarities and parameters, from {counted(chains, 'chain')} of "
+        f"Over {len(table):,} similarity ratios and parameters, from {counted(chains, 'chain')} of "
         f"{draws:,} draws: worst R-hat {table['r_hat'].max():.3f}, {MOST:.0%} of effective sample "
         f"sizes above {table['ess_bulk'].quantile(1 - MOST):,.0f}, "
         f"{counted(divergent, 'divergence')}."
     )
+    if "energy_error" in statistics:
+        evidence += (
+            f" The Langevin sampler's energy error is {_energy_error(statistics):.1g} (limit "
+            f"{MOST_ENERGY_ERROR:g}), and it ran {int(statistics['blow_ups'].sum()):,} of "
+            f"{chains * draws * info['thin']:,} iterations again after a blow-up."
+        )
+    else:
+        evidence += " The sampler was NUTS, which is exact."
     stuck = float(statistics["diverging"].mean("draw").max()) >= STUCK_SHARE
     problems, stimuli = _mixing_problems(predictor, table, values, stuck)
     problems += _sampler_problems(statistics, info)
@@ -97,33 +107,20 @@ def _least_ess(table: pd.DataFrame) -> pd.Series:
     return table[["ess_bulk", "ess_tail"]].fillna(0).min(axis=1)
 
 
-def tested_pairs(n_stimuli: int) -> tuple[np.ndarray, np.ndarray]:
-    """All pairs if they are few; else random ones, in which every stimulus takes part."""
-    if n_stimuli * (n_stimuli - 1) // 2 <= TESTED_PAIRS:
-        return np.triu_indices(n_stimuli, 1)
-    rng = np.random.default_rng(0)
-    pairs: dict[tuple[int, ...], None] = {}
-    while len(pairs) < TESTED_PAIRS:
-        order = rng.permutation(n_stimuli)
-        matched = np.resize(order, (-(-n_stimuli // 2), 2))
-        pairs |= dict.fromkeys(map(tuple, np.sort(matched, axis=1).tolist()))
-    first, second = np.array(list(pairs)[: max(TESTED_PAIRS, -(-n_stimuli // 2))]).T
-    return first, second
-
-
 def _quantities(
     predictor: Predictor, parameters: xr.Dataset, statistics: xr.Dataset
 ) -> tuple[list[str], np.ndarray]:
     """Names, and (chain, draw, quantity). Quantities that never vary are left out."""
     shape = statistics.sizes["chain"], statistics.sizes["draw"]
-    first, second = tested_pairs(len(predictor.stimuli))
+    first, second = convergence.tested_pairs(len(predictor.stimuli))
     names, columns = [], []
     for row in predictor.group_rows(None):
         group = f" for {predictor.groups[row]}" if predictor.groups_differ else ""
         labels = predictor.stimuli
         names += [f"{labels[i]} ~ {labels[j]}{group}" for i, j in zip(first, second, strict=True)]
         log_s = predictor.log_similarity(first, second, np.full(len(first), row))
-        columns.append(log_s.T.reshape(*shape, -1))
+        # A factor that all similarities share cancels in every choice.
+        columns.append((log_s - log_s.mean(axis=0)).T.reshape(*shape, -1))
     total = ("log-likelihood", statistics["total_log_likelihood"])
     for name, variable in [*parameters.data_vars.items(), total]:
         columns.append(variable.values.reshape(*shape, -1))
@@ -135,7 +132,7 @@ def _quantities(
             for key in index
         ]
     values = np.concatenate(columns, axis=2)
-    varies = np.ptp(values, axis=(0, 1)) > 0
+    varies = np.ptp(values, axis=(0, 1)) > 1e-12 * np.abs(values).max(axis=(0, 1))
     varies[-1] = True  # a log-likelihood that never varies is a chain that never moved
     return [name for name, keep in zip(names, varies, strict=True) if keep], values[..., varies]
 
@@ -149,8 +146,9 @@ def _mixing_problems(
     if r_hat.max() > limit or np.mean(r_hat <= USUAL_R_HAT) < MOST:
         worst = table.index[np.argsort(-r_hat)[:3]]
         finding = (
-            f"{np.mean(r_hat > USUAL_R_HAT):.0%} of R-hats are above {USUAL_R_HAT}, and the worst "
-            f"is {r_hat.max():.3f} where chance explains up to {limit:.3f} ({quote_some(worst)})."
+            f"R-hat is above {USUAL_R_HAT} for {np.sum(r_hat > USUAL_R_HAT):,} of {len(r_hat):,} "
+            f"quantities, and the worst is {r_hat.max():.3f} where chance explains up to "
+            f"{limit:.3f} ({quote_some(worst)})."
         )
         if stuck:  # such a chain stands still, and would pass for one in a mode of its own
             finding = f"The chains disagree, and one keeps diverging, so it is stuck. {finding}"
@@ -180,7 +178,30 @@ def _sampler_problems(statistics: xr.Dataset, info: Mapping[str, Any]) -> list[P
                 f"target_accept={higher}; or more smoothing, or a narrower prior on the kernel.",
             )
         )
-    depth = info["max_tree_depth"]
+    own = _langevin_problems if "energy_error" in statistics else _nuts_problems
+    return problems + own(statistics, info)
+
+
+def _energy_error(statistics: xr.Dataset) -> float:
+    return float(statistics["energy_error"].mean("draw").max())
+
+
+def _langevin_problems(statistics: xr.Dataset, info: Mapping[str, Any]) -> list[Problem]:
+    error = _energy_error(statistics)
+    blown_up = float(statistics["blow_ups"].mean("draw").max()) / info["thin"]
+    if error <= MOST_ENERGY_ERROR and blown_up <= MOST_BLOW_UPS:
+        return []
+    finding = (
+        f"The steps are too long for this posterior, so the draws may be biased. In the worst "
+        f"chain the energy error is {error:.2g} (limit {MOST_ENERGY_ERROR:g}), and {blown_up:.1%} "
+        f"of the iterations blew up (limit {MOST_BLOW_UPS:.0%})."
+    )
+    higher = stricter_acceptance(info["target_accept"])
+    return [Problem("bias", finding, f"target_accept={higher}; or sampler='nuts', which is exact.")]
+
+
+def _nuts_problems(statistics: xr.Dataset, info: Mapping[str, Any]) -> list[Problem]:
+    problems, depth = [], info["max_tree_depth"]
     saturated = float((statistics["tree_depth"] >= depth).mean())
     if saturated > MOST_SATURATED:
         problems.append(
@@ -191,7 +212,8 @@ def _sampler_problems(statistics: xr.Dataset, info: Mapping[str, Any]) -> list[P
                 f"max_tree_depth={depth + 2}; or fix a kernel parameter that the data leave open.",
             )
         )
-    fraction = np.nan_to_num(convergence.energy_fraction(statistics["energy"].values)).min()
+    jumps = statistics["energy_jump"].values if "energy_jump" in statistics else None
+    fraction = np.nan_to_num(convergence.energy_fraction(statistics["energy"].values, jumps)).min()
     if fraction < LEAST_ENERGY_FRACTION:
         problems.append(
             Problem(

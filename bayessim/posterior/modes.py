@@ -66,6 +66,14 @@ def in_separate_modes(values: np.ndarray, r_hat: np.ndarray) -> bool:
     return bool(np.mean(between > MODE_RATIO * noise) >= 0.5)
 
 
+def _level(predictor: Predictor, row: int) -> np.ndarray:
+    """Each draw's typical log similarity, which no choice can tell. A median, so that one disputed
+    stimulus does not shift it for the others."""
+    first, second = convergence.tested_pairs(len(predictor.stimuli))
+    log_s = predictor.log_similarity(first, second, np.full(len(first), row))
+    return np.median(log_s - log_s.mean(axis=1, keepdims=True), axis=0) + log_s.mean()
+
+
 def _involved_stimuli(predictor: Predictor, chains: int, draws: int) -> tuple[tuple[str, ...], str]:
     kept = np.unique(np.linspace(0, draws - 1, DRAWS_A_CHAIN).astype(int))
     thinned = predictor.take((draws * np.arange(chains)[:, None] + kept).ravel())
@@ -74,11 +82,13 @@ def _involved_stimuli(predictor: Predictor, chains: int, draws: int) -> tuple[tu
     rows = np.resize(predictor.group_rows(None), len(offsets))
     disputed = np.empty((count, len(offsets)), dtype=bool)
     means = np.empty((count, len(offsets), chains))
+    levels = {row: _level(thinned, row) for row in set(rows)}
+    level = np.array([levels[row] for row in rows])
     for stimulus in range(count):
         log_s = thinned.log_similarity(
             np.full(len(rows), stimulus), (stimulus + offsets) % count, rows
         )
-        log_s = log_s.reshape(len(rows), chains, -1)
+        log_s = (log_s - level).reshape(len(rows), chains, -1)
         between, within = log_s.mean(axis=2).var(axis=1, ddof=1), log_s.var(axis=2).mean(axis=1)
         disputed[stimulus] = between > (DISPUTED_R_HAT**2 - 1) * within
         means[stimulus] = np.exp(log_s).mean(axis=2)
@@ -92,8 +102,7 @@ def _involved_stimuli(predictor: Predictor, chains: int, draws: int) -> tuple[tu
         disputed[worst] = disputed[partner == worst] = False
 
     agreement = np.corrcoef(means.reshape(-1, chains).T).min()
-    detail = f" Any two chains' mean similarities correlate at {agreement:.3f} or more"
-    detail += ", so the overall structure is safe to use." if agreement >= 0.98 else "."
+    detail = f" Any two chains' mean similarities correlate at {agreement:.3f} or more."
     if involved:
         some = counted(len(involved), "stimulus", "stimuli")
         detail += f" They dispute {some}: {quote_some(involved)}."

@@ -19,7 +19,7 @@ real embedding_log_likelihood(matrix z,
                               data array[,] int blocks,
                               data array[] int option,
                               data array[] int lapse_row,
-                              data array[,] int shards,
+                              data int n_shards,
                               data int n_threads) {
   vector[size(pair_row)] distance = pair_distances(z, weight, rho, euclidean, smoothing, pair_row,
                                                    pair_first, pair_second);

@@ -2,9 +2,11 @@
 // Twin of functions/distance.stan.
 #pragma once
 
+#include <cmath>
 #include <type_traits>
 #include <vector>
 
+#include "memory.hpp"
 #include "simd.hpp"
 
 namespace bayessim {
@@ -15,7 +17,7 @@ constexpr double TINY = 1e-100;  // keeps gradients finite where two points coin
 struct Rows {
   static constexpr int LANES = 4;
   int rows, columns, width;
-  std::vector<double> values;
+  AlignedValues values;
 
   Rows(int rows, int columns)
       : rows(rows),
@@ -26,16 +28,58 @@ struct Rows {
   const double* operator[](int row) const { return const_cast<Rows&>(*this)[row]; }
 };
 
+struct PairTable {
+  int size;
+  const int *row, *first, *second;  // counted from 1
+};
+
+// Pairs for each stimulus and attention row, from which it pays to apply the weights to the
+// stimuli instead of to every pair.
+constexpr long DENSE = 4;
+
 struct Space {
   Rows z, weight;
   double rho, squared_smoothing;
-  bool euclidean;                   // rho is fixed at 2
-  const int *row, *first, *second;  // the pair table, counted from 1
+  bool euclidean;  // rho is fixed at 2
+  PairTable pairs;
+  bool dense = euclidean && pairs.size >= DENSE * weight.rows * z.rows;
+  Rows seen = stretched();  // if dense, the stimuli as each attention row sees them, row by row
+
+  Rows stretched() const {
+    Rows result(dense ? weight.rows * z.rows : 0, z.columns);
+    std::vector<double> factor(z.columns);
+    for (int row = 0; dense && row < weight.rows; ++row) {
+      for (int d = 0; d < z.columns; ++d) factor[d] = std::sqrt(weight[row][d]);
+      for (int i = 0; i < z.rows; ++i) {
+        for (int d = 0; d < z.columns; ++d) result[row * z.rows + i][d] = factor[d] * z[i][d];
+      }
+    }
+    return result;
+  }
 };
 
 struct SpaceAdjoint {
   Rows z, weight;
+  Rows pull;  // shaped as `seen`: each stimulus's sum of slope times gap, not yet weighted
   double rho = 0;
+
+  explicit SpaceAdjoint(const Space& space)
+      : z(space.z.rows, space.z.columns),
+        weight(space.weight.rows, space.z.columns),
+        pull(space.seen.rows, space.z.columns) {}
+
+  // Called once, after all pairs.
+  void add_pull(const Space& space) {
+    for (int row = 0; space.dense && row < weight.rows; ++row) {
+      for (int i = 0; i < z.rows; ++i) {
+        const double* own = pull[row * z.rows + i];
+        for (int d = 0; d < z.columns; ++d) {
+          z[i][d] += 2 * space.weight[row][d] * own[d];
+          weight[row][d] += (space.z[i][d] - space.z[0][d]) * own[d];
+        }
+      }
+    }
+  }
 };
 
 typedef double Lanes __attribute__((vector_size(8 * Rows::LANES), aligned(8), may_alias));
@@ -43,20 +87,24 @@ typedef double Lanes __attribute__((vector_size(8 * Rows::LANES), aligned(8), ma
 inline Lanes* lanes(double* values) { return reinterpret_cast<Lanes*>(values); }
 inline const Lanes* lanes(const double* values) { return reinterpret_cast<const Lanes*>(values); }
 
-// Calls `work` with the registers that a row takes, as a constant where it is small: the loops
-// over a row then unroll, and the first stimulus of a run of pairs stays in registers.
-template <typename Work>
-inline void with_row_length(int width, Work work) {
-  switch (width / Rows::LANES) {
-    case 1: return work(std::integral_constant<int, 1>());
-    case 2: return work(std::integral_constant<int, 2>());
-    case 3: return work(std::integral_constant<int, 3>());
-    case 4: return work(std::integral_constant<int, 4>());
-    default: return work(width / Rows::LANES);
-  }
-}
+constexpr int PANEL = 4;  // registers of a row that are handled at a time
 
-constexpr int MAX_ROW_LENGTH = 64 / Rows::LANES;  // the package allows 64 dimensions
+// Calls `work(first register, registers, dense)` for each panel of a row, the last two as
+// constants: the loops then unroll, and the first stimulus of a run of pairs stays in registers.
+template <typename Work>
+inline void for_panels(const Space& space, Work work) {
+  auto panels = [&](auto dense) {
+    for (int k = 0, length = space.z.width / Rows::LANES; k < length; k += PANEL) {
+      switch (length - k) {
+        case 1: work(k, std::integral_constant<int, 1>(), dense); break;
+        case 2: work(k, std::integral_constant<int, 2>(), dense); break;
+        case 3: work(k, std::integral_constant<int, 3>(), dense); break;
+        default: work(k, std::integral_constant<int, PANEL>(), dense);
+      }
+    }
+  };
+  space.dense ? panels(std::true_type()) : panels(std::false_type());
+}
 
 // Each sum is of one register's lanes, plus `offset`.
 inline void sum_lanes(const double* lanes, int n, double offset, double* __restrict sums) {
@@ -67,70 +115,70 @@ inline void sum_lanes(const double* lanes, int n, double offset, double* __restr
 }
 
 inline void euclidean_sums(const Space& space, int begin, int end, double* sums) {
-  with_row_length(space.z.width, [&](auto registers) {
-    const int length = registers;
-    const Lanes *z = lanes(space.z[0]), *weight = lanes(space.weight[0]);
-    const int *rows = space.row, *firsts = space.first, *second = space.second;
-    for (int start = begin; start < end; start += CHUNK) {
-      const int stop = start + chunk_length(start, end);
-      alignas(64) double partial[CHUNK * Rows::LANES];
+  const int *rows = space.pairs.row, *firsts = space.pairs.first, *second = space.pairs.second;
+  const long length = space.z.width / Rows::LANES;
+  for (int start = begin; start < end; start += CHUNK) {
+    const int stop = start + chunk_length(start, end);
+    alignas(64) double partial[CHUNK * Rows::LANES];
+    for_panels(space, [&](int offset, auto panel, auto dense) {
+      constexpr int registers = decltype(panel)::value;
       for (int p = start; p < stop;) {
         const int row = rows[p], first = firsts[p];
-        Lanes a[MAX_ROW_LENGTH], w[MAX_ROW_LENGTH];
+        const Lanes* z = lanes(dense ? space.seen[(row - 1) * space.z.rows] : space.z[0]) + offset;
+        Lanes a[PANEL], w[PANEL];
 #pragma GCC unroll 4
-        for (int k = 0; k < length; ++k) {
+        for (int k = 0; k < registers; ++k) {
           a[k] = z[(first - 1) * length + k];
-          w[k] = weight[(row - 1) * length + k];
+          w[k] = lanes(space.weight[row - 1])[offset + k];
         }
         for (; p < stop && firsts[p] == first && rows[p] == row; ++p) {
           const Lanes* b = z + (second[p] - 1L) * length;
-          Lanes sum = {};
+          Lanes sum = offset ? lanes(partial)[p - start] : Lanes{};
 #pragma GCC unroll 4
-          for (int k = 0; k < length; ++k) {
+          for (int k = 0; k < registers; ++k) {
             const Lanes gap = a[k] - b[k];
-            sum += w[k] * gap * gap;
+            sum += (dense ? gap : w[k] * gap) * gap;
           }
           lanes(partial)[p - start] = sum;
         }
       }
-      sum_lanes(partial, stop - start, TINY + space.squared_smoothing, sums + start);
-    }
-  });
+    });
+    sum_lanes(partial, stop - start, TINY + space.squared_smoothing, sums + start);
+  }
 }
 
 inline void add_euclidean_adjoint(const Space& space, int begin, int end, const double* slope,
                                   SpaceAdjoint& adjoint) {
-  with_row_length(space.z.width, [&](auto registers) {
-    const int length = registers;
-    const Lanes* z = lanes(space.z[0]);
-    Lanes* z_adjoint = lanes(adjoint.z[0]);
-    const int *rows = space.row, *firsts = space.first, *second = space.second;
+  const int *rows = space.pairs.row, *firsts = space.pairs.first, *second = space.pairs.second;
+  const long length = space.z.width / Rows::LANES;
+  for_panels(space, [&](int offset, auto panel, auto dense) {
+    constexpr int registers = decltype(panel)::value;
+    const Lanes* z = lanes(space.z[0]) + offset;
     for (int p = begin; p < end;) {
       const int row = rows[p], first = firsts[p];
-      const Lanes* w = lanes(space.weight[row - 1]);
-      Lanes a[MAX_ROW_LENGTH], twice_w[MAX_ROW_LENGTH];
-      Lanes pull[MAX_ROW_LENGTH], spread[MAX_ROW_LENGTH];
+      Lanes* into = lanes(dense ? adjoint.pull[(row - 1) * space.z.rows] : adjoint.z[0]) + offset;
+      Lanes a[PANEL], twice_w[PANEL], pull[PANEL], spread[PANEL];
 #pragma GCC unroll 4
-      for (int k = 0; k < length; ++k) {
+      for (int k = 0; k < registers; ++k) {
         a[k] = z[(first - 1) * length + k];
-        twice_w[k] = 2 * w[k];
+        twice_w[k] = 2 * lanes(space.weight[row - 1])[offset + k];
         pull[k] = spread[k] = Lanes{};
       }
       for (; p < end && firsts[p] == first && rows[p] == row; ++p) {
         const long b = (second[p] - 1L) * length;
         const double factor = slope[p];
 #pragma GCC unroll 4
-        for (int k = 0; k < length; ++k) {
+        for (int k = 0; k < registers; ++k) {
           const Lanes gap = a[k] - z[b + k], force = factor * gap;
           pull[k] += force;
-          spread[k] += force * gap;
-          z_adjoint[b + k] -= twice_w[k] * force;
+          if (!dense) spread[k] += force * gap;
+          into[b + k] -= dense ? force : twice_w[k] * force;
         }
       }
 #pragma GCC unroll 4
-      for (int k = 0; k < length; ++k) {
-        z_adjoint[(first - 1) * length + k] += twice_w[k] * pull[k];
-        lanes(adjoint.weight[row - 1])[k] += spread[k];
+      for (int k = 0; k < registers; ++k) {
+        into[(first - 1) * length + k] += dense ? pull[k] : twice_w[k] * pull[k];
+        if (!dense) lanes(adjoint.weight[row - 1])[offset + k] += spread[k];
       }
     }
   });
@@ -143,7 +191,8 @@ struct MinkowskiTerms {
 
   void compute(const Space& space, int start, int n, int k) {
     const Lanes *z = lanes(space.z[0]) + k, *w = lanes(space.weight[0]) + k;
-    const int *row = space.row + start, *first = space.first + start, *second = space.second + start;
+    const PairTable& pairs = space.pairs;
+    const int *row = pairs.row + start, *first = pairs.first + start, *second = pairs.second + start;
     const long length = space.z.width / Rows::LANES;
     for (int i = 0; i < n; ++i) {
       lanes(gap)[i] = z[(first[i] - 1) * length] - z[(second[i] - 1) * length];
@@ -193,7 +242,8 @@ inline void add_distance_adjoint(const Space& space, int begin, int end, const d
   alignas(64) double by_sum[CHUNK], by_weight[MinkowskiTerms::SIZE], by_gap[MinkowskiTerms::SIZE];
   for (int start = begin; start < end; start += CHUNK) {
     const int n = chunk_length(start, end);
-    const int *row = space.row + start, *first = space.first + start, *second = space.second + start;
+    const PairTable& pairs = space.pairs;
+    const int *row = pairs.row + start, *first = pairs.first + start, *second = pairs.second + start;
 #pragma omp simd reduction(+ : by_rho)
     for (int i = 0; i < n; ++i) {
       const double log_sum = simd_log(sums[start + i]);

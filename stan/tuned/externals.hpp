@@ -14,8 +14,8 @@ using stan::math::var;
 template <typename Matrix>
 Rows to_rows(const Matrix& matrix) {
   Rows rows(matrix.rows(), matrix.cols());
-  for (int d = 0; d < matrix.cols(); ++d) {
-    for (int i = 0; i < matrix.rows(); ++i) rows[i][d] = value_of(matrix(i, d));
+  for (int i = 0; i < matrix.rows(); ++i) {
+    for (int d = 0; d < matrix.cols(); ++d) rows[i][d] = value_of(matrix(i, d));
   }
   return rows;
 }
@@ -57,8 +57,9 @@ struct Partials {
   }
 };
 
-inline SpaceAdjoint zero_adjoint(const Space& space) {
-  return {Rows(space.z.rows, space.z.columns), Rows(space.weight.rows, space.weight.columns)};
+// The pair table is the program's data, so it outlives a reverse pass.
+inline PairTable pair_table(const Indices& row, const Indices& first, const Indices& second) {
+  return {static_cast<int>(row.size()), row.data(), first.data(), second.data()};
 }
 
 inline People zero_adjoint(const People& people) {
@@ -71,22 +72,23 @@ Result tuned_likelihood(const Z& z_, const Weight& weight_, const Rho& rho, cons
                         const Lapse& lapse_, const Sharp& sharpness_, int exponential,
                         int euclidean, double smoothing, const Indices& pair_row,
                         const Indices& pair_first, const Indices& pair_second, const Table& blocks,
-                        const Indices& option, const Indices& lapse_row, const Table& shards,
+                        const Indices& option, const Indices& lapse_row, int n_shards,
                         int n_threads, std::ostream*) {
   const auto& z = stan::math::to_ref(z_);
   const auto& weight = stan::math::to_ref(weight_);
   const auto& shape = stan::math::to_ref(shape_);
   const auto& lapse = stan::math::to_ref(lapse_);
   const auto& sharpness = stan::math::to_ref(sharpness_);
-  const Space space{to_rows(z),     to_rows(weight), value_of(rho),     smoothing * smoothing,
-                    euclidean != 0, pair_row.data(), pair_first.data(), pair_second.data()};
+  const Space space{to_rows(z),     to_rows(weight), value_of(rho), smoothing * smoothing,
+                    euclidean != 0, pair_table(pair_row, pair_first, pair_second)};
   const People people{to_values(lapse), to_values(sharpness)};
   const std::vector<double> form = to_values(shape);
 
-  const Gradient gradient =
-      likelihood_gradient(space, {exponential != 0, form[0], form[1], form[2], form[3]}, people,
-                          read_blocks(blocks, option.data(), lapse_row.data()), shards, n_threads,
-                          {zero_adjoint(space), {}, zero_adjoint(people)});
+  double total = 0;
+  People by_people = zero_adjoint(people);
+  const Gradient gradient = likelihood_gradient(
+      space, {exponential != 0, form[0], form[1], form[2], form[3]}, people,
+      read_blocks(blocks, option.data(), lapse_row.data()), n_shards, n_threads, total, by_people);
   if (gradient.unsafe != 0) return stan::math::NOT_A_NUMBER;
 
   const ShapeAdjoint& by = gradient.shape;
@@ -96,9 +98,9 @@ Result tuned_likelihood(const Z& z_, const Weight& weight_, const Rho& rho, cons
   partials.add_matrix(weight, gradient.space.weight);
   partials.add(rho, gradient.space.rho);
   partials.add_vector(shape, by_shape);
-  partials.add_vector(lapse, gradient.people.lapse.data());
-  partials.add_vector(sharpness, gradient.people.sharpness.data());
-  return partials.attach<Result>(gradient.value);
+  partials.add_vector(lapse, by_people.lapse.data());
+  partials.add_vector(sharpness, by_people.sharpness.data());
+  return partials.attach<Result>(total);
 }
 
 template <typename LogSimilarity, typename Lapse, typename Sharp,
@@ -140,12 +142,11 @@ Eigen::Matrix<stan::return_type_t<Z, Weight, Rho>, -1, 1> tuned_distances(
   using namespace stan::math;
   arena_matrix<Eigen::Matrix<stan::value_type_t<Z>, -1, -1>> z = z_;
   arena_matrix<Eigen::Matrix<stan::value_type_t<Weight>, -1, -1>> weight = weight_;
-  // The pair table is the program's data, so it outlives the reverse pass.
-  const int *row = pair_row.data(), *first = pair_first.data(), *second = pair_second.data();
-  const int n = pair_row.size();
+  const PairTable pairs = pair_table(pair_row, pair_first, pair_second);
+  const int n = pairs.size;
   auto make_space = [=] {
     return Space{to_rows(z), to_rows(weight), value_of(rho), smoothing * smoothing,
-                 euclidean != 0, row, first, second};
+                 euclidean != 0, pairs};
   };
   arena_matrix<Eigen::VectorXd> squared(n), sums(n);
   distances_step(make_space(), 0, n, squared.data(), sums.data());
@@ -156,8 +157,9 @@ Eigen::Matrix<stan::return_type_t<Z, Weight, Rho>, -1, 1> tuned_distances(
     reverse_pass_callback([=] {
       const Eigen::VectorXd slope = 0.5 * distance.adj().cwiseQuotient(distance.val());
       const Space space = make_space();
-      SpaceAdjoint adjoint = zero_adjoint(space);
+      SpaceAdjoint adjoint(space);
       distances_adjoint_step(space, 0, n, slope.data(), sums.data(), adjoint);
+      adjoint.add_pull(space);
       Partials partials;
       partials.add_matrix(z, adjoint.z);
       partials.add_matrix(weight, adjoint.weight);

@@ -21,7 +21,7 @@ real tuned_likelihood(matrix z,
                       data array[,] int blocks,
                       data array[] int option,
                       data array[] int lapse_row,
-                      data array[,] int shards,
+                      data int n_shards,
                       data int n_threads);
 
 /** A built-in kernel, in its own unit, as the tau, rate, floor and exponent of kernel.hpp. */
@@ -51,12 +51,12 @@ real embedding_log_likelihood(matrix z,
                               data array[,] int blocks,
                               data array[] int option,
                               data array[] int lapse_row,
-                              data array[,] int shards,
+                              data int n_shards,
                               data int n_threads) {
   if (kernel > 0) {
     real total = tuned_likelihood(z, weight, rho, kernel_shape(kernel, theta, slope), lapse,
                                   sharpness, kernel == 1, euclidean, smoothing, pair_row,
-                                  pair_first, pair_second, blocks, option, lapse_row, shards,
+                                  pair_first, pair_second, blocks, option, lapse_row, n_shards,
                                   n_threads);
     if (!is_nan(total)) {
       return total;

@@ -157,7 +157,7 @@ inline double add_block(const Block& block, const double* table, const People& p
       slope[i] = (chance - p) * inverse;
       by_sharpness[i] = 0;
     }
-    if (lapses) scatter_add(slope, person, n, by_people.lapse.data());
+    if (lapses) add_by_runs(slope, person, n, by_people.lapse.data());
 
     for (int r = 0; r < block.n_options; ++r) {
       const double selected = r < block.n_select;
@@ -175,7 +175,7 @@ inline double add_block(const Block& block, const double* table, const People& p
       }
       scatter_add(slope, pairs(r), n, by_log_similarity);
     }
-    if (sharpened) scatter_add(by_sharpness, person, n, by_people.sharpness.data());
+    if (sharpened) add_by_runs(by_sharpness, person, n, by_people.sharpness.data());
   }
   unsafe += underflows;
   return total;

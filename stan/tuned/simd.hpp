@@ -68,6 +68,17 @@ __attribute__((noinline)) inline void scatter_add(const double* values, const in
   for (int i = 0; i < n; ++i) table[index[i] - 1L] += values[i];
 }
 
+// For indices that come in runs, where each addition of `scatter_add` would wait for the last.
+inline void add_by_runs(const double* values, const int* index, int n, double* table) {
+  for (int start = 0, end; start < n; start = end) {
+    for (end = start + 1; end < n && index[end] == index[start];) ++end;
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int i = start; i < end; ++i) sum += values[i];
+    table[index[start] - 1L] += sum;
+  }
+}
+
 #if defined(__x86_64__) && defined(__GNUC__)
 template <typename Work>
 __attribute__((target("avx512f,avx512dq,avx512vl,avx2,fma"), flatten)) void with_avx512(Work work) {

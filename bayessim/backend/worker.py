@@ -1,0 +1,131 @@
+"""A Stan program with its data in memory, in a process of its own.
+
+A crash in its C++ ends only that process, and killing it stops any computation at once.
+stan/worker/ holds the other end, and describes the messages.
+"""
+
+import math
+import struct
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, cast
+
+import numpy as np
+
+from bayessim.backend.crashes import crash_report
+from bayessim.errors import SamplingError
+
+Values = Mapping[str, Any]
+
+
+class Worker:
+    """Serves one thread at a time. A *position* is a vector on Stan's unconstrained scale."""
+
+    def __init__(self, executable: Path, data: Values, folder: Path) -> None:
+        self._folder = folder
+        try:
+            with (folder / "stdout.txt").open("ab") as console:
+                # The command names the folder, by which an interrupt finds and ends it.
+                self._process = subprocess.Popen(
+                    [executable, folder],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=console,
+                )
+        except OSError as error:
+            raise SamplingError(crash_report(error, folder)) from None
+        self._requests = cast(IO[bytes], self._process.stdin)
+        self._replies = cast(IO[bytes], self._process.stdout)
+        try:
+            self._ask("data", **data)
+        except BaseException:
+            self.close()
+            raise
+
+    def position(self, parameters: Values) -> np.ndarray:
+        return self._ask("unconstrain", **parameters)["position"]
+
+    def variables(self, position: np.ndarray, derived: bool = True) -> dict[str, np.ndarray]:
+        """The parameters and, with `derived`, the transformed parameters."""
+        return self._ask("constrain", position=position, derived=derived)
+
+    def log_density(self, position: np.ndarray, jacobian: bool = True) -> tuple[float, np.ndarray]:
+        """With its gradient."""
+        reply = self._ask("density", position=position, jacobian=jacobian)
+        return float(reply["lp"]), reply["gradient"]
+
+    def checked_position(self, parameters: Values) -> np.ndarray:
+        position = self.position(parameters)
+        value, gradient = self.log_density(position)
+        if not np.isfinite(value + gradient.sum()):
+            raise SamplingError(f"Stan cannot start from a point whose log density is {value}.")
+        return position
+
+    def optimise(
+        self, init: Values, iterations: int, jacobian: bool = False
+    ) -> dict[str, np.ndarray]:
+        """The variables after a climb by L-BFGS, and their log density as "lp"."""
+        start = self.checked_position(init)
+        top = self._ask("optimise", position=start, iterations=iterations, jacobian=jacobian)
+        return self.variables(top["position"]) | {"lp": top["lp"]}
+
+    def leapfrog(
+        self, position: np.ndarray, momentum: np.ndarray, stride: np.ndarray, steps: int
+    ) -> dict[str, np.ndarray]:
+        """See `leapfrog` in worker.hpp."""
+        return self._ask(
+            "leapfrog", position=position, momentum=momentum, stride=stride, steps=steps
+        )
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._replies.close()
+        with suppress(OSError):  # a request may be left half written
+            self._requests.close()
+
+    def _ask(self, word: str, /, **arrays: Any) -> dict[str, np.ndarray]:
+        parts = [_text(word), _counts(len(arrays))]
+        for name, value in arrays.items():
+            array = np.asarray(value)
+            whole = array.dtype.kind in "biu"
+            parts += [_text(name), _counts(whole, array.ndim, *array.shape)]
+            parts.append(array.astype(np.int32 if whole else float, copy=False).tobytes("F"))
+        try:
+            self._requests.write(b"".join(parts))
+            self._requests.flush()
+            error, reply = self._read_text(), {}
+            for _ in range(self._read_count()):
+                name = self._read_text()
+                shape = [self._read_count() for _ in range(self._read_count())]
+                reply[name] = np.frombuffer(self._read(8 * math.prod(shape))).reshape(
+                    shape, order="F"
+                )
+        except (OSError, EOFError) as ended:
+            code = self._process.wait()
+            raise SamplingError(crash_report(ended, self._folder, code)) from None
+        if error:
+            raise SamplingError(f"Stan stopped with an error.\n{error}")
+        return reply
+
+    def _read(self, size: int) -> bytes:
+        content = self._replies.read(size)
+        if len(content) < size:
+            raise EOFError("Its process ended without an answer.")
+        return content
+
+    def _read_count(self) -> int:
+        return struct.unpack("i", self._read(4))[0]
+
+    def _read_text(self) -> str:
+        return self._read(self._read_count()).decode(errors="replace")
+
+
+def _counts(*counts: int) -> bytes:
+    return struct.pack(f"{len(counts)}i", *counts)
+
+
+def _text(text: str) -> bytes:
+    return _counts(len(text)) + text.encode()

@@ -1,0 +1,44 @@
+"""Whether the data fill all the axes that `dimensions="auto"` allows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bayessim.backend.build import Program
+from bayessim.backend.run import Stretch, runner
+from bayessim.model import langevin, starts
+from bayessim.model.chains import first_state
+from bayessim.model.layout import Layout
+from bayessim.model.progress import Progress
+from bayessim.posterior.dimensions import LEAST_SHARE, axis_variances
+
+PILOT_WARMUP, PILOT_DRAWS = 40, 20
+
+
+def pilot(
+    layout: Layout,
+    widths: Mapping[str, float],
+    program: Program,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> np.ndarray:
+    """Coordinates as (draw, stimulus, dimension), from one brief chain that is then thrown away."""
+    progress.plan(starts.SEARCH_ITERATIONS + (PILOT_WARMUP + PILOT_DRAWS) * langevin.STEPS)
+    [point] = starts.searched_points(layout, program, 1, 1, rng, 1, progress)
+    state = first_state(starts.sampling_init(layout, point), widths)
+    with runner(program, layout.data) as stan:
+
+        def run(_: object) -> Stretch:
+            with stan.worker() as worker:
+                dynamics = langevin.Dynamics(worker, state, rng, progress.advance)
+                dynamics.warm_up(PILOT_WARMUP)
+                return dynamics.sample(PILOT_DRAWS, 1)
+
+        [draws] = stan.each(run, [None], 1, progress.tick)
+    z = draws.variables["z_raw"] * draws.variables["axis_factor"][:, None]
+    return z - z.mean(axis=1, keepdims=True)
+
+
+def is_filled(z: np.ndarray) -> bool:
+    """By the rule of `fit.dimensions()`: the narrowest principal axis matters too."""
+    return bool(np.median(axis_variances(z)[1][:, -1]) >= LEAST_SHARE)
