@@ -18,7 +18,7 @@ from bayessim.errors import ToolchainError
 
 PROGRAM, HEADER = "program.stan", "externals.hpp"
 WORKER_HEADER, WORKER_MAIN = "worker.hpp", "worker.cpp"
-# These come last, to undo a user's -ffast-math: it breaks simd_exp's rounding and Stan's NaN checks.
+# These come last, to undo a user's -ffast-math, which breaks simd_exp and Stan's checks for NaN.
 EXACT_FLAGS = "-fno-fast-math -fno-associative-math -fno-finite-math-only"
 # None of these changes a result or an ABI. No -march: tuned/simd.hpp says why.
 TUNED_FLAGS = "-fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast"

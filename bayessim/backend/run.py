@@ -17,6 +17,7 @@ from bayessim.backend.build import Program
 from bayessim.backend.commands import plain_temporary_folder
 from bayessim.backend.crashes import crash_report
 from bayessim.backend.stopping import kill_processes_in, scratch_folder
+from bayessim.backend.toolchain import quiet_cmdstanpy
 from bayessim.backend.worker import Values, Worker
 from bayessim.errors import SamplingError
 
@@ -56,6 +57,7 @@ def available_cores() -> int:
     return int(joblib.cpu_count())
 
 
+@quiet_cmdstanpy()
 def versions() -> dict[str, str]:
     major, minor = cmdstanpy.cmdstan_version() or ("?", "?")
     return {"cmdstan": f"{major}.{minor}", "cmdstanpy": cmdstanpy.__version__}
@@ -190,7 +192,7 @@ class Runner:
     @contextmanager
     def _output_folder(self) -> Iterator[Path]:
         self._check_running()
-        with tempfile.TemporaryDirectory(dir=self._folder) as name:
+        with quiet_cmdstanpy(), tempfile.TemporaryDirectory(dir=self._folder) as name:
             try:
                 yield Path(name)
             except (RuntimeError, ValueError, OSError, LookupError) as error:

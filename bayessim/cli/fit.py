@@ -19,6 +19,11 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     parser.add_argument("--start", metavar="FIT.nc", help="an earlier fit to start from")
     parser.add_argument(
+        "--checkpoint",
+        metavar="FOLDER",
+        help="keep the work here as it is done, so that the same command resumes a killed fit",
+    )
+    parser.add_argument(
         "--strict", action="store_true", help="exit with 3 if the fit did not converge"
     )
     options.add_model_options(parser)
@@ -35,7 +40,8 @@ def run(args: argparse.Namespace) -> int:
     start = load(args.start) if args.start else None
     tell(f"{trials}\nFitting; the result goes to {path}")
     with own_verdicts():
-        fit = model.fit(trials, start=start, **options.sampler_settings(args))
+        settings = options.sampler_settings(args)
+        fit = model.fit(trials, start=start, checkpoint=args.checkpoint, **settings)
     with claimed(args.output, default) as path:
         fit.save(path)
     print_fit(fit)

@@ -8,6 +8,7 @@ from typing import Any
 from bayessim.cli.files import is_saved_fit
 from bayessim.errors import InputError
 from bayessim.model.model import Model
+from bayessim.model.settings import SAMPLERS
 from bayessim.similarity.kernels import KERNELS, Kernel
 from bayessim.similarity.priors import Prior
 from bayessim.trials import Trials, read_trials
@@ -17,6 +18,7 @@ PAPER = {"lapse": False, "smoothing": 0.0, "sensitivity": False}
 MODEL_OPTIONS = ("attention", "lapse", "sharpness", "sensitivity", "smoothing", "max_dimensions")
 SAMPLER_OPTIONS = (
     "seed",
+    "sampler",
     "chains",
     "draws",
     "warmup",
@@ -166,12 +168,17 @@ def models_from(
 def add_sampler_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("sampling").add_argument
     add("--seed", type=int, metavar="N", help="by default a fresh one, which is printed and saved")
+    add(
+        "--sampler",
+        choices=SAMPLERS,
+        help="nuts is exact, langevin is fast (default: auto, which takes nuts for small studies)",
+    )
     add("--chains", type=int, metavar="N", help="default: 4")
     add("--draws", type=int, metavar="N", help="for each chain (default: as the verdict asks)")
     add("--warmup", type=int, metavar="N", help="iterations of tuning for each chain")
     add("--thin", type=int, metavar="N", help="iterations for each kept draw")
-    add("--target-accept", type=float, metavar="SHARE", help="raise it against divergences")
-    add("--max-tree-depth", type=int, metavar="N", help="caps the steps of one iteration")
+    add("--target-accept", type=float, metavar="SHARE", help="raise it for smaller steps")
+    add("--max-tree-depth", type=int, metavar="N", help="caps the steps of one iteration of NUTS")
     add("--engine", choices=("tuned", "stan"), help="stan: the Stan language alone, without C++")
     add("--cores", type=int, metavar="N", help="default: all that this process may use")
     add("--progress", action=_SWITCH, help="show a bar (default: in a terminal)")

@@ -101,7 +101,8 @@ def _matching_rows(trials: Trials, other: Trials) -> np.ndarray | None:
     if trials.fingerprint == other.fingerprint:
         return np.arange(len(trials))
     order, other_order = (
-        np.lexsort((*t.shown.T, t.type_index, t.participant, t.group)) for t in (trials, other)
+        np.lexsort((*t.sorted_codes("shown").T, t.type_index, t.participant, t.group))
+        for t in (trials, other)
     )
     if trials[order].fingerprint != other[other_order].fingerprint:
         return None

@@ -12,6 +12,7 @@ from bayessim.backend.files import write_output
 from bayessim.design.request import one_of
 from bayessim.errors import InputError
 from bayessim.trials import read_trials, write_table
+from bayessim.trials.table import UnclearTrials
 
 FORMATS = ("csv", "json")
 
@@ -56,5 +57,5 @@ def _holds_answers(path: Path) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
             return bool(read_trials(path, skip_bad_rows=True))
-    except InputError:
-        return False
+    except InputError as error:
+        return isinstance(error, UnclearTrials)

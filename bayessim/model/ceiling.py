@@ -10,7 +10,7 @@ from bayessim.model import langevin, starts
 from bayessim.model.chains import first_state
 from bayessim.model.layout import Layout
 from bayessim.model.progress import Progress
-from bayessim.posterior.dimensions import LEAST_SHARE, axis_variances
+from bayessim.posterior.dimensions import dimension_counts
 
 PILOT_WARMUP, PILOT_DRAWS = 40, 20
 
@@ -41,4 +41,4 @@ def pilot(
 
 def is_filled(z: np.ndarray) -> bool:
     """By the rule of `fit.dimensions()`: the narrowest principal axis matters too."""
-    return bool(np.median(axis_variances(z)[1][:, -1]) >= LEAST_SHARE)
+    return bool(np.median(dimension_counts(z, np.ones_like(z[:, 0]))) >= z.shape[2])

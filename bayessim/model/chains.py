@@ -132,7 +132,9 @@ class _Chain:
         n_runs = min(-(-wanted // max(1, length)), wanted // 2)  # cmdstanpy cannot read one draw
         runs = []
         for kept in np.array_split(np.arange(wanted), n_runs):
-            runs.append(self._piece(partial(self._drawn, state, len(kept), thin), len(kept) * a_draw))
+            runs.append(
+                self._piece(partial(self._drawn, state, len(kept), thin), len(kept) * a_draw)
+            )
             state = runs[-1].state
         variables, statistics = [run.variables for run in runs], [run.statistics for run in runs]
         return Stretch(state, _concatenated(variables), _concatenated(statistics))
@@ -151,7 +153,9 @@ class _Chain:
 
     def _drawn(self, state: ChainState, draws: int, thin: int, rng: np.random.Generator) -> Stretch:
         if self.settings.sampler == "nuts":
-            return nuts.Nuts(self.stan, self.settings, rng, self.progress).sample(state, draws, thin)
+            return nuts.Nuts(self.stan, self.settings, rng, self.progress).sample(
+                state, draws, thin
+            )
         with self.stan.worker() as worker:
             return langevin.Dynamics(worker, state, rng, self.progress.advance).sample(draws, thin)
 

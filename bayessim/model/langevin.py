@@ -43,7 +43,7 @@ class _Iteration:
 
 
 class Dynamics:
-    """One chain in motion. `advance` is told how many gradients each iteration was meant to take."""
+    """One chain in motion. `advance` is told the usual number of gradients at each iteration."""
 
     def __init__(
         self,

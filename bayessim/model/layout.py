@@ -9,7 +9,7 @@ from scipy.linalg import helmert
 from bayessim.errors import InputError
 from bayessim.model.lapses import Lapses
 from bayessim.model.pair_table import pair_table
-from bayessim.similarity.kernels import SLOPE, Exponential
+from bayessim.similarity.kernels import SLOPE
 from bayessim.trials import Displays, Trials
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class Layout:
 
     @property
     def relative_floor(self) -> bool:
-        prior = self.kernel.priors.get("gamma") if isinstance(self.kernel, Exponential) else None
+        prior = self.kernel.priors.get("gamma") if self.kernel.stan_number == 1 else None
         return prior is not None and prior.support(0) == (0, np.inf)
 
     @cached_property

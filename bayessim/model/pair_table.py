@@ -37,7 +37,9 @@ def pair_table(trials: Trials, attention_row: np.ndarray, lapse_row: np.ndarray)
     options, order, blocks = [], [], []
     for (kind, rows), flat in zip(trials.by_type(), by_type, strict=True):
         pairs = flat.reshape(len(rows), -1)
-        places = np.sort(pairs // NEARBY_PAIRS, axis=1).T[:3] if len(distinct) > CACHED_PAIRS else []
+        places = (
+            np.sort(pairs // NEARBY_PAIRS, axis=1).T[:3] if len(distinct) > CACHED_PAIRS else []
+        )
         nearby = np.lexsort([lapse_row[rows], *places[::-1]])
         options.append(pairs[nearby].T.ravel())
         order.append(rows[nearby])

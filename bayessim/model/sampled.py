@@ -330,8 +330,8 @@ def _sized(asked: Settings, study: Study, draws: int | None) -> Settings:
 
 def _draws_of(fit: Fit, halve: bool = False) -> dict[str, xr.Dataset]:
     posterior, statistics = (
-        fit.idata[name].to_dataset().drop_vars(["chain", "draw"])
-        for name in ("posterior", "sample_stats")
+        group.drop_vars(["chain", "draw"])
+        for group in (fit.posterior, fit.idata["sample_stats"].to_dataset())
     )
     if halve:
         first = posterior.sizes["draw"] % 2

@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import psutil
 import xarray as xr
 from arviz_stats import ess, loo
 from arviz_stats.base import array_stats
 from scipy.special import logsumexp
 
+from bayessim.backend.machine import free_memory
 from bayessim.errors import InputError
 from bayessim.posterior.monte_carlo import error_of_sum
 from bayessim.posterior.predictor import Predictor
@@ -69,7 +69,7 @@ def empty_matrix(
 ) -> np.ndarray:
     """(draw, trial), or a refusal that names the `method` of a fit which needs no such matrix."""
     needed = np.dtype(dtype).itemsize * predictor.n_draws * len(trials)
-    if needed > (free := psutil.virtual_memory().available):
+    if needed > (free := free_memory()):
         raise InputError(
             f"The {content} of {len(trials):,} trials under {predictor.n_draws:,} draws would "
             f"take {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. fit.{method} and "

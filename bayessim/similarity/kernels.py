@@ -132,11 +132,6 @@ class Exponential(Kernel):
         # A user's Stan code gets beta as a number. In their unit of 4, 1 is the usual slope.
         if self.beta is None and isinstance(self.tau, Prior):
             object.__setattr__(self, "beta", 1.0)
-        if isinstance(self.gamma, Prior) and list(self.parameters)[-1] != "gamma":
-            raise InputError(  # the program would take the last parameter for the floor
-                f"{type(self).__name__} adds parameters to Exponential, so it cannot learn gamma. "
-                "Fix gamma at a number, or derive the class from bs.Kernel and list all its fields."
-            )
 
     def log_similarity(self, distance: np.ndarray, tau: Any, beta: Any, gamma: Any) -> np.ndarray:
         decay = -beta * distance**tau

@@ -72,7 +72,7 @@ class Displays:
             return NotImplemented
         return (
             all(set(getattr(self, name)) == set(getattr(other, name)) for name in CODED.values())
-            and all(np.array_equal(self._sorted_codes(n), other._sorted_codes(n)) for n in CODED)
+            and all(np.array_equal(self.sorted_codes(n), other.sorted_codes(n)) for n in CODED)
             and np.array_equal(self.rt_ms, other.rt_ms, equal_nan=True)
             and set(self._carried) == set(other._carried)
             and all(
@@ -136,7 +136,7 @@ class Displays:
         """The trial table with empty answer columns, to be filled in and read as trials."""
         return frame_for_users(self._frame(answered=False))
 
-    def _sorted_codes(self, name: str) -> np.ndarray:
+    def sorted_codes(self, name: str) -> np.ndarray:
         """Codes into the labels sorted as text, so that their order makes no difference."""
         labels = getattr(self, CODED[name])
         return recode(getattr(self, name), labels, sorted(labels))

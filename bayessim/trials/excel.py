@@ -19,7 +19,7 @@ from bayessim.errors import InputError
 from bayessim.trials import grid, limits
 from bayessim.trials.columns import header_key
 from bayessim.trials.opening import reading
-from bayessim.trials.table import Table
+from bayessim.trials.table import Table, UnclearTrials
 from bayessim.trials.text import cell_text, quote_some
 
 _ROW, _FORMULA, _VALUE, _MERGED = (
@@ -49,7 +49,7 @@ def read_excel(path: Path, known: Collection[str], sheet: str | None) -> Table:
             preview = _preview(sheets[sheet])
             header = preview[grid.find_header(preview, known)[0]][0] if preview else 0
             if below := next((cell for row, cell in uncalculated if row >= header), None):
-                raise InputError(
+                raise UnclearTrials(
                     f"{source}, cell {below}: the formula has never been calculated, so the file "
                     "holds no value for it. Open the workbook in a spreadsheet program, "
                     "recalculate it and save it."

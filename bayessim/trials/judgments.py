@@ -166,7 +166,7 @@ class Trials(Displays):
     @cached_property
     def fingerprint(self) -> str:
         """A hash of each trial's stimuli, answer, type, participant and group, in order."""
-        shown = self._sorted_codes("shown")
+        shown = self.sorted_codes("shown")
         for kind, rows in self.by_type():
             # Within these runs of columns the order means nothing.
             if kind.odd_one_out:

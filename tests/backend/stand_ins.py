@@ -7,8 +7,9 @@ import psutil
 
 MAKEFILE = """\
 CMDSTAN_VERSION := {version}.0
+COMPILE = sh compiler.sh $@ $(if $(USER_HEADER),tuned,stan) $(CXXFLAGS)
 %: %.stan
-\t@sh compiler.sh $@ $(if $(USER_HEADER),tuned,stan) $(CXXFLAGS)
+\t@$(if $(CMDSTAN_MAIN),echo worker >$@,$(COMPILE))
 """
 COMPILER = """\
 echo $2 >>builds

@@ -10,7 +10,7 @@ import pytest
 
 from bayessim.backend import build as building
 from bayessim.backend import toolchain
-from bayessim.backend.build import build
+from bayessim.backend.build import Program, build
 from bayessim.errors import BayessimWarning, InputError, ToolchainError
 from tests.backend.stand_ins import FakeCmdStan, commands_naming, wait_until
 
@@ -54,8 +54,9 @@ def test_a_changed_source_is_rebuilt_however_deeply_included(cmdstan, bare, monk
         lambda file: file.chmod(0o644),
         lambda file: file.unlink(),
         lambda file: file.with_suffix(".sha256").unlink(),
+        lambda file: Program(file, "tuned").worker.write_bytes(b"work"),
     ],
-    ids=["empty", "cut short", "altered", "not executable", "missing", "no checksum"],
+    ids=["empty", "cut short", "altered", "not executable", "missing", "no checksum", "worker"],
 )
 def test_a_damaged_entry_is_rebuilt(cmdstan, damage):
     executable = build("embedding").executable

@@ -1,5 +1,6 @@
 """Real chains of the real program, some of which crash or are stopped."""
 
+import itertools
 import os
 import shlex
 import signal
@@ -17,6 +18,8 @@ from bayessim.backend import crashes, make
 from bayessim.backend.build import Program, build
 from bayessim.backend.run import runner
 from bayessim.backend.stopping import stoppable
+from bayessim.backend.toolchain import Toolchain
+from bayessim.backend.worker import Worker
 from bayessim.errors import SamplingError
 from bayessim.model.chains import first_state
 from tests.backend.stand_ins import commands_naming, wait_until
@@ -27,11 +30,15 @@ SHORT = {"draws": 10, "warmup": 50, "thin": 1, "check": False, "seed": 0, "cores
 NUTS = {"warmup": 0, "draws": 20, "seed": 1, "target_accept": 0.8, "max_tree_depth": 5}
 # Ctrl-C and schedulers signal the whole group; a stop button or `kill` may signal Python alone.
 SIGNALLED = pytest.mark.parametrize(
-    ("send", "thread"),
+    ("send", "thread", "sampler"),
     [
-        (os.kill, "main"),
-        pytest.param(os.killpg, "main", marks=pytest.mark.slow),
-        pytest.param(os.kill, "worker", marks=pytest.mark.slow),
+        (os.kill, "main", "nuts"),
+        (os.kill, "main", "langevin"),
+        *(
+            pytest.param(send, thread, sampler, marks=pytest.mark.slow)
+            for send, thread in ((os.killpg, "main"), (os.kill, "worker"))
+            for sampler in ("nuts", "langevin")
+        ),
     ],
 )
 # Like a notebook's kernel, it lives on after an interrupt.
@@ -40,7 +47,8 @@ import sys, bayessim as bs
 from concurrent.futures import ThreadPoolExecutor
 from bayessim.backend.stopping import stoppable
 def fit():
-    bs.Model(dimensions=2).fit(sys.argv[1], warmup=200_000, chains=4, cores=2, progress=False)
+    bs.Model(dimensions=2).fit(sys.argv[1], sampler=sys.argv[3], warmup=50, draws=2, thin=2_000_000,
+        chains=4, cores=2, progress=True)
 try:
     if sys.argv[2] == "main":
         fit()
@@ -82,7 +90,9 @@ def wrapped(folder, commands):
         f'"${{all[@]}}"; }}\nif [[ "$*" == *method=sample* ]]; then\n{commands}\nelse real; fi\n'
     )
     script.chmod(0o755)
-    return Program(script, "tuned")
+    program = Program(script, "tuned")
+    program.worker.symlink_to(build("embedding").worker)
+    return program
 
 
 def test_other_data_and_other_models_need_no_compiler(chain, scratch, monkeypatch):
@@ -92,16 +102,24 @@ def test_other_data_and_other_models_need_no_compiler(chain, scratch, monkeypatc
     assert not list(scratch.iterdir())
 
 
-def test_saved_gradients_are_those_of_the_potential_at_the_saved_positions(chain):
+def test_the_worker_and_cmdstan_have_one_log_density(chain):
     program, data, state = chain
     with runner(program, data) as stan:
-        run = stan.sample(state, **NUTS | {"warmup": 10, "draws": 2}, gradients=True)
-        density, gradient = stan.log_density(run.state.position, jacobian=True)
-    z = run.state.position["z_raw"]
-    assert run.gradients.shape == run.unconstrained.shape == (12, len(state.inv_metric))
-    assert run.unconstrained[-1, : z.size] == pytest.approx(z.ravel("F"), rel=1e-5)
-    assert -run.gradients[-1] == pytest.approx(gradient, rel=1e-3, abs=1e-3)
+        run = stan.sample(state, **NUTS)
+        density, _ = stan.log_density(run.state.position, jacobian=True)
     assert run.statistics["lp"][-1] == pytest.approx(density, rel=1e-6)
+
+
+def test_the_workers_gradient_is_the_slope_of_its_density(chain):
+    program, data, state = chain
+    with runner(program, data) as stan, stan.worker() as worker:
+        position = worker.position(state.position)
+        slopes = [
+            (worker.log_density(position + step)[0] - worker.log_density(position - step)[0]) / 2e-6
+            for step in 1e-6 * np.eye(len(position))
+        ]
+        assert worker.log_density(position)[1] == pytest.approx(slopes, abs=1e-5)
+        assert worker.variables(position)["z_raw"] == pytest.approx(state.position["z_raw"])
 
 
 def test_bad_data_is_reported_in_stans_words(chain):
@@ -120,7 +138,7 @@ def test_an_impossible_start_is_reported_in_stans_words(chain):
     with runner(program, data) as stan:
         with pytest.raises(SamplingError, match="Rejecting initial value"):
             stan.sample(type(state)(start, state.inv_metric, 0.1), **NUTS)
-        with pytest.raises(SamplingError, match="Rejecting initial value"):
+        with pytest.raises(SamplingError, match="cannot start from a point"):
             stan.optimise(start, 10)
 
 
@@ -142,6 +160,50 @@ def test_one_crashing_chain_fails_the_fit_and_ends_the_others(
     assert not commands_naming(scratch) and not list(scratch.iterdir())
 
 
+def test_a_worker_that_crashes_fails_the_fit_and_spares_python(scratch, monkeypatch):
+    leapfrog, calls = Worker.leapfrog, itertools.count()
+
+    def crashing(worker, *arguments):
+        if next(calls) == 30:
+            worker._process.send_signal(signal.SIGSEGV)
+        return leapfrog(worker, *arguments)
+
+    monkeypatch.setattr(Worker, "leapfrog", crashing)
+    with pytest.raises(SamplingError, match="Segmentation"):
+        MODEL.fit(simulated(), sampler="langevin", **SHORT)
+    assert not commands_naming(scratch) and not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("sampler", ["nuts", "langevin"])
+def test_a_comma_in_the_temporary_folder(tmp_path, monkeypatch, sampler):
+    (tmp_path / "Doe, Jo").mkdir()
+    expected = MODEL.fit(simulated(), sampler=sampler, chains=1, **SHORT)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "Doe, Jo"))
+    monkeypatch.setattr("cmdstanpy.model._TMPDIR", str(tmp_path / "Doe, Jo"), raising=False)
+    fit = MODEL.fit(simulated(), sampler=sampler, chains=1, **SHORT)
+    assert fit.posterior.identical(expected.posterior)
+
+
+@pytest.mark.slow
+def test_a_users_fast_math_changes_no_number(chain, tmp_path, monkeypatch):
+    program, data, state = chain
+    environment = Toolchain.environment
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(
+        Toolchain,
+        "environment",
+        lambda self: (
+            (found := environment(self)) | {"CXXFLAGS": found["CXXFLAGS"] + " -ffast-math"}
+        ),
+    )
+    results = []
+    for each in (program, build("embedding")):
+        with runner(each, data) as stan:
+            results.append(np.hstack(stan.log_density(state.position)))
+    assert each.engine == "tuned" and each != program
+    np.testing.assert_allclose(*results, rtol=1e-10, atol=1e-10)
+
+
 @pytest.mark.parametrize("kept", ["-c 0", "-c 2000", "-n -8", "-c -1500"])
 def test_output_cut_short_by_a_full_disk_is_an_error(chain, tmp_path, monkeypatch, kept):
     """CmdStan does not notice that a write failed, and ends as if all were well."""
@@ -157,21 +219,27 @@ def test_output_cut_short_by_a_full_disk_is_an_error(chain, tmp_path, monkeypatc
 
 
 @contextmanager
-def endless_fit(tmp_path, scratch, thread):
+def endless_fit(tmp_path, scratch, thread, sampler):
     """Another process, with two chains running and two waiting."""
     simulated().to_frame().to_csv(tmp_path / "trials.csv", index=False)
-    with subprocess.Popen(
-        [sys.executable, "-c", ENDLESS, tmp_path / "trials.csv", thread],
-        env=os.environ | {"TMPDIR": str(scratch)},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-    ) as process:
+    with (
+        (tmp_path / "bar").open("w") as bar,
+        subprocess.Popen(
+            [sys.executable, "-c", ENDLESS, tmp_path / "trials.csv", thread, sampler],
+            env=os.environ | {"TMPDIR": str(scratch)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=bar,
+            text=True,
+            start_new_session=True,
+        ) as process,
+    ):
 
         def sampling():
             assert process.poll() is None
-            return sum("method=sample" in command for command in commands_naming(scratch)) == 2
+            word = "method=sample" if sampler == "nuts" else "-worker"
+            running = sum(word in command for command in commands_naming(scratch))
+            return running == 2 and b"Sampling" in (tmp_path / "bar").read_bytes()
 
         try:
             wait_until(sampling)
@@ -182,8 +250,10 @@ def endless_fit(tmp_path, scratch, thread):
 
 
 @SIGNALLED
-def test_an_interrupt_ends_every_chain_and_leaves_no_files(chain, tmp_path, scratch, send, thread):
-    with endless_fit(tmp_path, scratch, thread) as process:
+def test_an_interrupt_ends_every_chain_and_leaves_no_files(
+    chain, tmp_path, scratch, send, thread, sampler
+):
+    with endless_fit(tmp_path, scratch, thread, sampler) as process:
         send(process.pid, signal.SIGINT)
         assert process.stdout.readline() == "interrupted\n"
         assert not commands_naming(scratch)
@@ -193,8 +263,10 @@ def test_an_interrupt_ends_every_chain_and_leaves_no_files(chain, tmp_path, scra
 
 
 @SIGNALLED
-def test_sigterm_ends_every_chain_and_leaves_no_files(chain, tmp_path, scratch, send, thread):
-    with endless_fit(tmp_path, scratch, thread) as process:
+def test_sigterm_ends_every_chain_and_leaves_no_files(
+    chain, tmp_path, scratch, send, thread, sampler
+):
+    with endless_fit(tmp_path, scratch, thread, sampler) as process:
         send(process.pid, signal.SIGTERM)
         assert process.wait(60) == -signal.SIGTERM
         assert not commands_naming(scratch) and not list(scratch.iterdir())

@@ -81,14 +81,14 @@ def test_a_subclass_that_replaces_one_twin_is_refused():
             bs.Model(kind(), 2).fit(TRIALS, seed=1)
 
 
-def test_a_floor_that_is_not_the_last_parameter_must_be_fixed():
+def test_a_subclass_with_further_parameters_keeps_its_floor_as_it_is():
     @dataclass(frozen=True, kw_only=True)
     class Shifted(bs.Exponential):
         shift: float = 1.0
         stan_code = Logistic.stan_code
 
-    with pytest.raises(bs.InputError, match="cannot learn gamma"):
-        Shifted()
+    # The program would take the last parameter for the floor.
+    assert bs.Model(Shifted(), 2).study(TRIALS).data["relative_floor"] == 0
     absent = kernel_from_dict(kernel_to_dict(Shifted(gamma=0)) | {"name": "Forgotten"})
     assert absent.parameters == Shifted(gamma=0).parameters
 

@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import bayessim as bs
-from bayessim.model import chains
+from bayessim.model import chains, layout
 from tests.fits import KERNEL, QUICK, coordinates, displays
 
 BRIEF = QUICK | {"warmup": 50, "draws": 20, "max_tree_depth": 5}
@@ -45,10 +45,11 @@ def test_the_draws_give_the_likelihood_that_stan_computed(fit, trials):
     np.testing.assert_allclose(total, stans, rtol=1e-6)
 
 
-def test_a_seed_gives_the_same_draws_on_any_number_of_cores(trials):
+@pytest.mark.parametrize("sampler", ["nuts", "langevin"])
+def test_a_seed_gives_the_same_draws_on_any_number_of_cores(trials, sampler):
     model = bs.Model(dimensions=2)
     one, two, other = (
-        model.fit(trials, **BRIEF | {"seed": seed, "cores": cores})
+        model.fit(trials, sampler=sampler, **BRIEF | {"seed": seed, "cores": cores})
         for seed, cores in ((3, 1), (3, 2), (4, 1))
     )
     xr.testing.assert_identical(one.posterior, two.posterior)
@@ -68,8 +69,10 @@ def test_each_chain_has_a_start_of_its_own(trials):
     assert not np.allclose(first["z_raw"], second["z_raw"])
 
 
-def test_the_stan_language_engine_samples_alone(trials, subject):
-    fit = bs.Model(dimensions=2).fit(trials[:200], seed=1, engine="stan", **BRIEF | {"chains": 1})
+@pytest.mark.parametrize("sampler", ["nuts", "langevin"])
+def test_the_stan_language_engine_samples_alone(trials, subject, sampler):
+    options = BRIEF | {"chains": 1, "engine": "stan", "sampler": sampler}
+    fit = bs.Model(dimensions=2).fit(trials[:200], seed=1, **options)
     assert fit.info["engine"] == "stan"
     assert bs.similarity_correlation(fit.similarity(), subject.similarity()) > 0.8
 
@@ -118,10 +121,22 @@ def test_a_fit_warns_when_the_data_fill_all_dimensions(trials):
     assert any("fill all 1" in str(warning.message) for warning in caught)
 
 
+def test_the_ceiling_rises_where_the_data_fill_it_and_stays_for_later_runs(monkeypatch, trials):
+    monkeypatch.setattr(layout, "CEILING_RANGE", (3, 3))
+    subject = bs.VirtualSubject(coordinates(20, 4), KERNEL)
+    rich = subject.respond(displays(subject.stimuli, 1200), seed=1)
+    fit = bs.Model().fit(rich, seed=1, **QUICK)
+    assert (fit.posterior.sizes["dimension"], fit.dimensions().count) == (6, 4)
+    assert "6 axes" in fit.info["prior_texts"]["coordinates"]
+    assert fit.extend(5, check=False).posterior.sizes["dimension"] == 6
+    assert bs.Model().fit(rich, seed=1, start=fit, **BRIEF).posterior.sizes["dimension"] == 6
+    assert bs.Model().fit(trials, seed=1, **BRIEF).posterior.sizes["dimension"] == 3
+
+
 def test_the_progress_bar_runs_to_its_end(trials, capsys):
     bs.Model(dimensions=2).fit(trials, seed=1, progress=True, **BRIEF)
     printed = capsys.readouterr()
-    assert "140/140" in printed.err
+    assert "Done: 100%" in printed.err
     assert not printed.out
 
 

@@ -1,7 +1,11 @@
 """A default fit follows its verdict's advice, and says so."""
 
+import numpy as np
+import pytest
+
 import bayessim as bs
-from bayessim.model import sampled
+from bayessim.model import remedies, sampled
+from bayessim.model.chains import joined
 from bayessim.model.remedies import _longer, next_remedy
 from tests.fits import KERNEL, coordinates, fake_fit, noisy_draws
 
@@ -27,6 +31,31 @@ def test_divergences_get_smaller_steps_up_to_a_limit():
     z = noisy_draws(coordinates(5))
     assert remedy_for(z, divergent=True).target_accept == 0.975
     assert remedy_for(z, divergent=True, target_accept=0.995) is None
+
+
+def test_signs_of_bias_get_smaller_steps():
+    fit = fake_fit(noisy_draws(coordinates(5)))
+    errors = np.full((4, 250), 0.01)
+    fit.idata["sample_stats"].update(joined({"energy_error": errors, "blow_ups": 0 * errors}, 1))
+    fit.info["remedies"] = []
+    assert next_remedy(fit).target_accept == 0.975
+
+
+def test_large_draws_are_spaced_out_to_stay_within_memory(monkeypatch):
+    subject = bs.VirtualSubject(coordinates(), KERNEL)
+    trials = subject.respond(bs.random_displays(subject.stimuli, 200, seed=1), seed=1)
+    for module in (sampled, remedies):
+        monkeypatch.setattr(module, "MOST_BYTES", 20_000)
+    monkeypatch.setattr(sampled, "LEAST_KEPT", 51)
+    monkeypatch.setattr(sampled, "FIRST_DRAWS", 204)
+    with pytest.warns(bs.ConvergenceWarning):
+        fit = bs.Model(KERNEL, 2).fit(trials, seed=1, sampler="langevin", chains=2, warmup=50)
+    statistics = fit.idata["sample_stats"]
+    assert fit.posterior.sizes["draw"] <= 51 and fit.info["thin"] == 16
+    assert "twice the spacing" in str(fit.diagnose())
+    assert statistics["n_steps"].mean() == pytest.approx(16 * 8, rel=0.05)
+    total = sum(part.sum(axis=0) for _, part in fit.predictor.log_likelihood_chunks(trials))
+    np.testing.assert_allclose(total, statistics["total_log_likelihood"].values.ravel())
 
 
 def test_separate_modes_are_not_retried_until_they_hide():

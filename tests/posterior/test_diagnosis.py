@@ -5,7 +5,9 @@ import pytest
 from scipy.signal import lfilter
 from scipy.stats import ortho_group
 
-from bayessim.posterior.diagnosis import tested_pairs as pairs_to_test
+import bayessim as bs
+from bayessim.model.chains import joined
+from bayessim.posterior.convergence import tested_pairs as pairs_to_test
 from tests.fits import coordinates, fake_fit, noisy_draws
 
 TRUTH = coordinates(12)
@@ -86,6 +88,50 @@ def test_the_samplers_own_troubles(name, values, kind, advice):
     fit.idata["sample_stats"][name].values[1] = values
     assert kinds(fit) == [kind]
     assert advice in fit.diagnose().problems[0].advice
+
+
+def test_a_factor_on_all_similarities_is_no_fault():
+    """Where all stimuli are about equally far apart, a stretch changes only the common level."""
+    corners = 0.3 * np.eye(6)
+    z = (
+        np.broadcast_to(corners, (4, 250, 6, 6))
+        * np.array([1, 1.05, 1.1, 1.15])[:, None, None, None]
+    )
+    z = z + np.random.default_rng(0).normal(0, 0.002, z.shape)
+    model = bs.Model(bs.Exponential(tau=1, beta=10, gamma=0), 6, smoothing=0)
+    assert kinds(fake_fit(z, model=model)) == []
+
+
+def test_one_disputed_quantity_among_hundreds_is_counted_as_one():
+    spread = np.random.default_rng(0).normal(size=(4, 250)) + 0.4 * np.arange(4)[:, None]
+    fit = fake_fit(noisy_draws(coordinates(40)), some_spread=((), spread))
+    assert "above 1.02 for 1 of 502 quantities" in fit.diagnose().problems[0].finding
+    assert "safe" not in str(fit.diagnose())
+
+
+@pytest.mark.parametrize(
+    ("correlation", "expected"), [(0.96, ["energy"]), (0.87, ["energy"]), (0.7, [])]
+)
+def test_the_energy_is_judged_before_thinning(correlation, expected):
+    """E-BFMI is twice one less the autocorrelation: 0.08, 0.26 and 0.6."""
+    noise = np.random.default_rng(0).normal(size=(4, 10_001))
+    energy = lfilter([1], [1, -correlation], noise, axis=1)
+    fit = fake_fit(noisy_draws(coordinates(4), draws=2500))
+    thinned = joined({"energy": energy[:, 1:], "energy_jump": np.diff(energy) ** 2}, 4)
+    fit.idata["sample_stats"].update(thinned)
+    assert kinds(fit) == expected
+
+
+@pytest.mark.parametrize(
+    ("error", "blow_ups", "expected"), [(5e-4, 2, []), (3e-3, 0, ["bias"]), (5e-4, 6, ["bias"])]
+)
+def test_the_fast_sampler_is_judged_by_its_worst_chain(error, blow_ups, expected):
+    fit = fake_fit(noisy_draws(TRUTH))
+    errors, counts = np.full((4, 250), 1e-4), np.zeros((4, 250))
+    errors[2], counts[2, :blow_ups] = error, 1
+    fit.idata["sample_stats"].update(joined({"energy_error": errors, "blow_ups": counts}, 1))
+    assert kinds(fit) == expected
+    assert f"ran {blow_ups} of 1,000 iterations again" in fit.diagnose().evidence
 
 
 @pytest.mark.parametrize("count", [3, 33, 208, 2001])

@@ -124,12 +124,33 @@ def test_shards_and_threads_change_nothing(trials, monkeypatch):
     whole = bs.Model().study(trials)
     point = random_point(whole)
     expected = evaluate(whole, point, "tuned")[0]
-    monkeypatch.setattr(pair_table, "OPTIONS_A_SHARD", 1000)
+    monkeypatch.setattr(pair_table, "PAIRS_A_SHARD", 35)
     sharded = bs.Model().study(trials)
     assert sharded.data["n_shards"] == 5
     assert assert_engines_agree(sharded, point, n_threads=3) == pytest.approx(expected, rel=1e-12)
     one, three = (evaluate(sharded, point, "tuned", n_threads=n) for n in (1, 3))
     np.testing.assert_array_equal(one[1], three[1])
+
+
+def test_the_order_that_large_studies_get_changes_nothing(trials, monkeypatch):
+    plain = bs.Model().study(trials)
+    point = random_point(plain)
+    expected = np.hstack(evaluate(plain, point, "tuned"))
+    for name, value in {"TILE": 2, "CACHED_PAIRS": 0, "NEARBY_PAIRS": 16}.items():
+        monkeypatch.setattr(pair_table, name, value)
+    tiled = bs.Model().study(trials)
+    assert not np.array_equal(tiled.data["pair_second"], plain.data["pair_second"])
+    np.testing.assert_allclose(np.hstack(evaluate(tiled, point, "tuned")), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("dimensions", [2, 19])
+def test_few_pairs_among_many_stimuli(dimensions):
+    """These take the weights pair by pair, where the other studies take them by stimulus."""
+    subject = bs.VirtualSubject(coordinates(30), KERNEL)
+    trials = subject.respond(displays(subject.stimuli, 24, groups=("a", "b")), seed=1)
+    study = bs.Model(dimensions=dimensions).study(trials)
+    assert study.data["n_pairs"] < 4 * 2 * study.n_stimuli
+    assert_engines_agree(study, random_point(study))
 
 
 @pytest.mark.slow
@@ -138,7 +159,7 @@ def test_shards_and_threads_change_nothing(trials, monkeypatch):
     ("name", "spread"), [("default", 1), ("individuals", 1), ("paper", 1e4), ("many dimensions", 1)]
 )
 def test_the_cpp_is_clean_under_valgrind(name, spread, trials, tmp_path, monkeypatch):
-    monkeypatch.setattr(pair_table, "OPTIONS_A_SHARD", 2000)
+    monkeypatch.setattr(pair_table, "PAIRS_A_SHARD", 70)
     study = MODELS[name].study(trials)
     point = random_point(study)
     point["z_raw"] *= spread

@@ -1,0 +1,111 @@
+"""The fast sampler, against closed forms and against NUTS."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import bayessim as bs
+from bayessim.backend.run import runner
+from bayessim.model.chains import first_state
+from bayessim.model.langevin import ENERGY_ERROR, Dynamics
+from tests.fits import KERNEL, coordinates, displays
+
+SUBJECT = bs.VirtualSubject(coordinates(9), KERNEL)
+TRIALS = SUBJECT.respond(displays(SUBJECT.stimuli, 150, participants=3), seed=1)
+MODEL = bs.Model(dimensions=2)
+OPTIONS = {"seed": 1, "chains": 2, "cores": 1, "check": False}
+
+
+@pytest.fixture(scope="module")
+def start():
+    study = MODEL.study(TRIALS)
+    program = study.program("tuned")
+    [init] = study.inits(program, 1, None, np.random.default_rng(0), 1)
+    return program, study.data, first_state(init, study.widths)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return MODEL.fit(TRIALS, sampler="langevin", draws=1500, **OPTIONS)
+
+
+def test_the_workers_steps_are_position_verlet(start):
+    program, data, state = start
+    rng = np.random.default_rng(0)
+    with runner(program, data) as stan, stan.worker() as worker:
+        position = worker.position(state.position)
+        momentum, stride = rng.normal(size=len(position)), rng.uniform(0, 0.01, len(position))
+        found = worker.leapfrog(position, momentum, stride, 5)
+        for _ in range(5):
+            middle = position + stride * momentum / 2
+            density, gradient = worker.log_density(middle)
+            energy = np.sum((momentum + stride * gradient / 2) ** 2) / 2 - density
+            momentum = momentum + stride * gradient
+            position = middle + stride * momentum / 2
+    np.testing.assert_allclose(found["position"], position)
+    np.testing.assert_allclose(found["momentum"], momentum)
+    assert found["energy"][-1] == pytest.approx(energy)
+
+
+def test_under_a_constant_likelihood_it_draws_from_the_priors(start):
+    program, data, state = start
+    alike = data | {"pair_second": data["pair_first"]}
+    with runner(program, alike) as stan, stan.worker() as worker:
+        dynamics = Dynamics(worker, state, np.random.default_rng(0))
+        dynamics.warm_up(400)
+        draws = dynamics.sample(1500, 6).variables
+    expected = [
+        (np.log(draws["theta"][:, 1]), stats.norm(0, 0.4)),
+        (np.log(draws["theta"][:, 3]), stats.norm(-9, 4)),
+        (np.log(draws["scale_common"][:, 0]), stats.norm(np.log(0.5), 0.75)),
+        (draws["lapse_location"], stats.norm(-3, 1)),
+    ]
+    for values, prior in expected:
+        assert stats.kstest(values, prior.cdf).statistic < 0.07
+
+
+def test_it_agrees_with_nuts(fit):
+    exact = MODEL.fit(TRIALS, sampler="nuts", draws=1000, thin=1, **OPTIONS)
+    first, second = np.triu_indices(9, 1)
+    ours, theirs = (
+        each.predictor.log_similarity(first, second, 0 * first) for each in (fit, exact)
+    )
+    ours, theirs = ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)
+    gaps = (ours.mean(axis=1) - theirs.mean(axis=1)) / theirs.std(axis=1)
+    assert np.sqrt(np.mean(gaps**2)) < 0.1
+    assert np.median(ours.std(axis=1) / theirs.std(axis=1)) == pytest.approx(1, abs=0.05)
+    assert "NUTS" in str(exact.diagnose()) and exact.info["sampler"] == "nuts"
+
+
+def test_a_fit_says_what_ran_and_carries_its_evidence(fit, tmp_path):
+    fit.save(tmp_path / "fit.nc")
+    longer = bs.load(tmp_path / "fit.nc").extend(50, check=False, cores=1)
+    statistics = longer.idata["sample_stats"]
+    assert longer.info["sampler"] == "langevin" and longer.posterior.sizes["draw"] == 1550
+    assert longer.diagnose().converged and "Langevin" in str(longer.diagnose())
+    assert ENERGY_ERROR / 4 < statistics["energy_error"].mean() < 4 * ENERGY_ERROR
+    assert statistics["n_steps"].mean() == pytest.approx(16, rel=0.05)
+
+
+@pytest.mark.parametrize(("factor", "kind"), [(2, "bias"), (8, "bias"), (1e4, "divergences")])
+def test_steps_that_are_too_long_are_survived_and_fail_the_verdict(factor, kind):
+    fit = MODEL.fit(TRIALS, sampler="langevin", draws=2, **OPTIONS)
+    fit.idata["sampler"]["step_size"].values[:] *= factor
+    longer = fit.extend(100, check=False, cores=1)
+    assert kind in [problem.kind for problem in longer.diagnose().problems]
+    assert np.isfinite(longer.posterior["z"]).all()
+    assert factor == 2 or longer.idata["sample_stats"]["blow_ups"].sum() > 20
+
+
+def test_a_higher_target_accept_shortens_the_steps(fit):
+    careful = MODEL.fit(TRIALS, sampler="langevin", draws=2, target_accept=0.975, **OPTIONS)
+    steps = [float(each.idata["sampler"]["step_size"].mean()) for each in (careful, fit)]
+    assert 0.35 < steps[0] / steps[1] < 0.7
+
+
+def test_auto_takes_nuts_for_small_studies_only():
+    large = SUBJECT.respond(displays(SUBJECT.stimuli, 3000), seed=1)
+    ran = [MODEL.fit(t, draws=2, warmup=50, **OPTIONS).info["sampler"] for t in (TRIALS, large)]
+    assert ran == ["nuts", "langevin"]
+    with pytest.raises(bs.InputError, match="sampler='fast' is unknown"):
+        MODEL.fit(TRIALS, sampler="fast")
