@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from bayessim.answers import draws
 from bayessim.comparison.noted import listed, noted
 from bayessim.errors import InputError
-from bayessim.posterior.fit import Fit
+from bayessim.posterior.fit import Fit, chosen_stimuli
 from bayessim.posterior.predictor import CHUNK_VALUES, slices
 from bayessim.trials import read_table
 from bayessim.trials.text import as_text, decimal_mark, number, quote, quote_some
@@ -50,7 +50,7 @@ def feature_agreement(
     for name, value, allowed in (("metric", metric, METRICS), ("method", method, METHODS)):
         if value not in allowed:
             raise InputError(f"{name}={value!r} is unknown. Use one of {listed(allowed)}.")
-    chosen = draws.chosen_stimuli(fit, stimuli)
+    chosen = chosen_stimuli(fit, stimuli)
     if len(chosen) < 3:
         raise InputError("A correlation over pairs needs at least three stimuli. Name more.")
     first, second = draws.all_pairs(chosen, "Name some of the stimuli.")

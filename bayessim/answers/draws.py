@@ -11,7 +11,6 @@ from bayessim.posterior import structure
 from bayessim.posterior.checks import interval_ends
 from bayessim.posterior.fit import Fit
 from bayessim.posterior.predictor import CHUNK_VALUES, Predictor, slices
-from bayessim.similarity.lookup import positions
 
 MAX_PAIRS = 5_000_000
 
@@ -27,17 +26,6 @@ def require_fit(fit: Any) -> None:
 def verdict_notes(fit: Fit) -> list[str]:
     failed = "The fit did NOT converge, so these figures may be wrong. See fit.diagnose()."
     return [failed] * (not fit.diagnose().converged) + [structure.NOTE] * (not fit.finds_structure)
-
-
-def chosen_stimuli(fit: Fit, stimuli: Any) -> np.ndarray:
-    """The positions of all stimuli, of one label, or of several without repeats."""
-    if stimuli is None:
-        return np.arange(len(fit.stimuli))
-    several = isinstance(stimuli, Iterable) and not isinstance(stimuli, str)
-    found = pd.unique(positions(stimuli if several else [stimuli], fit.stimuli, "stimulus"))
-    if not len(found):
-        raise InputError("The list of stimuli is empty. Name some, or leave it out for all.")
-    return found
 
 
 def check_pair_count(count: int, remedy: str) -> None:

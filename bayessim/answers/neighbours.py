@@ -8,7 +8,7 @@ import pandas as pd
 from bayessim.answers import draws
 from bayessim.comparison.noted import noted
 from bayessim.model.settings import whole_number
-from bayessim.posterior.fit import Fit, pair_positions
+from bayessim.posterior.fit import Fit, chosen_stimuli, pair_positions
 
 
 def nearest_neighbours(
@@ -27,7 +27,7 @@ def nearest_neighbours(
         p_nearest, p_top_k: The probability of being the very nearest, and among the `k` nearest.
     """
     draws.require_fit(fit)
-    count, chosen = len(fit.stimuli), draws.chosen_stimuli(fit, stimuli)
+    count, chosen = len(fit.stimuli), chosen_stimuli(fit, stimuli)
     k = min(whole_number("k", k, 1), count - 1)
     draws.check_pair_count(len(chosen) * (count - 1), "Name the stimuli that you need.")
     tables = []

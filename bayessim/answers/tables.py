@@ -8,12 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayessim.answers import draws
+from bayessim.answers import long_form
+from bayessim.answers.draws import (
+    all_pairs,
+    pair_chunks,
+    require_fit,
+    summary,
+    verdict_notes,
+    with_labels,
+)
 from bayessim.comparison.noted import noted
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
 from bayessim.posterior import structure
 from bayessim.posterior.embedding import EmbeddingFit
-from bayessim.posterior.fit import Fit
+from bayessim.posterior.fit import Fit, chosen_stimuli
 from bayessim.posterior.predictor import CHUNK_VALUES, slices
 from bayessim.similarity.distance import minkowski
 from bayessim.trials import write_table
@@ -23,14 +31,23 @@ FEWER = "Name the stimuli that you need; fit.similarity() gives the whole mean m
 
 
 def coordinate_table(
-    fit: Fit, stimuli: Any = None, *, group: str | None = None, probability: float = 0.9
+    fit: Fit,
+    stimuli: Any = None,
+    *,
+    group: str | None = None,
+    probability: float = 0.9,
+    draws: bool | int = False,
 ) -> pd.DataFrame:
-    """A row for each stimulus and dimension of `fit.embedding(group)`: mean, sd, low and high."""
-    z = _embedding_fit(fit).embedding(group).isel(stimulus=draws.chosen_stimuli(fit, stimuli))
-    axes = ["stimulus", "dimension"]
-    index = pd.MultiIndex.from_product([z[axis].values for axis in axes], names=axes)
-    table = draws.summary(z.transpose(*axes, ...).values.reshape(len(index), -1), probability)
-    return noted(table.set_axis(index).reset_index(), draws.verdict_notes(fit))
+    """A row for each stimulus and dimension of `fit.embedding(group)`: mean, sd, low and high.
+
+    `draws` is as in `similarity_table`.
+    """
+    z = _embedding_fit(fit).embedding(group).isel(stimulus=chosen_stimuli(fit, stimuli))
+    labels, values = long_form.flattened(z)
+    if draws is False:
+        return noted(labels.join(summary(values, probability)), verdict_notes(fit))
+    kept = long_form.kept_draws(fit, draws, len(labels))
+    return long_form.table(fit, kept, labels, values[:, kept], "coordinate")
 
 
 def similarity_table(
@@ -40,20 +57,30 @@ def similarity_table(
     group: str | None = None,
     probability: float = 0.9,
     scaled: bool = False,
+    draws: bool | int = False,
 ) -> pd.DataFrame:
     """A row for each pair: `stimulus`, `other`, and the mean, sd, low and high of its similarity.
 
     It is one group's similarity, or by default the mean of all groups'. With `scaled`, a stimulus's
     similarity to itself is 1, as in `fit.similarity`.
+
+    `draws=True` gives the draws in place of their summary: a row for each draw and pair, numbered
+    by `.chain`, `.iteration` and `.draw` as in R. A number keeps that many, evenly spaced.
     """
-    return _pair_table(fit, _similarities(fit, group, scaled), stimuli, probability)
+    measure = _similarities(fit, group, scaled)
+    return _pair_table(fit, "similarity", measure, stimuli, probability, draws)
 
 
 def distance_table(
-    fit: Fit, stimuli: Any = None, *, group: str | None = None, probability: float = 0.9
+    fit: Fit,
+    stimuli: Any = None,
+    *,
+    group: str | None = None,
+    probability: float = 0.9,
+    draws: bool | int = False,
 ) -> pd.DataFrame:
     """As `similarity_table`, for distances under attention and sensitivity, without smoothing."""
-    return _pair_table(fit, _distances(fit, group), stimuli, probability)
+    return _pair_table(fit, "distance", _distances(fit, group), stimuli, probability, draws)
 
 
 def export_tables(
@@ -64,24 +91,34 @@ def export_tables(
     group: str | None = None,
     probability: float = 0.9,
     scaled: bool = False,
+    draws: bool | int = False,
 ) -> list[Path]:
     """Write the tables as CSV into a folder, replacing files of the same names, and list them.
 
     These are similarity.csv and, for an embedding, distance.csv and coordinates.csv. The means and
     standard deviations of the first two come as square matrices too, such as distance_mean.csv.
+    `draws` adds the long tables, such as similarity_draws.csv, and parameters_draws.csv.
     The options are those of `similarity_table`.
     """
     measures = {"similarity": _similarities(fit, group, scaled)}
-    chosen = draws.chosen_stimuli(fit, stimuli)
+    chosen = chosen_stimuli(fit, stimuli)
     labels, tables = [fit.stimuli[i] for i in chosen], {}
+    forms = {"": False} if draws is False else {"_draws": draws, "": False}  # refusals come first
     if isinstance(fit, EmbeddingFit):
         measures["distance"] = _distances(fit, group)
-        tables["coordinates"] = coordinate_table(fit, labels, group=group, probability=probability)
+    for suffix, form in forms.items():
+        if isinstance(fit, EmbeddingFit):
+            tables[f"coordinates{suffix}"] = coordinate_table(
+                fit, labels, group=group, probability=probability, draws=form
+            )
+        for name, measure in measures.items():
+            tables[name + suffix] = _pair_table(fit, name, measure, labels, probability, form)
     for name, measure in measures.items():
-        tables[name] = _pair_table(fit, measure, labels, probability)
         own = _summaries(fit, measure, chosen, chosen, probability)
         for column in ("mean", "sd"):
             tables[f"{name}_{column}"] = _square(tables[name][column], own[column], labels)
+    if draws is not False:
+        tables["parameters_draws"] = long_form.of_parameters(fit, draws)
     folder = Path(folder).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -89,20 +126,20 @@ def export_tables(
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
     for name, table in tables.items():
         write_table(table, folder / f"{name}.csv", index=table.index.name is not None)
-    for note in draws.verdict_notes(fit):  # a CSV file has no room for it
+    for note in verdict_notes(fit):  # a CSV file has no room for it
         warn(note, BayessimWarning if note == structure.NOTE else ConvergenceWarning)
     return [folder / f"{name}.csv" for name in tables]
 
 
 def _embedding_fit(fit: Fit) -> EmbeddingFit:
-    draws.require_fit(fit)
+    require_fit(fit)
     if not isinstance(fit, EmbeddingFit):
         raise InputError("Only an embedding has coordinates and distances. Use similarity_table().")
     return fit
 
 
 def _similarities(fit: Fit, group: str | None, scaled: bool) -> PairDraws:
-    draws.require_fit(fit)
+    require_fit(fit)
     return lambda first, second: np.exp(
         fit.predictor.group_log_similarity(first, second, group, scaled)
     )
@@ -121,17 +158,24 @@ def _distances(fit: Fit, group: str | None) -> PairDraws:
     return between
 
 
-def _pair_table(fit: Fit, measure: PairDraws, stimuli: Any, probability: float) -> pd.DataFrame:
-    first, second = draws.all_pairs(draws.chosen_stimuli(fit, stimuli), FEWER)
-    table = _summaries(fit, measure, first, second, probability)
-    return noted(draws.with_labels(fit, first, second, table), draws.verdict_notes(fit))
+def _pair_table(
+    fit: Fit, name: str, measure: PairDraws, stimuli: Any, probability: float, draws: bool | int
+) -> pd.DataFrame:
+    first, second = all_pairs(chosen_stimuli(fit, stimuli), FEWER)
+    if draws is False:
+        table = _summaries(fit, measure, first, second, probability)
+        return noted(with_labels(fit, first, second, table), verdict_notes(fit))
+    kept = long_form.kept_draws(fit, draws, len(first))
+    parts = pair_chunks(len(first), fit.predictor)
+    values = np.vstack([measure(first[p], second[p])[:, kept] for p in parts])
+    return long_form.table(fit, kept, with_labels(fit, first, second, pd.DataFrame()), values, name)
 
 
 def _summaries(
     fit: Fit, measure: PairDraws, first: np.ndarray, second: np.ndarray, probability: float
 ) -> pd.DataFrame:
-    parts = draws.pair_chunks(len(first), fit.predictor)
-    return pd.concat(draws.summary(measure(first[p], second[p]), probability) for p in parts)
+    parts = pair_chunks(len(first), fit.predictor)
+    return pd.concat(summary(measure(first[p], second[p]), probability) for p in parts)
 
 
 def _square(upper: pd.Series, diagonal: pd.Series, labels: list[str]) -> pd.DataFrame:

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayessim.backend.machine import free_memory, size_text
 from bayessim.errors import ConvergenceWarning, InputError, warn
 from bayessim.posterior import checks, loo, replicates, storage, structure, tree
 from bayessim.posterior.diagnosis import diagnose
 from bayessim.posterior.estimate import Estimate
+from bayessim.posterior.predictor import CHUNK_VALUES, slices
 from bayessim.posterior.verdict import Verdict
 from bayessim.similarity.lookup import positions
 
@@ -56,6 +58,30 @@ class Fit(Estimate):
             dims=("chain", "draw", "pair"),
             name="similarity",
         )
+
+    def similarity_matrices(
+        self, stimuli: Any = None, group: str | None = None, *, scaled: bool = False
+    ) -> xr.DataArray:
+        """Each draw's similarity matrix, (draw, stimulus, other), for the chosen stimuli or all.
+
+        Draws count from 1 through the chains in turn, as `.draw` does in the tables of draws.
+        The options are those of `similarity`.
+        """
+        chosen, predictor = chosen_stimuli(self, stimuli), self.predictor
+        count, n_draws = len(chosen), predictor.n_draws
+        if (size := 8 * n_draws * count**2) > (free := free_memory()):
+            raise InputError(
+                f"{n_draws:,} matrices of {count:,} stimuli need {size_text(size)} of memory, and "
+                f"{size_text(free)} is free. Name the stimuli that you need."
+            )
+        values, (first, second) = np.empty((n_draws, count, count)), np.triu_indices(count)
+        for part in slices(len(first), CHUNK_VALUES // n_draws):
+            i, j = first[part], second[part]
+            log_s = predictor.group_log_similarity(chosen[i], chosen[j], group, scaled)
+            values[:, i, j] = values[:, j, i] = np.exp(log_s).T
+        labels = [self.stimuli[i] for i in chosen]
+        coords = {"draw": np.arange(1, n_draws + 1), "stimulus": labels, "other": labels}
+        return xr.DataArray(values, coords, name="similarity")
 
     def parameters(self, probability: float = 0.9) -> pd.DataFrame:
         """Mean, standard deviation and central interval of each single-valued parameter."""
@@ -164,6 +190,17 @@ class Fit(Estimate):
     def _verdict(self) -> Verdict:
         statistics = self.idata["sample_stats"].to_dataset()
         return diagnose(self.predictor, self.identified(), statistics, self.info, self.notes())
+
+
+def chosen_stimuli(fit: Fit, stimuli: Any) -> np.ndarray:
+    """The positions of all stimuli, of one label, or of several without repeats."""
+    if stimuli is None:
+        return np.arange(len(fit.stimuli))
+    several = isinstance(stimuli, Iterable) and not isinstance(stimuli, str)
+    found = pd.unique(positions(stimuli if several else [stimuli], fit.stimuli, "stimulus"))
+    if not len(found):
+        raise InputError("The list of stimuli is empty. Name some, or leave it out for all.")
+    return found
 
 
 def pair_positions(pairs: Iterable[Any], stimuli: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
