@@ -38,5 +38,7 @@ def plot_class_scores(
     ax.set(xlabel="Recall", ylabel="Precision", xlim=(-0.04, 1.04), ylim=(-0.04, 1.04))
     ax.set_aspect("equal")
     if legend:
-        ax.legend(means, labels, title="Class", fontsize="small")
+        ax.legend(
+            means, labels, title="Class", fontsize="small", loc="upper left", bbox_to_anchor=(1, 1)
+        )
     return ax

@@ -88,6 +88,6 @@ def plot_alpha(fit: "FeatureFit", ax: Axes | None) -> Axes:
         handles.append(ax.stairs(density, edges, fill=few, color=colour, alpha=0.55))
     if not few:
         handles, names = handles[:2], (f"Each of {len(names):,} groups",)
-    style.legend(ax, handles, [f"Prior, {fit.model.alpha}", *names])
+    style.legend_above(ax, handles, [f"Prior, {fit.model.alpha}", *names])
     ax.set(xlabel="α, the weight of common features", ylabel="Density", xlim=(0, 1), ylim=(0, None))
     return ax

@@ -126,12 +126,8 @@ def dimensions(fit: EmbeddingFit, ax: Axes | None = None, *, probability: float 
     used = list(dict.fromkeys(colours.tolist()))
     handles = [Line2D([], [], color=colour, marker="s", ls="") for colour in used]
     style.legend_above(ax, handles, [names[colour] for colour in used])
-    style.caption(
-        ax,
-        f"Means and {style.percent(probability)} intervals.\nDimensions that matter: {found.count} "
-        f"(p = {found.probabilities[found.count]:.2f})",
-        fit,
-    )
+    note = f"Means and {style.percent(probability)} intervals.\n"
+    style.caption(ax, f"{note}Dimensions that matter: {found.in_words}", fit)
     return ax
 
 

@@ -1,32 +1,33 @@
-"""Names beside points, placed so that no two overlap."""
+"""Names and thumbnails beside points, where they hide neither a point nor each other."""
 
 from collections.abc import Sequence
-from itertools import product
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
-from matplotlib.text import Text
+from matplotlib.offsetbox import AnnotationBbox, OffsetImage
+from matplotlib.text import Annotation, Text
+from textalloc.non_overlapping_boxes import get_non_overlapping_boxes
 
 from bayessim.plots import style
 
-DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), *product((1, -1), repeat=2)])
-FURTHER = (0, 9, 20)  # in points; a line leads back from there
-COST_OF_A_POINT_FURTHER = 0.08  # against 1 for hiding a stimulus
-PADDING = 1.5
+LEADER = {"arrowstyle": "-", "lw": 0.5, "color": "#444444", "shrinkA": 0, "shrinkB": 2}
+MARGIN, FARTHEST = 1.0, 60.0  # in points: between any two things, and from a label's stimulus
+CANDIDATES = 500
+THUMBNAIL_GAP = 4.0  # points more, so that the line to its stimulus shows
+TALLY_ROOM = 11.0  # points, along the foot of the axes
 
 
-def label_points(
-    ax: Axes, points: np.ndarray, names: Sequence[str], most: int, clearance: float
-) -> None:
-    """Label at most `most` points, each `clearance` points away. A shared name is written once."""
+def names_at(
+    ax: Axes, points: np.ndarray, names: Sequence[str], most: int
+) -> tuple[list[Annotation], int]:
+    """At most `most` labels, and how many names there are. A shared name is written once."""
     members: dict[str, list[int]] = {}
     for row, name in enumerate(names):
         if name:
             members.setdefault(name, []).append(row)
-    if not members:
-        return
     anchors = np.array([_most_central(points[rows]) for rows in members.values()])
     distinct = list(members)
     labels = [
@@ -38,15 +39,40 @@ def label_points(
             ha="center",
             va="center",
             fontsize=style.LABEL_POINTS,
-            bbox={"boxstyle": "round,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.7},
-            arrowprops={"arrowstyle": "-", "lw": 0.5, "color": "#444444", "shrinkA": 0},
+            bbox={"boxstyle": "round,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.5},
+            arrowprops=dict(LEADER),
             in_layout=False,
             zorder=6,
         )
         for row in _spread_out(anchors, most)
     ]
-    tally = ax.text(0.99, 0.01, "", transform=ax.transAxes, ha="right", va="bottom", fontsize=7)
-    ax.add_artist(_Placer(labels, tally, len(distinct), points, clearance))
+    return labels, len(distinct)
+
+
+def thumbnails_at(
+    ax: Axes,
+    points: np.ndarray,
+    images: Sequence[np.ndarray | None],
+    colours: np.ndarray,
+    size: float,
+) -> list[AnnotationBbox]:
+    boxes = []
+    for row in _spread_out(points, len(points)):
+        if (pixels := images[row]) is not None:
+            box = AnnotationBbox(
+                OffsetImage(pixels, zoom=size / max(pixels.shape[:2])),
+                tuple(points[row]),
+                (0, 0),
+                boxcoords="offset points",
+                pad=0.05,
+                bboxprops={"edgecolor": colours[row], "linewidth": 1},
+                arrowprops=dict(LEADER),
+                zorder=0.9,  # under the ellipses, which are translucent
+            )
+            box.set_in_layout(False)
+            ax.add_artist(box)
+            boxes.append(box)
+    return boxes
 
 
 def _most_central(points: np.ndarray) -> np.ndarray:
@@ -54,7 +80,9 @@ def _most_central(points: np.ndarray) -> np.ndarray:
 
 
 def _spread_out(points: np.ndarray, most: int) -> list[int]:
-    """Each next point is the farthest from those before, so any first few cover the picture."""
+    """Farthest-point sampling, so that any first few cover the picture."""
+    if not len(points):
+        return []
     gaps, rows = np.square(points - points.mean(axis=0)).sum(axis=1), []
     for _ in range(min(most, len(points))):
         rows.append(int(gaps.argmax()))
@@ -63,44 +91,87 @@ def _spread_out(points: np.ndarray, most: int) -> list[int]:
     return rows
 
 
-class _Placer(Artist):
-    """Moves the labels just before they are drawn, as only then is the axes' size known."""
+class Placer(Artist):
+    """Has textalloc move the labels just before they are drawn, as only then is the axes' size
+    known. What finds no room is left out, and counted in a corner.
+
+    `marks` are the data to keep clear of by `radius` points, as rows of (left, bottom, right, top).
+    """
 
     def __init__(
-        self, labels: list, tally: Text, total: int, points: np.ndarray, clearance: float
+        self, ax: Axes, marks: np.ndarray, radius: float, directions: list[str] | None = None
     ) -> None:
         super().__init__()
-        self.labels, self.tally, self.total = labels, tally, total
-        self.points, self.clearance = points, clearance
-        self.set_in_layout(False)
+        self.marks, self.radius, self.directions = marks, radius, directions
+        self.kinds: dict[str, tuple[Sequence[Annotation | AnnotationBbox], int]] = {}
+        self.tally = ax.text(
+            0.99, 0.01, "", transform=ax.transAxes, ha="right", va="bottom", fontsize=7
+        )
+        self.set(in_layout=False, zorder=0)
+        ax.add_artist(self)
+
+    def add(self, kind: str, labels: Sequence[Annotation | AnnotationBbox], total: int) -> None:
+        self.kinds[kind] = labels, total
 
     def draw(self, renderer: RendererBase) -> None:
         assert self.axes is not None
         unit = float(renderer.points_to_pixels(1.0))  # type: ignore[arg-type]
         to_pixels = self.axes.transData.transform
-        points, (low, high) = to_pixels(self.points) / unit, self.axes.bbox.get_points() / unit
-        further = np.repeat(FURTHER, len(DIRECTIONS))
-        directions = np.tile(DIRECTIONS, (len(FURTHER), 1))
-        gaps = (self.clearance + further) / np.linalg.norm(directions, axis=1)
-        centres, halves = np.empty((0, 2)), np.empty((0, 2))
-        for label in self.labels:
-            label.set_visible(True)
-            half = np.array(Text.get_window_extent(label, renderer).size) / unit / 2 + PADDING / 2
-            offsets = directions * (half + gaps[:, None])
-            places = to_pixels(label.xy) / unit + offsets
-            cost = _overlaps(places, points, half + self.clearance / 2).sum(axis=1)
-            cost = cost + COST_OF_A_POINT_FURTHER * further
-            cost[_overlaps(places, centres, half + halves).any(axis=1)] = np.inf
-            cost[((places - half < low) | (places + half > high)).any(axis=1)] = np.inf
-            best = cost.argmin()
-            label.set_visible(bool(np.isfinite(cost[best])))
-            if label.get_visible():
-                label.xyann = tuple(offsets[best])
-                label.arrow_patch.set_visible(further[best] > 0)
-                centres, halves = np.vstack([centres, places[best]]), np.vstack([halves, half])
-        shown = len(centres)
-        self.tally.set_text(f"{shown} of {self.total:,} labels" if shown < self.total else "")
+        labels = [label for some, _ in self.kinds.values() for label in some]
+        if not labels:
+            return
+        anchors = to_pixels(np.array([label.xy for label in labels])) / unit
+        corners = to_pixels(self.marks.reshape(-1, 2)).reshape(-1, 2, 2) / unit
+        marks = np.hstack([corners.min(axis=1) - self.radius, corners.max(axis=1) + self.radius])
+        (left, bottom), (right, top) = self.axes.bbox.get_points() / unit
+        width = right - left  # textalloc takes lengths as shares of it
+        sizes = np.array([_size(label, renderer) for label in labels]) / unit
+        # No more are tried than would cover the axes, which bounds the time.
+        sizes = sizes[sizes.prod(axis=1).cumsum() < width * (top - bottom)]
+        gaps = [THUMBNAIL_GAP * isinstance(label, AnnotationBbox) for label in labels]
+        if self.directions is None:  # a label that can go only one way needs all the room
+            bottom += TALLY_ROOM
+        allocate: Any = get_non_overlapping_boxes  # whose annotations leave out None
+        placed, _ = allocate(
+            [(*anchor, *size, "") for anchor, size in zip(anchors, sizes, strict=False)],
+            xlims=(left, right),
+            ylims=(bottom, top),
+            aspect_ratio=width / (top - bottom),
+            margin=MARGIN / width,
+            min_distance=(self.radius + 1.5 * MARGIN) / width,
+            max_distance=FARTHEST / width,
+            verbose=False,
+            nbr_candidates=CANDIDATES,
+            draw_all=False,
+            scatter_xy=None,
+            lines_xyxy=None,
+            scatter_sizes=None,
+            scatter_plot_bbs=marks,
+            text_scatter_sizes=np.array(gaps[: len(sizes)]),
+            direction=self.directions,
+            draw_lines=False,
+            avoid_label_lines_overlap=False,
+            avoid_crossing_label_lines=False,
+            priority_strategy=None,
+        )
+        for label in labels:
+            label.set_visible(False)
+        for x, y, across, up, _, row in placed:
+            labels[row].xyann = tuple(np.array([x + across / 2, y + up / 2]) - anchors[row])
+            labels[row].set_visible(True)
+        self.tally.set_text(
+            ", ".join(
+                f"{shown:,} of {total:,} {kind}"
+                for kind, (some, total) in self.kinds.items()
+                if (shown := sum(label.get_visible() for label in some)) < total
+            )
+        )
 
 
-def _overlaps(places: np.ndarray, others: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    return (np.abs(places[:, None] - others) < reach).all(axis=-1)
+def _size(label: Annotation | AnnotationBbox, renderer: RendererBase) -> np.ndarray:
+    """In pixels, without the line that leads to the stimulus."""
+    if isinstance(label, AnnotationBbox):
+        frame = renderer.points_to_pixels(2.0)
+        return np.add(label.offsetbox.get_bbox(renderer).size, frame)
+    label.set_visible(True)  # hidden text has no size
+    return np.array(Text.get_window_extent(label, renderer).size)

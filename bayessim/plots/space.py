@@ -7,7 +7,6 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
-from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patches import Ellipse
 
 from bayessim.errors import InputError
@@ -15,7 +14,7 @@ from bayessim.model.settings import whole_number
 from bayessim.plots import style
 from bayessim.plots.arguments import require
 from bayessim.plots.colouring import Colouring, interval_rows
-from bayessim.plots.point_labels import label_points
+from bayessim.plots.point_labels import Placer, names_at, thumbnails_at
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
 from bayessim.posterior import summaries
 from bayessim.posterior.checks import interval_ends
@@ -49,7 +48,8 @@ def embedding(
         color: One of its columns, or a dict by label.
         labels: Names to show, likewise; False for none. By default the labels: all of up to 60,
             else 20 that are far apart. True shows all that fit.
-        images: Thumbnails: a column or a dict of files, or a folder of files named by label.
+        images: Thumbnails to set beside the points: a column or a dict of files, or a folder of
+            files named by label.
         probability: The share of its draws that each ellipse holds; None for no ellipses.
     """
     require(fit, EmbeddingEstimate, "embedding")
@@ -83,21 +83,26 @@ def embedding(
         if labels is False:
             ax.set_yticks([])
         if thumbnails:
-            points = np.column_stack([rows["mean"], rows["mean"].rank(method="first") - 1])
-            size = np.clip(style.size_in_points(ax)[1] / count, 12, 36)
-            _add_thumbnails(ax, points, thumbnails, colouring, size)
+            row = rows["mean"].rank(method="first") - 1
+            low, high = (rows[end if probability else "mean"] for end in ("low", "high"))
+            marks = np.column_stack([low, row, high, row])
+            size = np.clip(0.75 * style.size_in_points(ax)[1] / count, 12, 36)
+            ax.margins(x=0.15)
+            boxes = thumbnails_at(ax, marks[:, 2:], thumbnails, colouring.colours, size)
+            Placer(ax, marks, 3.0, ["east"]).add("images", boxes, len(boxes))
     else:
         ax = style.axes(ax, 7, 6)
         points = _plane(ax, z, colouring, probability)
         ax.set_ylabel(titles[1])
-        clearance = 3.0 if count > MANY else 4.5
+        placer = Placer(ax, np.tile(points, 2), 2.0 if count > MANY else 3.0)
         if thumbnails:
-            size = np.clip(0.45 * np.sqrt(np.prod(style.size_in_points(ax)) / count), 12, 36)
-            _add_thumbnails(ax, points, thumbnails, colouring, size)
-            clearance = size / 2 + 2
+            size = np.clip(0.4 * np.sqrt(np.prod(style.size_in_points(ax)) / count), 12, 36)
+            ax.margins(0.12)
+            boxes = thumbnails_at(ax, points, thumbnails, colouring.colours, size)
+            placer.add("images", boxes, len(boxes))
         if labels is not False and not (labels is None and thumbnails):
             most = count if labels is True or len(set(names)) <= MANY else SOME_LABELS
-            label_points(ax, points, names, most, clearance)
+            placer.add("labels", *names_at(ax, points, names, most))
     ax.set_xlabel(titles[0])
     style.caption(ax, note, fit)
     return ax
@@ -136,17 +141,3 @@ def _plane(
     ax.set_aspect("equal", adjustable="datalim")  # so that distances on the page are true
     colouring.add_key(ax)
     return points
-
-
-def _add_thumbnails(
-    ax: Axes,
-    points: np.ndarray,
-    thumbnails: Sequence[np.ndarray | None],
-    colouring: Colouring,
-    size: float,
-) -> None:
-    for point, pixels, colour in zip(points, thumbnails, colouring.colours, strict=True):
-        if pixels is not None:
-            image = OffsetImage(pixels, zoom=size / max(pixels.shape[:2]))
-            frame = {"edgecolor": colour, "linewidth": 1}
-            ax.add_artist(AnnotationBbox(image, tuple(point), pad=0.05, bboxprops=frame, zorder=4))

@@ -94,7 +94,8 @@ def legend_above(
         borderaxespad=0,
         borderpad=0,
         columnspacing=1,
-        handletextpad=0.1,
+        handlelength=1.4,
+        handletextpad=0.4,
     )
 
 

@@ -41,14 +41,22 @@ class Dimensions:
     probabilities: pd.Series
     scales: pd.DataFrame
 
+    @property
+    def in_words(self) -> str:
+        """The count, and how many more the data leave open."""
+        if self.interval[1] > self.count:
+            return f"at least {self.count}, and possibly up to {self.interval[1]}"
+        return str(self.count)
+
     def __repr__(self) -> str:
         likely = self.probabilities[self.probabilities >= 0.01]
-        count = f"{self.count} of {len(self.scales)}"
-        if self.interval[1] > self.count:
-            count = f"at least {count}, and possibly up to {self.interval[1]}"
+        chances = [
+            f"{'over 99%' if p > 0.99 else format(p, '.0%')} for exactly {n}"
+            for n, p in likely.items()
+        ]
         return (
-            f"Dimensions that matter: {count} (probability of "
-            f"{', '.join(f'{n}: {p:.2f}' for n, p in likely.items())})"
+            f"Dimensions that matter: {self.in_words} (the model allowed {len(self.scales)}).\n"
+            f"Posterior probability: {', '.join(chances)}"
         )
 
 

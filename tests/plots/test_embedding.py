@@ -13,6 +13,7 @@ from PIL import Image
 import bayessim as bs
 from bayessim import plots
 from bayessim.plots import style
+from tests.features.studies import fake_feature_fit
 from tests.fits import coordinates, fake_fit
 from tests.plots.studies import families, full_fit, plain_fit
 
@@ -128,6 +129,26 @@ def test_thumbnails_stand_at_their_stimuli(fit, source, tmp_path):
     assert len(boxes) == 10
     for box in boxes:
         np.testing.assert_allclose(box.xy, means(fit).iloc[box.offsetbox.get_data()[0, 0, 0]])
+
+
+@pytest.mark.parametrize(("count", "dimensions"), [(10, 1), (10, 2), (80, 2)])
+def test_thumbnails_and_labels_hide_no_stimulus(count, dimensions, tmp_path):
+    fit = plain_fit(count, dimensions, draws=5)
+    Image.new("L", (30, 20)).save(tmp_path / "a.png")
+    ax = plots.embedding(fit, images=dict.fromkeys(fit.stimuli, tmp_path / "a.png"), labels=True)
+    boxes = [Text.get_window_extent(label) for label in point_labels(ax)]
+    shown = [a for a in ax.artists if isinstance(a, AnnotationBbox) and a.get_visible()]
+    boxes += [thumbnail.patch.get_window_extent() for thumbnail in shown]
+    places = ax.transData.transform([place for place, _ in marks(ax)])
+    assert len(shown) >= 0.9 * count
+    assert not any(box.padded(2).count_contains(places) for box in boxes)
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+
+
+def test_alphas_legend_stands_clear_of_its_curves():
+    ax = fake_feature_fit().plot_alpha()
+    ax.figure.draw_without_rendering()
+    assert not ax.get_legend().get_window_extent().overlaps(ax.bbox)
 
 
 def test_mistakes_are_named_and_leave_no_figure(fit):
