@@ -1,10 +1,15 @@
-"""A methods paragraph, from what a fit records about itself."""
+"""A methods paragraph to paste into a paper, from what a fit records about itself."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bayessim.features.fit import FeatureFit
+from bayessim.model.langevin import STEPS
+from bayessim.posterior.dimensions import ESTABLISHED, LEAST_SHARE
+from bayessim.posterior.embedding import EmbeddingFit
 from bayessim.posterior.fit import Fit
+from bayessim.report.references import REFERENCES
 from bayessim.similarity.kernels import Exponential, HeavyTailed, StudentT
+from bayessim.trials import Trials, TrialType
 from bayessim.trials.text import counted
 
 KERNELS = {
@@ -12,47 +17,80 @@ KERNELS = {
     StudentT: "a Student-t kernel, (1 + d² / alpha)^(−(alpha + 1) / 2),",
     HeavyTailed: "a heavy-tailed kernel, (kappa + d^tau)^(−alpha),",
 }
-ROADS_MOZER = (
-    "Roads, B. D., and Mozer, M. C. (2019). Obtaining psychological embeddings through joint "
-    "kernel and metric learning."
-)
-KLAUNINGER_EIDENBERGER = (
-    "Klauninger, B., and Eidenberger, H. Similarity assessment as a dual process model of "
-    "counting and measuring."
-)
+SOFTWARE = {"arviz": "ArviZ", "cmdstan": "CmdStan", "numpy": "NumPy", "python": "Python"}
 
 
 def paragraph(fit: Fit) -> str:
-    trials = fit.trials
-    people = f" by {counted(len(trials.participants), 'participant')}" * bool(trials.participants)
-    priors = fit.info.get("prior_texts") or fit.model.describe_priors(trials)
     sentences = [
-        f"We modelled {counted(len(trials), 'similarity judgment')} of {len(trials.stimuli):,} "
-        f"stimuli{people} as Luce choices (Roads and Mozer, 2019).",
-        *(_features(fit) if isinstance(fit, FeatureFit) else _embedding(fit)),
+        *_data(fit.trials),
+        "Each selection was modelled as a choice in proportion to similarity (Luce, 1959; Roads & "
+        "Mozer, 2019).",
+        *(_embedding(fit) if isinstance(fit, EmbeddingFit) else ()),
+        *(_features(fit) if isinstance(fit, FeatureFit) else ()),
         *_participants(fit),
-        "Priors and fixed values were as follows.",
-        *(f"{name}: {text}." for name, text in priors.items()),
-        *_sampling(fit),
+        "The table gives the priors and fixed values.",
+        _sampler(fit),
+        *_convergence(fit),
+        *(_dimensions(fit) if isinstance(fit, EmbeddingFit) else ()),
+        _software(fit),
     ]
     return " ".join(sentences)
 
 
-def references(fits: Iterable[Fit]) -> list[str]:
-    return [KLAUNINGER_EIDENBERGER] * any(isinstance(f, FeatureFit) for f in fits) + [ROADS_MOZER]
+def priors(fit: Fit) -> dict[str, str]:
+    return fit.info.get("prior_texts") or fit.model.describe_priors(fit.trials)
 
 
-def _embedding(fit: Fit) -> Iterable[str]:
+def references(fits: Sequence[Fit]) -> list[str]:
+    """The works that the paragraphs cite, and for several fits that of their comparison."""
+    text = " ".join(map(paragraph, fits)) + "Vehtari et al., 2017" * (len(fits) > 1)
+    return sorted(full for citation, full in REFERENCES.items() if citation in text)
+
+
+def _data(trials: Trials) -> Iterable[str]:
+    people = f" by {counted(len(trials.participants), 'participant')}" * bool(trials.participants)
+    groups = f" in {len(trials.groups):,} groups" * (len(trials.groups) > 1)
+    yield (
+        f"We analysed {counted(len(trials), 'similarity judgment')} of {len(trials.stimuli):,} "
+        f"stimuli{people}{groups}."
+    )
+    for kind, rows in trials.by_type():
+        which = "each trial" if len(rows) == len(trials) else counted(len(rows), "trial")
+        yield f"In {which}, the task was to {_task(kind)} ({kind})."
+    if len(catch := trials.catch):
+        yield (
+            f"We left {counted(len(catch), 'further catch trial')} ({catch['passed'].sum():,} "
+            "passed) out of the model."
+        )
+    if trials.n_skipped_rows:
+        yield f"We skipped {counted(trials.n_skipped_rows, 'unusable row')} of the data."
+
+
+def _task(kind: TrialType) -> str:
+    if kind.odd_one_out:
+        return "pick the odd one out of three stimuli"
+    among = f"of {kind.n_references} references"
+    if kind.n_select == 1:
+        return f"select the one {among} that was most similar to a query"
+    if kind.ranked and kind.n_select == kind.n_references - 1:
+        return f"rank {kind.n_references} references by their similarity to a query"
+    order = "in order of similarity" if kind.ranked else "in any order"
+    return f"select the {kind.n_select} {among} that were most similar to a query, {order}"
+
+
+def _embedding(fit: EmbeddingFit) -> Iterable[str]:
     model, posterior = fit.model, fit.posterior
     space = counted(posterior.sizes["dimension"], "dimension")
     if model.dimensions == "auto":
         space = f"up to {space}, each with a scale that shrinks unless the data use it"
     kernel = KERNELS.get(type(model.kernel), f"the kernel {type(model.kernel).__name__}")
-    distance = "Euclidean distance d" if model.kernel.rho == 2 else "Minkowski distance d (rho)"
+    distance = "Euclidean distance d"
+    if model.kernel.rho != 2:
+        distance = "Minkowski distance d, with exponent rho"
     yield f"Stimuli were points in {space}, and similarity was {kernel} of their {distance}."
     if model.smoothing:
         yield (
-            f"Unlike in that paper, d was smoothed to √(d² + {model.smoothing:g}²), in the "
+            f"To round the kernel's cusp, d was smoothed to √(d² + {model.smoothing:g}²), in the "
             "kernel's unit of length."
         )
     own = [
@@ -75,7 +113,7 @@ def _features(fit: FeatureFit) -> Iterable[str]:
         yield f"Similarity was exp(−beta · d) + gamma, for a weighted city-block d over {features}."
     else:
         yield (
-            f"Similarity was a dual-process kernel (after Klauninger and Eidenberger) over "
+            f"Similarity was a dual-process kernel (after Klauninger & Eidenberger, n.d.) over "
             f"{features}: alpha · C + (1 − alpha) · exp(−beta · D) + gamma, for weighted sums C of "
             "common and D of distinctive measures."
         )
@@ -84,20 +122,67 @@ def _features(fit: FeatureFit) -> Iterable[str]:
 def _participants(fit: Fit) -> Iterable[str]:
     if "lapse" in fit.posterior:
         whose = "each participant" if "lapse_location" in fit.posterior else "all trials"
-        sharpness = " and a sharpness" * ("sharpness" in fit.posterior)
-        yield f"We added a rate of random answers (lapses){sharpness} for {whose}."
+        sharpness = " and an exponent on similarity (sharpness)" * ("sharpness" in fit.posterior)
+        yield f"We estimated a rate of random answers (lapses){sharpness} for {whose}."
 
 
-def _sampling(fit: Fit) -> Iterable[str]:
-    info, sizes, verdict = fit.info, fit.posterior.sizes, fit.diagnose()
+def _sampler(fit: Fit) -> str:
+    info, sizes = fit.info, fit.posterior.sizes
+    if info.get("sampler", "nuts") == "langevin":
+        method = (
+            "The posterior draws came from underdamped Langevin dynamics (BAOAB splitting; "
+            "Leimkuhler & Matthews, 2013) on the model's log density in Stan (Carpenter et al., "
+            "2017), without a Metropolis correction. The step size was tuned by the energy error, "
+            f"and an iteration was about {STEPS} gradient steps."
+        )
+    else:
+        method = (
+            "The posterior draws came from the No-U-Turn sampler (Hoffman & Gelman, 2014) of Stan "
+            f"(Carpenter et al., 2017), with a target acceptance of {info['target_accept']:g} and "
+            f"a maximum tree depth of {info['max_tree_depth']}."
+        )
+    thinning = f", keeping one iteration in {info['thin']}" * (info["thin"] > 1)
     start = ", starting from an earlier fit" if info.get("warm_start") else ""
-    yield (
-        f"We sampled with Stan's No-U-Turn sampler{start}: {counted(sizes['chain'], 'chain')} of "
-        f"{sizes['draw']:,} kept draws after {info['warmup']:,} iterations of warm-up (thinning "
-        f"{info['thin']}, target acceptance {info['target_accept']:g}, maximum tree depth "
-        f"{info['max_tree_depth']}, {info['engine']} engine, seed {info['seed']})."
+    return (
+        f"{method} We ran {counted(sizes['chain'], 'chain')} of {sizes['draw']:,} draws after "
+        f"{info['warmup']:,} iterations of warm-up{start}{thinning} (seed {info['seed']})."
     )
-    yield from info.get("remedies", [])
+
+
+def _convergence(fit: Fit) -> Iterable[str]:
+    verdict, statistics = fit.diagnose(), fit.idata["sample_stats"].to_dataset()
+    if remedies := fit.info.get("remedies"):
+        yield (
+            "These are the final draws, after the convergence checks had led to "
+            f"{counted(len(remedies), 'automatic rerun')} or extension{'s' * (len(remedies) > 1)}."
+        )
     yield f"The chains {'converged' if verdict.converged else 'did NOT converge'}."
-    yield verdict.evidence
-    yield f"Software: {', '.join(f'{name} {number}' for name, number in info['versions'].items())}."
+    if len(table := verdict.table):
+        yield (
+            f"Over {len(table):,} similarity ratios and parameters, the largest R-hat was "
+            f"{table['r_hat'].max():.3f} and the smallest bulk effective sample size was "
+            f"{table['ess_bulk'].min():,.0f} (Vehtari et al., 2021), with "
+            f"{counted(int(statistics['diverging'].sum()), 'divergence')}."
+        )
+        if "energy_error" in statistics:
+            biased = any(problem.kind == "bias" for problem in verdict.problems)
+            yield f"The check of the energy error and step size {'FAILED' if biased else 'passed'}."
+    if not fit.finds_structure:
+        yield "The model predicted left-out answers NO better than guessing."
+
+
+def _dimensions(fit: EmbeddingFit) -> Iterable[str]:
+    if fit.finds_structure:
+        found = fit.dimensions()
+        high = found.interval[1]
+        more = f", and up to {high} may have done so" * (high > found.count)
+        yield (
+            f"With a posterior probability of {ESTABLISHED:.0%} or more, at least "
+            f"{counted(found.count, 'dimension')} held {LEAST_SHARE:.0%} or more of the "
+            f"embedding's variance each{more}."
+        )
+
+
+def _software(fit: Fit) -> str:
+    versions = [f"{SOFTWARE.get(name, name)} {v}" for name, v in fit.info["versions"].items()]
+    return f"We used {', '.join(versions)}."

@@ -12,7 +12,7 @@ from bayessim.comparison import compare
 from bayessim.errors import InputError
 from bayessim.plots.stimuli import PerStimulus
 from bayessim.posterior.fit import Fit
-from bayessim.report import figures, methods, tables
+from bayessim.report import figures, findings, methods, tables
 from bayessim.trials import read_trials
 from bayessim.trials.files import TableSource
 
@@ -28,7 +28,7 @@ def write_report(
     labels: PerStimulus | bool | None = None,
     images: PerStimulus | os.PathLike[str] | None = None,
 ) -> Path:
-    """Write a page with the verdict, data, figures, tables and methods, and return its path.
+    """Write a page with findings, verdict, data, figures, tables and methods; return its path.
 
     Args:
         fit: One fit; or named fits of the same trials, which are compared, and of which the best
@@ -49,6 +49,8 @@ def write_report(
         title=title or ("Similarity analysis" if ranking is None else "Comparison of models"),
         fits=fits,
         best=name,
+        warnings=findings.warnings(best),
+        findings=list(findings.of_fit(best, held_out)),
         figures=list(figures.of_fit(best, held_out, appearance, images)),
         comparison=None
         if ranking is None
@@ -60,7 +62,8 @@ def write_report(
         data=tables.of_data(best.trials),
         tables=list(tables.of_fit(best, held_out)),
         methods={name: methods.paragraph(each) for name, each in fits.items()},
-        references=methods.references(fits.values()),
+        priors={name: methods.priors(each) for name, each in fits.items()},
+        references=methods.references(list(fits.values())),
     )
     write_output(path, page.encode(errors="replace"))
     return path

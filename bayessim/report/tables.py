@@ -15,6 +15,7 @@ from bayessim.posterior.fit import Fit, summarise
 from bayessim.trials import Trials
 
 MOST_ROWS = 2000
+MOST_OPEN_ROWS = 6  # a longer table is folded away
 MOST_GROUPS_IN_PAIRS = 4
 DECIMALS = dict.fromkeys(IN_NATS, 1) | {"median_rt_ms": 0}
 INTERVALS = "Low and high bound central 90% intervals."
@@ -29,6 +30,10 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     n_labels: int
+
+    @property
+    def folded(self) -> bool:
+        return len(self.rows) > MOST_OPEN_ROWS
 
 
 def of_data(trials: Trials) -> dict[str, str]:
@@ -56,7 +61,8 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
         found = fit.dimensions()
         text = (
             f"{found}. The spread of the stimuli along each dimension of the figures, and its "
-            f"share of the variance. {INTERVALS}"
+            f"share of the variance. {INTERVALS} The last column is the probability that the "
+            "dimension matters."
         )
         yield _table("Dimensions", text, found.scales)
         if "attention" in fit.posterior:
@@ -82,16 +88,24 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
         yield _table("Participants", text, people)
 
 
-def _attention(fit: EmbeddingFit) -> Iterator[Table]:
+def attention_caveat(fit: EmbeddingFit) -> str:
+    if "individual_attention" in fit.posterior:
+        return ""
+    return (
+        " This model takes a group's members to attend alike. If they differ, the intervals "
+        "are too narrow for a claim about the groups: fit attention by participant for that."
+    )
+
+
+def group_pairs(fit: Fit) -> list[tuple[str, str]]:
+    """All pairs of a few groups; of many, the first with each other one."""
     groups = fit.groups
     firsts = groups if len(groups) <= MOST_GROUPS_IN_PAIRS else groups[:1]
-    pairs = [(a, b) for place, a in enumerate(firsts) for b in groups[place + 1 :]]
-    caveat = INTERVALS
-    if "individual_attention" not in fit.posterior:
-        caveat += (
-            " This model takes a group's members to attend alike. If they differ, the intervals "
-            "are too narrow for a claim about the groups: fit attention by participant for that."
-        )
+    return [(a, b) for place, a in enumerate(firsts) for b in groups[place + 1 :]]
+
+
+def _attention(fit: EmbeddingFit) -> Iterator[Table]:
+    pairs, caveat = group_pairs(fit), INTERVALS + attention_caveat(fit)
 
     def ratios(between: bool) -> pd.DataFrame:
         each = {f"{a} / {b}": summarise(fit.log_ratio_draws(a, b, between), 0.9) for a, b in pairs}

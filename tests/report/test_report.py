@@ -8,11 +8,14 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 import pytest
 
 import bayessim as bs
-from bayessim.report import methods, write_report
+from bayessim.report import findings, methods, write_report
 from tests.features.studies import DUAL, fake_feature_fit, feature_table, simulate
+from tests.fits import fake_fit
 from tests.plots.studies import AWKWARD, families, full_fit, plain_fit, stuck_fit
 
 SCRIPT = "<script>alert(1)</script>"
@@ -48,9 +51,65 @@ def page(fit, tmp_path_factory):
     return Page(write_report(fit, path, title=SCRIPT, **options))
 
 
-def test_the_verdict_comes_first(page, fit):
-    assert list(page.sections)[1:] == ["verdict", "data", "figures", "tables", "methods"]
+def test_the_findings_come_first(page, fit):
+    sections = ["findings", "verdict", "data", "figures", "tables", "methods"]
+    assert list(page.sections)[1:] == sections
     assert fit.diagnose().evidence in page.sections["verdict"]
+
+
+def test_findings_name_the_careless_person():
+    fit = full_fit()
+    fit.finds_structure = True
+    text = " ".join(findings.of_fit(fit, None))
+    lapses = fit.posterior["lapse"].mean(("chain", "draw")).to_pandas()
+    assert f"that of {lapses.idxmax()!r}: {lapses.max():.0%}" in text
+    assert "dimensions that matter is 2." in text and "flatter" in text
+
+
+@pytest.mark.parametrize(
+    ("experts", "expected"),
+    [
+        ((1.6, 0.4), "'expert' favours dimension 1 over dimension 2 more than group 'novice'"),
+        ((0.4, 1.6), "'novice' favours dimension 1 over dimension 2 more than group 'expert'"),
+        ((1.0, 1.0), "No difference in attention"),
+    ],
+)
+def test_findings_say_who_favours_which_dimension(experts, expected):
+    base = full_fit(draws=25)
+    noise = np.random.default_rng(0).lognormal(0, 0.005, (4, 25, 2, 2))
+    weights = (("group", "dimension"), noise * [experts, (1, 1)])
+    fit = fake_fit(base.posterior["z"].values, base.trials, attention=weights)
+    fit.finds_structure = True
+    text = " ".join(findings.of_fit(fit, None))
+    assert expected in text
+    if experts[0] != experts[1]:  # by a factor of 4
+        assert re.search(r"is 1.3[89] \(90% interval 1.37 to 1.40\).*too narrow", text)
+
+
+def test_a_fit_without_structure_has_no_findings():
+    fit = full_fit()
+    fit.finds_structure = False
+    assert "NO structure" in findings.warnings(fit)[-1]
+    assert not re.search("dimension|%", " ".join(findings.of_fit(fit, None)))
+
+
+def test_only_long_tables_are_folded(page):
+    found = []
+    for tag, attributes in page.tags:
+        if attributes.get("class") == "prose":
+            break
+        if tag == "details":
+            found.append(["open" in attributes, -1])
+        elif tag == "tr":
+            found[-1][1] += 1
+    assert {shown for shown, _ in found} == {True, False}
+    assert all(shown == (rows <= 6) for shown, rows in found)
+
+
+def test_no_probability_looks_like_a_p_value(page):
+    images = [base64.b64decode(url.partition(",")[2]).decode() for url in page.values("src")]
+    text = " ".join([*images, *page.sections.values()])
+    assert "Dimensions that matter: 2" in text and not re.search(r"\bp ?[=<] ?0", text)
 
 
 def test_the_page_needs_no_other_file(page):
@@ -75,20 +134,46 @@ def test_every_figure_and_number_is_there(page, fit):
     assert f"all 60 {-fit.log_predictive(fit.trials[:60]).mean():.3f}" in tables
 
 
-def test_methods_give_what_was_used_and_nothing_else(fit):
-    text = methods.paragraph(fit)
-    for used in ("180 similarity judgments", "tau: LogNormal(0, 0.4)", "beta: fixed at 10"):
+@pytest.mark.parametrize(
+    ("sampler", "used", "unused"),
+    [
+        ("nuts", "No-U-Turn.*acceptance of 0.9.*depth of 10", "Langevin|Leimkuhler"),
+        ("langevin", "BAOAB.*without a Metropolis", "No-U-Turn|acceptance|tree"),
+    ],
+)
+def test_methods_name_the_sampler_and_cite_in_full(sampler, used, unused):
+    fit = plain_fit(draws=30)
+    fit.info["sampler"] = sampler
+    text, references = methods.paragraph(fit), methods.references([fit])
+    assert re.search(used, text) and not re.search(unused, " ".join([text, *references]))
+    cited = re.findall(r"([A-Z]\w+)(?: et al.| & \w+)?, (\d{4})", text)
+    assert sorted(cited) == [re.match(r"(\w+).*?\((\d{4})", full).groups() for full in references]
+
+
+def test_methods_count_catch_trials():
+    fit = plain_fit(draws=30)
+    catch = {"query": "s00", "ref1": ["s00", "s00", "s01"], "ref2": ["s01", "s02", "s00"]}
+    catch = pd.DataFrame(catch).assign(catch=True, n_select=1)
+    table = pd.concat([fit.trials.to_frame().assign(catch=False), catch], ignore_index=True)
+    fit.trials = bs.read_trials(table)
+    assert "3 further catch trials (2 passed)" in methods.paragraph(fit)
+
+
+def test_methods_give_what_was_used_and_nothing_else(fit, page):
+    text = " ".join(page.sections["methods"].split())
+    for used in ("180 similarity judgments", "tau LogNormal(0, 0.4)", "beta fixed at 10"):
         assert used in text
     for used in ("smoothed", "lapses", "4 chains of 150", "seed 0", f"bayessim {bs.__version__}"):
         assert used in text
+    assert all(f"({kind})" in text for kind in fit.trials.types)
     plain = methods.paragraph(plain_fit())
-    assert not re.search("smoothed|lapse|sharpness|attention|participant", plain)
+    assert not re.search("smoothed|lapse|sharpness|attention|participant|catch", plain)
 
 
 def test_a_comparison_shows_the_best_and_flags_the_unconverged(tmp_path):
     with pytest.warns(bs.ConvergenceWarning):
         page = Page(write_report({SCRIPT: stuck_fit(), "good": plain_fit()}, tmp_path / "a.html"))
-    assert list(page.sections)[1:3] == ["verdict", "comparison"]
+    assert list(page.sections)[1:4] == ["findings", "verdict", "comparison"]
     assert f"{SCRIPT}: NOT converged" in page.sections["verdict"]
     assert "Try:" in page.sections["verdict"] and "Figures of good" in page.sections["figures"]
     assert "did NOT converge" in page.sections["methods"]
@@ -104,6 +189,7 @@ def test_a_feature_fit_gets_weights_in_place_of_an_embedding(tmp_path):
 def test_a_failed_fit_is_judged_in_the_verdicts_words_alone(tmp_path):
     fit = stuck_fit()
     text = Page(write_report(fit, tmp_path / "page.html")).sections["verdict"]
+    assert "did NOT converge" in findings.warnings(fit)[0]
     verdict = fit.diagnose()
     said = [x for problem in verdict.problems for x in (problem.finding, problem.advice)]
     for sentence in (verdict.evidence, *said, *verdict.notes, "Try:", "Note:"):

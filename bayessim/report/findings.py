@@ -1,0 +1,118 @@
+"""What a fit found, in the few sentences with which the report opens."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bayessim.features.fit import FeatureFit
+from bayessim.posterior.embedding import EmbeddingFit
+from bayessim.posterior.fit import Fit, summarise
+from bayessim.report import tables
+from bayessim.trials import Trials
+from bayessim.trials.text import counted, quote
+
+
+def warnings(fit: Fit) -> list[str]:
+    failed = "The fit did NOT converge, so the findings may be wrong. The verdict says what to try."
+    empty = (
+        "The fit found NO structure: it predicts left-out answers no better than guessing does. "
+        "Do not interpret the figures or tables."
+    )
+    return [failed] * (not fit.diagnose().converged) + [empty] * (not fit.finds_structure)
+
+
+def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[str]:
+    trials, verdict = fit.trials, fit.diagnose()
+    people = f" by {counted(len(trials.participants), 'participant')}" * bool(trials.participants)
+    yield (
+        f"The model was fitted to {counted(len(trials), 'judgment')} of {len(trials.stimuli):,} "
+        f"stimuli{people}{', and the fit converged' * verdict.converged}."
+        + " Read the notes under the verdict too."
+        * bool(verdict.notes)
+    )
+    if not fit.finds_structure:
+        return
+    if isinstance(fit, EmbeddingFit):
+        yield _dimensions(fit)
+        if "attention" in fit.posterior and len(fit.dimensions_that_matter) > 1:
+            yield _attention(fit)
+    elif isinstance(fit, FeatureFit):
+        yield _weights(fit)
+    yield _accuracy(fit, held_out)
+    if len(trials.participants) > 1 and "lapse_location" in fit.posterior:
+        yield _lapses(fit)
+
+
+def _dimensions(fit: EmbeddingFit) -> str:
+    found = fit.dimensions()
+    text = f"The number of dimensions that matter is {found.in_words}."
+    if fit.model.dimensions != "auto":
+        text += f" The model was limited to {fit.model.dimensions}."
+    if len(fit.dimensions_that_matter) > 1:
+        first, second = fit.variance_shares.nlargest(2)
+        text += f" The two widest hold {first:.0%} and {second:.0%} of the embedding's variance."
+    return text
+
+
+def _attention(fit: EmbeddingFit) -> str:
+    table = pd.concat(
+        {pair: summarise(fit.log_ratio_draws(*pair, True), 0.9) for pair in tables.group_pairs(fit)}
+    )
+    clear = table[(table["low"] > 0) | (table["high"] < 0)]
+    if clear.empty:
+        return (
+            "No difference in attention between groups has a 90% interval that excludes 0, which "
+            "does not show that there is none."
+        )
+    group, other, axes = key = (clear["mean"].abs() / clear["sd"]).idxmax()
+    row = clear.loc[key]
+    if row["mean"] < 0:
+        group, other, row = other, group, -row.rename({"low": "high", "high": "low"})
+    first, second = axes.split(" - ")
+    text = (
+        f"Group {quote(group)} favours dimension {first} over dimension {second} more than group "
+        f"{quote(other)} does: the difference in log weights is {_estimate(row, '.2f')}."
+    )
+    if len(table) > 1:
+        text += (
+            f" This is the clearest of {len(table):,} comparisons, with no correction for their "
+            "number."
+        )
+    return text + tables.attention_caveat(fit)
+
+
+def _weights(fit: FeatureFit) -> str:
+    weights = fit.weights()
+    feature, measure = key = weights["mean"].idxmax()
+    return (
+        f"The feature {quote(feature)} has the largest mean weight, under the measure {measure}: "
+        f"{_estimate(weights.loc[key], '.2f')}, where all weights sum to 1."
+    )
+
+
+def _accuracy(fit: Fit, held_out: Trials | None) -> str:
+    score = fit.score(held_out).loc["all"]
+    which = "fitted" if held_out is None else "held-out"
+    return (
+        f"The option that the model finds likeliest was the one selected first in "
+        f"{score['accuracy']:.0%} of the {which} trials, where guessing would get "
+        f"{score['chance_accuracy']:.0%}."
+        + " In an unranked trial, any selection counts."
+        * any(not kind.ranked for kind in (fit.trials if held_out is None else held_out).types)
+        + " Fitted trials flatter a model."
+        * (held_out is None or held_out.fingerprint == fit.trials.fingerprint)
+    )
+
+
+def _lapses(fit: Fit) -> str:
+    rates = fit.posterior["lapse"].stack(sample=("chain", "draw")).to_pandas().T
+    table = summarise(rates, 0.9)
+    worst = table["mean"].idxmax()
+    return (
+        f"The median participant answered an estimated {table['mean'].median():.0%} of trials at "
+        f"random. The highest rate is that of {quote(worst)}: {_estimate(table.loc[worst], '.0%')}."
+    )
+
+
+def _estimate(row: pd.Series, style: str) -> str:
+    return f"{row['mean']:{style}} (90% interval {row['low']:{style}} to {row['high']:{style}})"
