@@ -32,13 +32,14 @@ data {
   int<lower=0, upper=1> euclidean; // rho is fixed at 2
   int<lower=0, upper=1> unit_learned; // beta or kappa is learned, so the coordinates' size is fixed
 
-  // Scales of the axes: held at `scale_prior`, or one learned for all, or one learned for each.
-  int<lower=0, upper=1> common_scale, own_scales;
+  // Scales of the axes: held at `scale_prior`, or learned up to one size, or learned for each axis.
+  int<lower=0, upper=1> free_size;
+  int<lower=0, upper=free_size> own_scales;
   vector<lower=0>[D] scale_prior;
   real<lower=0> common_scale_spread, scale_tail;
   // These two affect only efficiency.
-  real<lower=0> resolution; // the scale below which the data say little about an axis
-  real<lower=0, upper=1> size_pooling; // how far z_raw is standardised by the overall size
+  real<lower=0> resolution; // the share of the size below which the data say little about an axis
+  real<lower=0> norm_spread; // how far the relative scales' norm may stray from 1
 
   // Groups, and participants with attention of their own.
   int<lower=1> G;
@@ -66,8 +67,8 @@ transformed data {
 }
 parameters {
   matrix[N, D] z_raw;
-  vector<lower=0>[common_scale] scale_common;
-  vector[own_scales * D] scale_own; // asinh(scale / resolution): signed, so zero is no boundary
+  vector[free_size] size_raw; // the log of the embedding's size, times `size_power`
+  vector[own_scales * D] scale_own; // asinh(relative scale / resolution); signed, so 0 is no wall
   vector<lower=lowest, upper=highest>[n_learned] theta_learned;
   matrix[G - 1, group_attention ? D : sensitivity] contrast;
   vector[shared_attention * D] attention_shared;
@@ -83,30 +84,34 @@ transformed parameters {
   for (i in 1 : n_learned) {
     theta[learned[i]] = theta_learned[i];
   }
-  // Data fix gamma relative to the similarity at one unit, far better than gamma itself.
-  real log_floor_unit = relative_floor ? -slope / theta[2] : 0;
+
+  // Tau, the size and gamma trade off along a narrow ridge, which every scale and coordinate would
+  // have to follow. So those are relative to the size, and the size and gamma are sampled as what
+  // the data fix: the kernel's slope, and its floor beside its height, at a typical distance.
+  real size_power = (kernel == 1 || kernel == 3) && !unit_learned ? theta[2] : 1;
+  vector[D] relative_scale;
+  for (d in 1 : D) {
+    relative_scale[d] = own_scales ? resolution * sinh(scale_own[d]) : scale_prior[d];
+  }
+  real log_norm = log(dot_self(relative_scale)) / 2;
+  real log_stretch = free_size ? size_raw[1] / size_power - (own_scales ? 0 : log_norm) : 0;
+  real log_floor_unit = 0;
+  if (relative_floor) {
+    real log_size = free_size && !unit_learned ? log_stretch + log_norm : 0;
+    log_floor_unit = -typical_decay(log_size, theta[2], slope);
+  }
   theta[n_theta] *= exp(log_floor_unit);
   vector[n_theta - 1] kernel_theta = theta[2 : ];
 
-  vector[D] scale;
-  for (d in 1 : D) {
-    scale[d] = own_scales ? resolution * sinh(scale_own[d])
-               : (common_scale ? scale_common[1] : scale_prior[d]);
-  }
-  if (unit_learned) {
-    real length = sqrt(dot_self(scale)) * kernel_unit(kernel, kernel_theta, slope);
-    for (d in 1 : D) {
-      scale[d] /= length;
-    }
-  }
   // Coordinates are z_raw times this factor: centred on wide axes, standardised on spare ones.
   vector[D] axis_factor;
   vector[D] raw_spread;
   {
-    real size_factor = pow(dot_self(scale), size_pooling / 2);
+    real stretch = unit_learned ? exp(-log_norm) / kernel_unit(kernel, kernel_theta, slope)
+                   : exp(log_stretch);
     for (d in 1 : D) {
-      raw_spread[d] = hypot(scale[d] / size_factor, own_scales * resolution);
-      axis_factor[d] = scale[d] / raw_spread[d];
+      raw_spread[d] = hypot(relative_scale[d], own_scales * resolution);
+      axis_factor[d] = stretch * relative_scale[d] / raw_spread[d];
     }
   }
 
@@ -143,12 +148,17 @@ model {
       vector[N] axis = z_raw[ : , d];
       target += axis_lpdf(axis | raw_spread[d], resolution);
     }
-    for (s in scale_common) {
-      target += lognormal_lpdf(s | log(scale_prior[1]), common_scale_spread);
+    if (own_scales) {
+      for (d in 1 : D) {
+        target += scale_lpdf(scale_own[d] | resolution * exp(log_stretch), scale_prior[d],
+                             scale_tail);
+      }
+      // The stretch is one parameter too many. This prior fixes it, and leaves the scales' alone.
+      target += -0.5 * square(log_norm / norm_spread);
+    } else {
+      target += -0.5 * square(log_stretch / common_scale_spread);
     }
-    for (d in 1 : own_scales * D) {
-      target += scale_lpdf(scale_own[d] | resolution, scale_prior[d], scale_tail);
-    }
+    target += -free_size * log(size_power); // the Jacobian of the stretch
     for (i in 1 : n_learned) {
       target += chosen_prior_lpdf(theta[learned[i]] | prior_family[i], prior_a[i], prior_b[i]);
     }

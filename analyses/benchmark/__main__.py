@@ -6,7 +6,8 @@ import warnings
 from pathlib import Path
 
 import bayessim as bs
-from analyses.benchmark import calibration, dimensions, large_study, real_data, speed
+from analyses.benchmark import bias, calibration, dimensions, real_data, speed, things
+from analyses.benchmark.baseline import OUTPUT
 
 PARTS = {
     "speed": speed.run,
@@ -16,9 +17,12 @@ PARTS = {
     "words": real_data.words,
     "odd-one-out": real_data.odd_one_out,
     "psiz": real_data.psiz,
+    "bias": bias.run,
     "calibration": calibration.run,
+    "calibration-langevin": calibration.run_langevin,
     "dimensions": dimensions.run,
-    "large": large_study.run,
+    "things": things.real,
+    "things-simulated": things.simulated,
 }
 
 
@@ -27,7 +31,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of real data sets")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--results", type=Path, default=Path("analyses/results"))
-    parser.add_argument("--fits", type=Path, help="a folder in which to keep the fits")
+    parser.add_argument("--fits", type=Path, default=OUTPUT, help="where to keep the fits")
     parser.add_argument(
         "--psiz",
         nargs="+",
@@ -37,7 +41,8 @@ def main() -> None:
     )
     options = parser.parse_args()
     warnings.simplefilter("ignore", bs.ConvergenceWarning)  # verdicts go into the results
-    options.results.mkdir(parents=True, exist_ok=True)
+    for folder in (options.results, options.fits):
+        folder.mkdir(parents=True, exist_ok=True)
     for part in options.parts:
         if part == "psiz" and not options.psiz:
             print("psiz: left out, since --psiz was not given")

@@ -50,7 +50,7 @@ def quantities(estimate, trials: bs.Trials) -> pd.DataFrame:
     return pd.DataFrame(found)
 
 
-def ranks(model: bs.Model, studies: int) -> tuple[pd.DataFrame, int]:
+def ranks(model: bs.Model, studies: int, sampler: str) -> tuple[pd.DataFrame, int]:
     """Each study's ranks, from 0 to RANKED_DRAWS; and how many studies had a divergence."""
     rows, divergent = [], 0
     for seed in trange(studies, disable=None):
@@ -59,6 +59,7 @@ def ranks(model: bs.Model, studies: int) -> tuple[pd.DataFrame, int]:
         fit = model.fit(
             trials,
             seed=20_000 + seed,
+            sampler=sampler,
             chains=1,
             warmup=150,
             draws=RANKED_DRAWS,
@@ -70,8 +71,8 @@ def ranks(model: bs.Model, studies: int) -> tuple[pd.DataFrame, int]:
     return pd.DataFrame(rows), divergent
 
 
-def judge(model: bs.Model, studies: int) -> dict:
-    found, divergent = ranks(model, studies)
+def judge(model: bs.Model, studies: int, sampler: str = "nuts") -> dict:
+    found, divergent = ranks(model, studies, sampler)
     bins = found * BINS // (RANKED_DRAWS + 1)
     p_values = bins.apply(lambda x: stats.chisquare(np.bincount(x, minlength=BINS)).pvalue)
     coverage = found.apply(lambda x: x.between(5, 94).mean())
@@ -87,4 +88,8 @@ def judge(model: bs.Model, studies: int) -> dict:
 
 
 def run(options: Namespace) -> dict:
-    return judge(bs.Model(), 200)
+    return judge(bs.Model(), 200, "nuts")
+
+
+def run_langevin(options: Namespace) -> dict:
+    return judge(bs.Model(), 200, "langevin")

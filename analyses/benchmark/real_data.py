@@ -4,9 +4,11 @@ import re
 import subprocess
 import time
 from argparse import Namespace
+from collections.abc import Callable
 
 import arviz as az
 import numpy as np
+import xarray as xr
 
 import bayessim as bs
 from analyses.benchmark.baseline import gradient_seconds
@@ -23,52 +25,61 @@ def loss(estimate, trials: bs.Trials) -> float:
     return round(-float(estimate.log_predictive(trials).mean()), 4)
 
 
-def mixing(fit: bs.Fit) -> dict:
-    """By ArviZ, over the log similarities of 500 random pairs other than the verdict's own."""
+def log_ratios(fit: bs.Fit, group: str | None = None) -> xr.DataArray:
+    """The log similarities of 500 random pairs other than the verdict's own, less their mean."""
     first, second = np.triu_indices(len(fit.stimuli), 1)
     picked = np.random.default_rng(1).permutation(len(first))[:500]
     pairs = [(fit.stimuli[first[k]], fit.stimuli[second[k]]) for k in picked]
-    draws = np.log(fit.similarity_draws(pairs)).to_dataset()
+    draws = np.log(fit.similarity_draws(pairs, group))
+    return draws - draws.mean("pair")
+
+
+def described(fit: bs.Fit, test: bs.Trials) -> dict:
+    draws, statistics = log_ratios(fit).to_dataset(), fit.idata["sample_stats"]
     r_hat, ess = (statistic(draws)["similarity"].values for statistic in (az.rhat, az.ess))
-    return {
-        "r_hat_99": round(np.quantile(r_hat, 0.99), 4),
-        "r_hat_worst": round(r_hat.max(), 4),
-        "ess_5": round(np.quantile(ess, 0.05)),
-        "divergences": int(fit.idata["sample_stats"]["diverging"].sum()),
-    }
-
-
-def default_fit(options: Namespace, name: str, timed: bool = False) -> dict:
-    train, test = fixed_split(bs.read_trials(options.data / f"{name}.csv"))
-    fit = bs.Model().fit(train, seed=1)
-    began = time.perf_counter()
     verdict = fit.diagnose()
-    seconds = fit.info["seconds"] + time.perf_counter() - began
-    if options.fits:
-        fit.save(options.fits / f"{name}_train.nc")
     return {
         "loss": loss(fit, test),
         "chance": round(float(np.log(test.per_row("n_outcomes")).mean()), 4),
         "loss_by_type": fit.score(test)["loss"].round(4).to_dict(),
+        "sampler": fit.info["sampler"],
         "converged": verdict.converged,
         "verdict": " ".join(str(verdict).split()),
-        **mixing(fit),
-        "dimensions": str(fit.dimensions()),
+        "r_hat_worst": round(r_hat.max(), 4),
+        "ess_5": round(np.quantile(ess, 0.05)),
+        "ess_median": round(np.median(ess)),
+        "ess_of_log_likelihood": round(verdict.table.loc["log-likelihood", "ess_bulk"]),
+        "axes": fit.posterior.sizes["dimension"],
+        "dimensions": fit.dimensions().count,
         "tau": round(fit.parameters().loc["tau", "mean"], 2),
-        "leapfrog_steps": int(fit.idata["sample_stats"]["n_steps"].sum()),
-    } | ({"seconds": round(seconds)} if timed else {})
+        "leapfrog_steps": int(statistics["n_steps"].sum()),
+    }
+
+
+def timed[T](options: Namespace, work: Callable[[], T]) -> tuple[T, dict]:
+    """With the baseline's gradient on the birds measured just before and after."""
+    birds = bs.read_trials(options.data / "birds16.csv")
+    bs.Model().point_estimate(birds[:200], starts=1)  # the build is not timed
+    before, began = gradient_seconds(birds), time.perf_counter()
+    result = work()
+    seconds = time.perf_counter() - began
+    baseline = (before + gradient_seconds(birds)) / 2
+    return result, {
+        "seconds": round(seconds, 1),
+        "baseline_ms": round(1000 * baseline, 1),
+        "baseline_gradients": round(seconds / baseline),
+    }
+
+
+def default_fit(options: Namespace, name: str) -> dict:
+    train, test = fixed_split(bs.read_trials(options.data / f"{name}.csv"))
+    fit, times = timed(options, lambda: bs.Model(attention="group").fit(train, seed=1))
+    fit.save(options.fits / f"{name}_train.nc")
+    return described(fit, test) | times
 
 
 def birds(options: Namespace) -> dict:
-    trials = bs.read_trials(options.data / "birds16.csv")
-    bs.Model().point_estimate(trials[:200], starts=1)  # the build is not timed
-    before = gradient_seconds(trials)
-    result = default_fit(options, "birds16", timed=True)
-    baseline = (before + gradient_seconds(trials)) / 2
-    return result | {
-        "baseline_ms": round(1000 * baseline, 1),
-        "baseline_gradients": round(result["seconds"] / baseline),
-    }
+    return default_fit(options, "birds16")
 
 
 def birds_new_people(options: Namespace) -> dict:

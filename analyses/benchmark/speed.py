@@ -31,6 +31,7 @@ def run(options: Namespace) -> dict:
         return bs.Model(kernel, 3, lapse=False)
 
     cases = {
+        "default": (bs.Model(), trials),
         "exponential": (plain(), trials),
         "student_t": (plain("student_t"), trials),
         "heavy_tailed": (plain("heavy_tailed"), trials),
@@ -43,7 +44,7 @@ def run(options: Namespace) -> dict:
     results, before = {}, gradient_seconds(trials)
     for name, (model, data) in cases.items():
         ours, after = (
-            step_seconds(model, data, (20, 170), max_tree_depth=6),
+            step_seconds(model, data, (20, 320)),
             gradient_seconds(trials),
         )
         baseline, before = (before + after) / 2, after

@@ -12,7 +12,7 @@ from bayessim.model.layout import Layout
 from bayessim.model.progress import Progress
 from bayessim.posterior.dimensions import dimension_counts
 
-PILOT_WARMUP, PILOT_DRAWS = 40, 20
+PILOT_WARMUP, PILOT_DRAWS = 20, 12
 
 
 def pilot(
@@ -37,6 +37,11 @@ def pilot(
         [draws] = stan.each(run, [None], 1, progress.tick)
     z = draws.variables["z_raw"] * draws.variables["axis_factor"][:, None]
     return z - z.mean(axis=1, keepdims=True)
+
+
+def raised(axes: int) -> int:
+    """By half, to a multiple of four, which the C++ handles at a time."""
+    return 4 * -(-3 * axes // 8)
 
 
 def is_filled(z: np.ndarray) -> bool:

@@ -17,7 +17,6 @@ from bayessim.model.progress import Progress
 from bayessim.model.settings import Settings
 
 FIRST_STEP_SIZE = 0.1
-NUTS_SETTLING = 2  # Langevin iterations for each iteration of warm-up, which find NUTS its metric
 VALUES_A_RUN = 3_000_000  # bounds the text that CmdStan writes and Python parses at a time
 SECONDS_A_RUN = 30  # about the most that a checkpoint loses of each chain's sampling
 
@@ -60,7 +59,7 @@ def _gradients(settings: Settings) -> tuple[float, float]:
     """About what one chain's warm-up takes, and each of its draws."""
     if settings.sampler == "langevin":
         return settings.warmup * langevin.STEPS, (settings.thin or 1) * langevin.STEPS
-    an_iteration = NUTS_SETTLING * langevin.STEPS + nuts.TUNING_SHARE * nuts.STEPS_A_DRAW
+    an_iteration = langevin.STEPS + nuts.TUNING_SHARE * nuts.STEPS_A_DRAW
     return settings.warmup * an_iteration, nuts.STEPS_A_DRAW
 
 
@@ -96,7 +95,7 @@ def run_chains(
     by_iteration = {
         name: np.stack([part.statistics[name] for part in parts]) for name in parts[0].statistics
     }
-    statistics = joined(by_iteration, thin)
+    statistics = joined(by_iteration, by_iteration["lp"].shape[1] // settings.draws)
     statistics["total_log_likelihood"] = (("chain", "draw"), variables["log_likelihood"])
     return Chains(variables, statistics, [part.state for part in parts], thin)
 
@@ -140,14 +139,14 @@ class _Chain:
         return Stretch(state, _concatenated(variables), _concatenated(statistics))
 
     def _warmed(self, state: ChainState, rng: np.random.Generator) -> Stretch:
+        """The fast sampler also finds NUTS its metric, and its way into the bulk."""
         settings = self.settings
         with self.stan.worker() as worker:
             dynamics = langevin.Dynamics(worker, state, rng, self.progress.advance)
-            if settings.sampler == "langevin":
-                dynamics.warm_up(settings.warmup, settings.target_accept)
-                return Stretch(dynamics.state(), {}, {})
-            dynamics.warm_up(NUTS_SETTLING * settings.warmup)
+            dynamics.warm_up(settings.warmup, settings.target_accept)
             state = dynamics.state()
+        if settings.sampler == "langevin":
+            return Stretch(state, {}, {})
         tuned = nuts.Nuts(self.stan, settings, rng, self.progress).tune_step(state)
         return replace(tuned, variables={})
 

@@ -94,7 +94,7 @@ class Checkpoint:
 
 
 def _flat(piece: Piece, prefix: str = "") -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in piece.items():
         if isinstance(value, Mapping):
             found |= _flat(value, f"{prefix}{name}.")

@@ -14,9 +14,11 @@ import numpy as np
 from bayessim.backend.run import ChainState, Stretch
 from bayessim.backend.worker import Worker
 
-# An iteration refreshes a part of the momentum, and takes about this many steps. Their number
-# varies, so that no direction is always refreshed at the same point of its orbit.
-STEPS = 8
+# A leg refreshes a part of the momentum, and takes about this many steps. Their number varies, so
+# that no direction is always refreshed at the same point of its orbit.
+STEPS_A_LEG = 8
+LEGS = 2  # in an iteration, after which most similarities are about drawn anew
+STEPS = LEGS * STEPS_A_LEG
 # The mean square of a step's error in energy, for each parameter. It grows as the step's 6th power.
 ENERGY_ERROR = 5e-4
 USUAL_ACCEPTANCE = 0.9  # the `target_accept` that stands for that error
@@ -31,7 +33,7 @@ FIRST_FRICTION = 0.5
 
 
 @dataclass(frozen=True)
-class _Iteration:
+class _Leg:
     draw: np.ndarray
     lp: float
     squares: np.ndarray  # the gradient's mean powers
@@ -43,7 +45,7 @@ class _Iteration:
 
 
 class Dynamics:
-    """One chain in motion. `advance` is told the usual number of gradients at each iteration."""
+    """One chain in motion. `advance` is told the usual number of gradients at each leg."""
 
     def __init__(
         self,
@@ -69,31 +71,31 @@ class Dynamics:
     def warm_up(self, iterations: int, target_accept: float = USUAL_ACCEPTANCE) -> None:
         # As with NUTS, a quarter of the rejections means about half the step.
         aim = ENERGY_ERROR * min(1, (1 - target_accept) / (1 - USUAL_ACCEPTANCE)) ** 3
-        ends = np.round(np.cumsum(STAGES) * iterations).astype(int)
+        ends = np.round(np.cumsum(STAGES) * iterations * LEGS).astype(int)
         for stage, length in enumerate(np.diff(ends, prepend=0), 1):
             errors, settled = [], _Moments()
             for count in range(length):
-                iteration = self._iterate()
-                error = np.inf if iteration.blown_up else iteration.energy_error
+                leg = self._leg()
+                error = np.inf if leg.blown_up else leg.energy_error
                 errors.append(min(error, BLOW_UP_WEIGHT * aim) / self._step**6)
                 # The first stages forget fast, since the chain is still settling.
                 recent = errors[count // (2 if stage < len(STAGES) else 8) :]
                 self._step = min(1.5 * self._step, (aim / (np.mean(recent) + 1e-300)) ** (1 / 6))
-                if count >= length // 4 and not iteration.diverging:
-                    settled.add(iteration)
+                if count >= length // 4 and not leg.diverging:
+                    settled.add(leg)
             if stage < len(STAGES) and settled.count > 2:
                 self._width, self._friction = settled.width_and_friction(self._width)
 
     def sample(self, draws: int, thin: int) -> Stretch:
-        """Keeps the last of every `thin` iterations. The statistics are of all of them."""
+        """Keeps the last of every `thin` iterations. The statistics are of every leg."""
         variables: dict[str, np.ndarray] = {}
         names = ("lp", "energy_error", "n_steps", "blown_up", "diverging")
         rows = []
         for draw in range(draws):
-            for _ in range(thin):
-                iteration = self._iterate()
-                rows.append([getattr(iteration, name) for name in names])
-            for name, x in self._worker.variables(iteration.draw).items():
+            for _ in range(thin * LEGS):
+                leg = self._leg()
+                rows.append([getattr(leg, name) for name in names])
+            for name, x in self._worker.variables(leg.draw).items():
                 if not draw:
                     variables[name] = np.empty((draws, *x.shape))
                 variables[name][draw] = x
@@ -102,14 +104,14 @@ class Dynamics:
         statistics["step_size"] = np.full(len(rows), self._step)
         return Stretch(self.state(), variables, statistics)
 
-    def _iterate(self) -> _Iteration:
-        """An iteration that blows up is run again with shorter steps. To reject it instead would
+    def _leg(self) -> _Leg:
+        """A leg that blows up is run again with shorter steps. To reject it instead would
         keep the chain out of the stiff region that it met."""
-        steps = int(self._rng.integers(STEPS // 2, 3 * STEPS // 2 + 1))
-        kept = np.exp(-self._friction * self._step * STEPS)
+        steps = int(self._rng.integers(STEPS_A_LEG // 2, 3 * STEPS_A_LEG // 2 + 1))
+        kept = np.exp(-self._friction * self._step * STEPS_A_LEG)
         noise = self._rng.normal(size=len(kept))
         momentum = kept * self._momentum + np.sqrt(1 - kept**2) * noise
-        self._advance(STEPS)
+        self._advance(STEPS_A_LEG)
         spent = 0
         for halvings in range(HALVINGS + 1):
             stride = self._width * self._step / 2**halvings
@@ -120,12 +122,10 @@ class Dynamics:
                 self._position, self._momentum = run["position"], run["momentum"]
                 error = float(np.mean(errors**2)) / len(kept)
                 moments = run["squares"], run["fourths"]
-                return _Iteration(
-                    run["draw"], float(run["lp"]), *moments, error, spent, halvings > 0
-                )
+                return _Leg(run["draw"], float(run["lp"]), *moments, error, spent, halvings > 0)
         self._momentum = -momentum
         lp, gradient = self._worker.log_density(self._position)
-        return _Iteration(self._position, lp, gradient**2, gradient**4, 0.0, spent, True, True)
+        return _Leg(self._position, lp, gradient**2, gradient**4, 0.0, spent, True, True)
 
 
 class _Moments:
@@ -134,11 +134,11 @@ class _Moments:
     def __init__(self) -> None:
         self.count = 0
 
-    def add(self, iteration: _Iteration) -> None:
+    def add(self, leg: _Leg) -> None:
         if not self.count:
-            self._origin, self._sums = iteration.draw, np.zeros((4, len(iteration.draw)))
-        offset = iteration.draw - self._origin
-        self._sums += (offset, offset**2, iteration.squares, iteration.fourths)
+            self._origin, self._sums = leg.draw, np.zeros((4, len(leg.draw)))
+        offset = leg.draw - self._origin
+        self._sums += (offset, offset**2, leg.squares, leg.fourths)
         self.count += 1
 
     def width_and_friction(self, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

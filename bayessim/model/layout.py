@@ -24,7 +24,6 @@ SENSITIVITY_SPREAD = 0.5  # sd of a group's log weight on all axes together
 INDIVIDUAL_SPREAD_PRIOR = (0.4, 0.75)  # median, and sd of the logarithm
 
 CEILING_RANGE = (8, 32)
-SIZE_POOLING = 0.9  # the overall size moves with the kernel, and mixes far better standardised
 
 
 class Layout:
@@ -80,7 +79,7 @@ class Layout:
 
     @property
     def resolution(self) -> float:
-        """About the scale at which an axis starts to matter to the likelihood."""
+        """About the share of the embedding's size at which an axis starts to matter."""
         return float(min(0.5, 0.7 * self.information ** (-1 / 3)))
 
     @property
@@ -110,13 +109,13 @@ class Layout:
             **self.pairs,
             "n_threads": 1,
             **self._kernel_data(),
-            "common_scale": int(not self.auto and not self.unit_learned),
+            "free_size": int(self.auto or not self.unit_learned),
             "own_scales": int(self.auto),
             "scale_prior": self.scale_widths if self.auto else common,
             "common_scale_spread": COMMON_SCALE_PRIOR[1],
             "scale_tail": SCALE_TAIL,
             "resolution": self.resolution,
-            "size_pooling": SIZE_POOLING,
+            "norm_spread": 0.5 / np.sqrt(self.n_stimuli),
             "G": self.n_groups,
             "group_basis": self.group_basis,
             "group_attention": int(self.group_attention),

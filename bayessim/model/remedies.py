@@ -12,7 +12,7 @@ HIGHEST_ACCEPTANCE = 0.995
 MOST_DRAWS = 6400  # for each chain; more could keep a user waiting for hours, unasked
 CROSSING_DRAWS = 3200  # within which chains in separate modes must begin to cross
 MOST_BYTES = 500_000_000  # of draws; a run that needs more keeps fewer of its iterations
-MOST_THIN = 16
+MOST_THIN = 8
 
 
 @dataclass(frozen=True)

@@ -31,9 +31,9 @@ from bayessim.trials import Trials, read_trials
 
 COLD_WARMUP, WARM_WARMUP = 300, 100
 FIRST_DRAWS = 800
-LANGEVIN_THIN = 2
-LEAST_KEPT = 150  # draws a chain, however large each is; fewer could not pass the verdict
-NUTS_SECONDS = 30  # of one core, for a default fit; "auto" takes NUTS below this
+LANGEVIN_SHARE = 0.5  # of those defaults, since its iterations mix well and more are soon added
+LEAST_KEPT = 130  # draws a chain, however large each is; fewer could not pass the verdict
+NUTS_SECONDS = 12  # of one core, for a default fit; "auto" takes NUTS below this
 NUTS_GRADIENTS = 500_000  # in such a fit
 
 
@@ -141,9 +141,10 @@ class SampledModel[F: Fit](ABC):
                 small bias that the verdict tests. "auto" takes NUTS for studies so small that it
                 needs only seconds.
             chains: Each searches for a start of its own.
-            draws: Kept draws for each chain. By default up to 800, and if the verdict then asks for
-                more draws or for smaller steps, the fit follows that advice and says so.
-            warmup: Iterations of tuning for each chain: 300, or 100 with `start`.
+            draws: Kept draws for each chain. By default 800 for NUTS and 400 otherwise, and if the
+                verdict then asks for more or for smaller steps, the fit follows that and says so.
+            warmup: Iterations of tuning for each chain: 300, or 100 with `start`; half as many for
+                the Langevin sampler.
             start: An earlier fit to start from. It may lack some stimuli and participants.
             thin: Iterations for each kept draw. By default 1 to 4; more if the draws are large.
             target_accept: Raise it for smaller steps, against divergences or bias.
@@ -156,13 +157,12 @@ class SampledModel[F: Fit](ABC):
             check: Diagnose the fit at once, and warn if it fails.
         """
         began = time.perf_counter()
-        if warmup is None:
-            warmup = COLD_WARMUP if start is None else WARM_WARMUP
+        usual_warmup = COLD_WARMUP if start is None else WARM_WARMUP
         asked = Settings(
             sampler=sampler,
             chains=chains,
             draws=FIRST_DRAWS if draws is None else draws,
-            warmup=whole_number("warmup", warmup, LEAST_WARMUP),
+            warmup=usual_warmup if warmup is None else whole_number("warmup", warmup, LEAST_WARMUP),
             thin=thin,
             target_accept=target_accept,
             max_tree_depth=max_tree_depth,
@@ -178,19 +178,19 @@ class SampledModel[F: Fit](ABC):
         trials = usable_trials(trials)
         study = self.study(trials)
         # Before anything slow, so that what cannot fit is refused at once.
-        check_capacity(study.n_values, _sized(asked, study, draws))
+        check_capacity(study.n_values, _sized(asked, study, draws, warmup))
         program = study.program(engine)
 
         def identity() -> list[Any]:
             origin = start and [x.values.tolist() for x in start.posterior.isel(draw=-1).values()]
-            settings = vars(asked) | {"draws": draws, "cores": None}
+            settings = vars(asked) | {"draws": draws, "warmup": warmup, "cores": None}
             software = program.executable.name, version("bayessim")
             return [self.to_dict(), trials.fingerprint, settings, origin, software]
 
         kept = Checkpoint(checkpoint, identity, seed)
         with Progress(progress) as bar:
             asked = replace(asked, sampler=_chosen_sampler(sampler, study, program))
-            settings = _sized(asked, study, draws)
+            settings = _sized(asked, study, draws, warmup)
             search = 0 if start else study.search_gradients(chains)
             bar.plan(search + running.planned_gradients(settings))
             rng = np.random.default_rng(kept.seed)
@@ -198,7 +198,7 @@ class SampledModel[F: Fit](ABC):
             size = kept.kept(rng, lambda own: study.needed_size(program, start, own, bar), bar.tick)
             study = study.with_size(size)
             bar.plan(-running.planned_gradients(settings))
-            settings = _sized(asked, study, draws)
+            settings = _sized(asked, study, draws, warmup)
             check_capacity(study.n_values, settings)
             bar.plan(running.planned_gradients(settings))
 
@@ -264,9 +264,17 @@ class SampledModel[F: Fit](ABC):
         program = study.program(info["engine"])
         rng = np.random.default_rng([info["seed"], sizes["draw"]])
         with Progress(progress) as bar:
+            if "sampler" in info:
+                states = _states_of(fit)
+            else:  # saved under other Stan parameters, so the chains resume from their last draws
+                inits = study.inits(program, settings.chains, fit, rng, settings.cores)
+                states = [running.first_state(init, study.widths) for init in inits]
+                settings = replace(settings, warmup=max(info["warmup"], WARM_WARMUP))
             bar.plan(running.planned_gradients(settings))
             run = _Run(self, fit.trials, study, program, rng, bar, Checkpoint())
-            longer = run.sampled(_states_of(fit), settings, info, _draws_of(fit))
+            longer = run.sampled(
+                states, settings, info | {"sampler": settings.sampler}, _draws_of(fit)
+            )
         return _finished(longer, info.get("seconds", 0) + time.perf_counter() - began, check)
 
 
@@ -314,18 +322,18 @@ def _chosen_sampler(sampler: Sampler, study: Study, program: Program) -> Sampler
     return "nuts" if seconds < NUTS_SECONDS else "langevin"
 
 
-def _sized(asked: Settings, study: Study, draws: int | None) -> Settings:
-    """With the draws and thinning that the user left open. Where draws are large, the same number
-    of iterations yields fewer of them."""
-    langevin = asked.sampler != "nuts"
-    thin = asked.thin or (LANGEVIN_THIN if langevin else None)
-    if draws is not None:
-        return replace(asked, thin=thin)
-    usual = FIRST_DRAWS // LANGEVIN_THIN if langevin else FIRST_DRAWS
-    room = max(LEAST_KEPT, MOST_BYTES // (asked.chains * study.n_values * BYTES_A_VALUE))
-    if room >= usual:
-        return replace(asked, draws=usual, thin=thin)
-    return replace(asked, draws=room, thin=asked.thin or -(-FIRST_DRAWS // room))
+def _sized(asked: Settings, study: Study, draws: int | None, warmup: int | None) -> Settings:
+    """With the lengths that the user left open. A study whose draws are large keeps fewer of the
+    same number of iterations, and warms up longer, since its scales settle more slowly."""
+    share, thin = (1, asked.thin) if asked.sampler == "nuts" else (LANGEVIN_SHARE, asked.thin or 1)
+    usual = round(share * FIRST_DRAWS)
+    size = usual * asked.chains * study.n_values * BYTES_A_VALUE
+    spacing = max(1, min(-(-size // MOST_BYTES), usual // LEAST_KEPT))
+    if draws is None:
+        draws = usual // spacing
+        thin = thin if spacing == 1 else asked.thin or spacing
+    warmup = warmup or round(share * asked.warmup * min(spacing, 2))
+    return replace(asked, draws=draws, warmup=warmup, thin=thin)
 
 
 def _draws_of(fit: Fit, halve: bool = False) -> dict[str, xr.Dataset]:

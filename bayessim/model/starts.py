@@ -8,7 +8,7 @@ import numpy as np
 
 from bayessim.backend.build import Program
 from bayessim.backend.run import Runner, runner
-from bayessim.model.layout import INDIVIDUAL_SPREAD_PRIOR, SIZE_POOLING, Layout
+from bayessim.model.layout import COMMON_SCALE_PRIOR, INDIVIDUAL_SPREAD_PRIOR, Layout
 from bayessim.model.progress import Progress
 from bayessim.posterior.estimate import Estimate
 from bayessim.similarity.kernels import SLOPE
@@ -21,13 +21,7 @@ SEARCH_ITERATIONS = 100
 LIFT = 2  # extra dimensions at the start of a search, through which points can pass each other
 JITTER = 0.02
 # Scales and spreads collapse if they are optimised along with what they govern.
-HELD = {
-    "common_scale": 0,
-    "own_scales": 0,
-    "unit_learned": 0,
-    "size_pooling": 0,
-    "learn_population": 0,
-}
+HELD = {"free_size": 0, "own_scales": 0, "unit_learned": 0, "learn_population": 0}
 
 
 @dataclass(frozen=True)
@@ -169,10 +163,14 @@ def sampling_init(layout: Layout, point: Point) -> dict[str, Any]:
     z = z[:, order]
     init = held_init(layout, replace(point, z=z, log_weight=point.log_weight[:, order]))
     scale = z.std(axis=0).clip(min=JITTER) if layout.auto else np.full(len(order), z.std())
-    init["scale_own"] = np.arcsinh(scale / layout.resolution)[: layout.auto * len(scale)]
-    init["scale_common"] = scale[: layout.data["common_scale"]]
-    size_factor = np.linalg.norm(scale) ** SIZE_POOLING
-    init["z_raw"] = z / scale * np.hypot(scale / size_factor, layout.auto * layout.resolution)
+    size = float(np.linalg.norm(scale))
+    relative = scale / size if layout.auto else np.full(len(order), COMMON_SCALE_PRIOR[0])
+    init["z_raw"] = z / scale * np.hypot(relative, layout.auto * layout.resolution)
+    init["scale_own"] = np.arcsinh(relative / layout.resolution)[: layout.auto * len(scale)]
+    has_tau = layout.kernel.stan_number in (1, 3) and not layout.unit_learned
+    power = _usable_theta(layout, point.theta)["tau"] if has_tau else 1
+    init["size_raw"] = np.full(layout.data["free_size"], power * np.log(size))
+    init["theta_learned"] = _theta_init(layout, point.theta, 1 if layout.unit_learned else size)
     return init | layout.lapses.init(point.draw)
 
 
@@ -196,15 +194,20 @@ def held_init(layout: Layout, point: Point) -> dict[str, Any]:
     }
 
 
-def _theta_init(layout: Layout, earlier: dict[str, float]) -> list[float]:
+def _usable_theta(layout: Layout, earlier: dict[str, float]) -> dict[str, float]:
     kernel, theta = layout.kernel, layout.kernel.quantiles()
     for name, prior in kernel.priors.items():
         low, high = prior.support(kernel.lower_bound(name))
         if low < earlier.get(name, low) < high:
             theta[name] = earlier[name]
-    if layout.relative_floor:
-        theta["gamma"] *= np.exp(SLOPE / theta["tau"])
-    return [float(theta[name]) for name in kernel.priors]
+    return theta
+
+
+def _theta_init(layout: Layout, earlier: dict[str, float], size: float = 1) -> list[float]:
+    theta = _usable_theta(layout, earlier)
+    if layout.relative_floor:  # as `typical_decay` in coordinates.stan
+        theta["gamma"] *= np.exp(SLOPE / theta["tau"] * 3 * np.tanh(size ** theta["tau"] / 3))
+    return [float(theta[name]) for name in layout.kernel.priors]
 
 
 def _principal(z: np.ndarray) -> np.ndarray:

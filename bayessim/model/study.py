@@ -25,7 +25,7 @@ class EmbeddingStudy(Layout):
     def widths(self) -> Mapping[str, float]:
         return {
             "z_raw": self.resolution / 2,
-            "scale_common": 0.03,
+            "size_raw": 0.02,
             "scale_own": 0.05,
             "theta_learned": 0.05,
             "contrast": 0.05,
@@ -67,19 +67,20 @@ class EmbeddingStudy(Layout):
         rng: np.random.Generator,
         progress: Progress,
     ) -> dict[str, int]:
-        """The ceiling of "auto" doubles for as long as the data fill it."""
+        """The ceiling of "auto" rises for as long as the data fill it."""
         study, most = self, min(MAX_DIMENSIONS, self.n_stimuli - 1)
         if self.auto and self.model.max_dimensions is None:
             if start is not None and start.model.dimensions == "auto":
                 z = start.predictor.thinned(ceiling.PILOT_DRAWS).flat("z")
-                axes = z.shape[2] * (2 if len(z) > 1 and ceiling.is_filled(z) else 1)
+                filled = len(z) > 1 and ceiling.is_filled(z)
+                axes = ceiling.raised(z.shape[2]) if filled else z.shape[2]
                 return {"dimension": min(max(axes, self.dimensions), most)}
             while study.dimensions < most:
                 progress.stage(f"Trying {study.dimensions} dimensions")
                 draws = ceiling.pilot(study, study.widths, program, rng, progress)
                 if not ceiling.is_filled(draws):
                     break
-                study = study.with_size({"dimension": min(2 * study.dimensions, most)})
+                study = study.with_size({"dimension": min(ceiling.raised(study.dimensions), most)})
         return {"dimension": study.dimensions}
 
     def search_gradients(self, count: int) -> float:

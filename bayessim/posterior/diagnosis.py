@@ -23,7 +23,7 @@ FALSE_ALARM = 0.01
 LEAST_ENERGY_FRACTION = 0.3
 MOST_SATURATED = 0.1
 # For the Langevin sampler, in any one chain. docs/benchmarks.md gives the bias at these limits.
-MOST_ENERGY_ERROR = 2e-3
+MOST_ENERGY_ERROR = 4e-3
 MOST_BLOW_UPS = 0.02  # of the iterations
 STUCK_SHARE = 0.05  # of one chain's draws, divergent
 

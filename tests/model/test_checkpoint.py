@@ -55,7 +55,7 @@ def test_another_fits_checkpoint_is_refused(tmp_path):
 
 def test_a_killed_command_resumes(tmp_path):
     TRIALS.to_frame().to_csv(tmp_path / "trials.csv", index=False)
-    words = "fit trials.csv --sampler langevin --seed 1 --draws 30 --thin 100 --cores 1 -o fit.nc"
+    words = "fit trials.csv --sampler langevin --seed 1 --draws 30 --thin 50 --cores 1 -o fit.nc"
     command = [sys.executable, "-m", "bayessim", *words.split(), "--checkpoint", "kept"]
     (tmp_path / "tmp").mkdir()
     with pytest.MonkeyPatch.context() as patch:
@@ -66,6 +66,6 @@ def test_a_killed_command_resumes(tmp_path):
     wait_until(lambda: not commands_naming(tmp_path / "tmp"), 20)
     assert not (tmp_path / "fit.nc").exists()
     subprocess.run(command, cwd=tmp_path, check=True)
-    options = {"sampler": "langevin", "seed": 1, "draws": 30, "thin": 100, "check": False}
+    options = {"sampler": "langevin", "seed": 1, "draws": 30, "thin": 50, "check": False}
     expected = bs.Model().fit(tmp_path / "trials.csv", **options)
     assert bs.load(tmp_path / "fit.nc").posterior.identical(expected.posterior)

@@ -126,10 +126,10 @@ def test_the_ceiling_rises_where_the_data_fill_it_and_stays_for_later_runs(monke
     subject = bs.VirtualSubject(coordinates(20, 4), KERNEL)
     rich = subject.respond(displays(subject.stimuli, 1200), seed=1)
     fit = bs.Model().fit(rich, seed=1, **QUICK)
-    assert (fit.posterior.sizes["dimension"], fit.dimensions().count) == (6, 4)
-    assert "6 axes" in fit.info["prior_texts"]["coordinates"]
-    assert fit.extend(5, check=False).posterior.sizes["dimension"] == 6
-    assert bs.Model().fit(rich, seed=1, start=fit, **BRIEF).posterior.sizes["dimension"] == 6
+    assert (fit.posterior.sizes["dimension"], fit.dimensions().count) == (8, 4)
+    assert "8 axes" in fit.info["prior_texts"]["coordinates"]
+    assert fit.extend(5, check=False).posterior.sizes["dimension"] == 8
+    assert bs.Model().fit(rich, seed=1, start=fit, **BRIEF).posterior.sizes["dimension"] == 8
     assert bs.Model().fit(trials, seed=1, **BRIEF).posterior.sizes["dimension"] == 3
 
 

@@ -52,16 +52,32 @@ def test_under_a_constant_likelihood_it_draws_from_the_priors(start):
     alike = data | {"pair_second": data["pair_first"]}
     with runner(program, alike) as stan, stan.worker() as worker:
         dynamics = Dynamics(worker, state, np.random.default_rng(0))
-        dynamics.warm_up(400)
-        draws = dynamics.sample(1500, 6).variables
+        dynamics.warm_up(200)
+        draws = dynamics.sample(1500, 3).variables
     expected = [
         (np.log(draws["theta"][:, 1]), stats.norm(0, 0.4)),
         (np.log(draws["theta"][:, 3]), stats.norm(-9, 4)),
-        (np.log(draws["scale_common"][:, 0]), stats.norm(np.log(0.5), 0.75)),
+        (draws["log_stretch"], stats.norm(0, 0.75)),
         (draws["lapse_location"], stats.norm(-3, 1)),
     ]
     for values, prior in expected:
         assert stats.kstest(values, prior.cdf).statistic < 0.07
+
+
+def test_the_axes_scales_keep_their_priors_although_the_size_is_sampled_apart():
+    study = bs.Model(max_dimensions=3).study(TRIALS)
+    program = study.program("tuned")
+    [init] = study.inits(program, 1, None, np.random.default_rng(0), 1)
+    alike = study.data | {"pair_second": study.data["pair_first"]}
+    with runner(program, alike) as stan, stan.worker() as worker:
+        dynamics = Dynamics(worker, first_state(init, study.widths), np.random.default_rng(0))
+        dynamics.warm_up(300)
+        draws = dynamics.sample(2000, 4).variables
+    scales = np.abs(draws["relative_scale"]) * np.exp(draws["log_stretch"])[:, None]
+    for axis, values in enumerate(scales.T, 1):
+        assert stats.kstest(2 * stats.t(3, scale=0.6 / axis).cdf(values) - 1, "uniform")[0] < 0.07
+    assert stats.kstest(np.log(draws["theta"][:, 1]), stats.norm(0, 0.4).cdf)[0] < 0.07
+    assert stats.kstest(np.log(draws["theta"][:, 3]), stats.norm(-9, 4).cdf)[0] < 0.07
 
 
 def test_it_agrees_with_nuts(fit):

@@ -51,7 +51,7 @@ def test_large_draws_are_spaced_out_to_stay_within_memory(monkeypatch):
     with pytest.warns(bs.ConvergenceWarning):
         fit = bs.Model(KERNEL, 2).fit(trials, seed=1, sampler="langevin", chains=2, warmup=50)
     statistics = fit.idata["sample_stats"]
-    assert fit.posterior.sizes["draw"] <= 51 and fit.info["thin"] == 16
+    assert fit.posterior.sizes["draw"] <= 51 and fit.info["thin"] == 8
     assert "twice the spacing" in str(fit.diagnose())
     assert statistics["n_steps"].mean() == pytest.approx(16 * 8, rel=0.05)
     total = sum(part.sum(axis=0) for _, part in fit.predictor.log_likelihood_chunks(trials))

@@ -123,7 +123,7 @@ def test_the_energy_is_judged_before_thinning(correlation, expected):
 
 
 @pytest.mark.parametrize(
-    ("error", "blow_ups", "expected"), [(5e-4, 2, []), (3e-3, 0, ["bias"]), (5e-4, 6, ["bias"])]
+    ("error", "blow_ups", "expected"), [(5e-4, 2, []), (5e-3, 0, ["bias"]), (5e-4, 6, ["bias"])]
 )
 def test_the_fast_sampler_is_judged_by_its_worst_chain(error, blow_ups, expected):
     fit = fake_fit(noisy_draws(TRUTH))

@@ -43,7 +43,7 @@ def random_point(study, seed=0):
     init = starts.sampling_init(
         study, starts.Point(z, np.zeros((study.n_groups, study.dimensions)))
     )
-    positive = ("theta_learned", "scale_common", "individual_spread")
+    positive = ("theta_learned", "individual_spread")
     return {
         name: x * rng.uniform(0.9, 1.1, np.shape(x))
         if name in positive
