@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 import bayessim as bs
-from bayessim.model.sampled import to_idata
+from bayessim.model.rounds import to_idata
 from bayessim.posterior.embedding import EmbeddingFit
 
 KERNEL = bs.Exponential(tau=1, beta=10, gamma=0.001)

@@ -20,7 +20,7 @@ SIMULATED_TRIALS = 4_700_000
 
 @contextmanager
 def peak_memory(itself: bool) -> Iterator[list[int]]:
-    """Samples the resident bytes of all this process's descendants together, and perhaps its own."""
+    """Samples the resident bytes of this process's descendants together, and perhaps its own."""
     samples, done, me = [0], threading.Event(), psutil.Process()
 
     def watch() -> None:

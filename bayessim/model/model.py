@@ -10,7 +10,8 @@ from bayessim.backend.build import Engine
 from bayessim.backend.stopping import stoppable
 from bayessim.errors import InputError
 from bayessim.model import point, variables
-from bayessim.model.sampled import SampledModel, package_versions, to_idata, usable_trials
+from bayessim.model.rounds import to_idata
+from bayessim.model.sampled import SampledModel, package_versions, usable_trials
 from bayessim.model.settings import usable_cores, usable_seed, whole_number
 from bayessim.model.study import EmbeddingStudy
 from bayessim.posterior.embedding import EmbeddingFit, PointEstimate, PriorDraws

@@ -4,89 +4,30 @@ import os
 import platform
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from importlib.metadata import version
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import xarray as xr
 
-from bayessim.backend.build import Engine, Program
-from bayessim.backend.run import ChainState, versions
+from bayessim.backend.build import Engine
+from bayessim.backend.run import versions
 from bayessim.backend.stopping import stoppable
 from bayessim.errors import InputError
-from bayessim.model import chains as running
-from bayessim.model.capacity import BYTES_A_VALUE, check_capacity
+from bayessim.model import defaults
+from bayessim.model.capacity import check_capacity
+from bayessim.model.chains import planned_gradients
 from bayessim.model.checkpoint import Checkpoint
-from bayessim.model.cost import gradient_seconds
 from bayessim.model.progress import Progress
-from bayessim.model.remedies import MOST_BYTES, next_remedy
+from bayessim.model.protocol import Study
+from bayessim.model.rounds import Rounds, draws_of, states_of
 from bayessim.model.settings import LEAST_WARMUP, Sampler, Settings, usable_cores, whole_number
 from bayessim.posterior.estimate import Estimate
 from bayessim.posterior.fit import Fit
 from bayessim.posterior.predictor import Predictor
 from bayessim.trials import Trials, read_trials
-
-COLD_WARMUP, WARM_WARMUP = 300, 100
-FIRST_DRAWS = 800
-LANGEVIN_SHARE = 0.5  # of those defaults, since its iterations mix well and more are soon added
-LEAST_KEPT = 130  # draws a chain, however large each is; fewer could not pass the verdict
-NUTS_SECONDS = 12  # of one core, for a default fit; "auto" takes NUTS below this
-NUTS_GRADIENTS = 500_000  # in such a fit
-
-
-class Study(Protocol):
-    """A model applied to one set of trials."""
-
-    @property
-    def data(self) -> dict[str, Any]:
-        """The program's data. It includes `n_threads`, and the program has `log_likelihood`."""
-
-    @property
-    def widths(self) -> Mapping[str, float]:
-        """A guess at each parameter's posterior width, in the program's order."""
-
-    @property
-    def n_values(self) -> int:
-        """About how many numbers one draw holds."""
-
-    def describe_priors(self) -> dict[str, str]: ...
-
-    def program(self, engine: Engine) -> Program: ...
-
-    def with_size(self, size: Mapping[Any, int]) -> Self:
-        """The study whose posterior has these sizes, as far as the model leaves them open."""
-
-    def needed_size(
-        self,
-        program: Program,
-        start: Estimate | None,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> dict[str, int]:
-        """The sizes that the data call for, of those that the model leaves open."""
-
-    def search_gradients(self, count: int) -> float:
-        """About how many gradients `inits` takes without a start."""
-
-    def inits(
-        self,
-        program: Program,
-        count: int,
-        start: Estimate | None,
-        rng: np.random.Generator,
-        cores: int,
-        progress: Progress | None = None,
-    ) -> list[dict[str, Any]]:
-        """A separate start for each chain, with every parameter that is not empty."""
-
-    def posterior(self, variables: Mapping[str, np.ndarray]) -> xr.Dataset:
-        """Labelled draws, from the program's variables."""
-
-    def aligned(self, posterior: xr.Dataset) -> xr.Dataset:
-        """The draws without what the model cannot identify."""
 
 
 class SampledModel[F: Fit](ABC):
@@ -157,11 +98,11 @@ class SampledModel[F: Fit](ABC):
             check: Diagnose the fit at once, and warn if it fails.
         """
         began = time.perf_counter()
-        usual_warmup = COLD_WARMUP if start is None else WARM_WARMUP
+        usual_warmup = defaults.COLD_WARMUP if start is None else defaults.WARM_WARMUP
         asked = Settings(
             sampler=sampler,
             chains=chains,
-            draws=FIRST_DRAWS if draws is None else draws,
+            draws=defaults.FIRST_DRAWS if draws is None else draws,
             warmup=usual_warmup if warmup is None else whole_number("warmup", warmup, LEAST_WARMUP),
             thin=thin,
             target_accept=target_accept,
@@ -177,38 +118,30 @@ class SampledModel[F: Fit](ABC):
         seed = None if seed is None else whole_number("seed", seed, 0)
         trials = usable_trials(trials)
         study = self.study(trials)
-        # Before anything slow, so that what cannot fit is refused at once.
-        check_capacity(study.n_values, _sized(asked, study, draws, warmup))
-        program = study.program(engine)
-
-        def identity() -> list[Any]:
-            origin = start and [x.values.tolist() for x in start.posterior.isel(draw=-1).values()]
-            settings = vars(asked) | {"draws": draws, "warmup": warmup, "cores": None}
-            software = program.executable.name, version("bayessim")
-            return [self.to_dict(), trials.fingerprint, settings, origin, software]
-
-        kept = Checkpoint(checkpoint, identity, seed)
         with Progress(progress) as bar:
-            asked = replace(asked, sampler=_chosen_sampler(sampler, study, program))
-            settings = _sized(asked, study, draws, warmup)
-            search = 0 if start else study.search_gradients(chains)
-            bar.plan(search + running.planned_gradients(settings))
+            chosen = replace(asked, sampler=defaults.chosen_sampler(sampler, study, engine))
+            settings = defaults.with_lengths(chosen, study, draws, warmup)
+            check_capacity(study.n_values, settings)
+            program = study.program(engine)
+
+            def identity() -> list[Any]:
+                last = start.posterior.isel(draw=-1).values() if start else []
+                software = program.executable.name, version("bayessim")
+                options = vars(settings) | {"cores": None, "extends": check and draws is None}
+                origin = [x.values.tolist() for x in last]
+                return [self.to_dict(), trials.fingerprint, options, origin, software]
+
+            kept = Checkpoint(checkpoint, identity, seed)
             rng = np.random.default_rng(kept.seed)
+            search = 0 if start else study.search_gradients(chains)
+            bar.plan(search + planned_gradients(settings))
 
             size = kept.kept(rng, lambda own: study.needed_size(program, start, own, bar), bar.tick)
-            study = study.with_size(size)
-            bar.plan(-running.planned_gradients(settings))
-            settings = _sized(asked, study, draws, warmup)
+            study, first_guess = study.with_size(size), planned_gradients(settings)
+            settings = defaults.with_lengths(chosen, study, draws, warmup)
             check_capacity(study.n_values, settings)
-            bar.plan(running.planned_gradients(settings))
+            bar.plan(planned_gradients(settings) - first_guess)
 
-            def searched(own: np.random.Generator) -> dict[str, Any]:
-                inits = study.inits(program, settings.chains, start, own, settings.cores, bar)
-                return {str(chain): init for chain, init in enumerate(inits)}
-
-            bar.stage("Searching for starts")
-            inits = kept.kept(rng, searched, lambda: bar.plan(-search))
-            states = [running.first_state(init, study.widths) for init in inits.values()]
             origins = chains if start is None else start.info.get("independent_starts", 1)
             info: dict[str, Any] = {
                 "seed": kept.seed,
@@ -220,28 +153,16 @@ class SampledModel[F: Fit](ABC):
                 "prior_texts": study.describe_priors(),
                 "versions": package_versions(),
             }
-            run = _Run(self, trials, study, program, rng, bar, kept)
-            fit = run.sampled(states, settings, info)
-            while check and draws is None and (remedy := next_remedy(fit)):
-                bar.note(remedy.note)
-                info = fit.info | {"remedies": [*fit.info["remedies"], remedy.note]}
-                states, earlier = _states_of(fit), _draws_of(fit, remedy.halve)
-                del fit  # with all that it has cached
-                if remedy.target_accept:
-                    settings = replace(settings, target_accept=remedy.target_accept)
-                    more, earlier = replace(settings, draws=remedy.draws), {}
-                else:
-                    info["thin"] *= 1 + remedy.halve
-                    more = replace(settings, draws=remedy.draws, warmup=0, thin=info["thin"])
-                bar.plan(running.planned_gradients(more))
-                fit = run.sampled(states, more, info, earlier)
+            rounds = Rounds(partial(self.fit_class, self, trials), study, program, rng, bar, kept)
+            states = rounds.starts(settings, start)
+            fit = rounds.run(states, settings, info, remedies=check and draws is None)
         return _finished(fit, time.perf_counter() - began, check)
 
     @stoppable()
     def extend(
         self,
         fit: F,
-        draws: int = FIRST_DRAWS,
+        draws: int = defaults.FIRST_DRAWS,
         *,
         cores: int | None = None,
         progress: bool | None = None,
@@ -264,92 +185,17 @@ class SampledModel[F: Fit](ABC):
         program = study.program(info["engine"])
         rng = np.random.default_rng([info["seed"], sizes["draw"]])
         with Progress(progress) as bar:
+            make_fit = partial(self.fit_class, self, fit.trials)
+            rounds = Rounds(make_fit, study, program, rng, bar, Checkpoint())
             if "sampler" in info:
-                states = _states_of(fit)
+                states = states_of(fit)
             else:  # saved under other Stan parameters, so the chains resume from their last draws
-                inits = study.inits(program, settings.chains, fit, rng, settings.cores)
-                states = [running.first_state(init, study.widths) for init in inits]
-                settings = replace(settings, warmup=max(info["warmup"], WARM_WARMUP))
-            bar.plan(running.planned_gradients(settings))
-            run = _Run(self, fit.trials, study, program, rng, bar, Checkpoint())
-            longer = run.sampled(
-                states, settings, info | {"sampler": settings.sampler}, _draws_of(fit)
-            )
+                states = rounds.starts(settings, fit)
+                settings = replace(settings, warmup=max(info["warmup"], defaults.WARM_WARMUP))
+            bar.plan(planned_gradients(settings))
+            info = info | {"sampler": settings.sampler}
+            longer = rounds.run(states, settings, info, draws_of(fit))
         return _finished(longer, info.get("seconds", 0) + time.perf_counter() - began, check)
-
-
-@dataclass(frozen=True)
-class _Run[F: Fit]:
-    """What stays the same over the rounds of sampling in one call."""
-
-    model: SampledModel[F]
-    trials: Trials
-    study: Study
-    program: Program
-    rng: np.random.Generator
-    progress: Progress
-    checkpoint: Checkpoint
-
-    def sampled(
-        self,
-        states: list[ChainState],
-        settings: Settings,
-        info: dict[str, Any],
-        earlier: dict[str, xr.Dataset] | None = None,
-    ) -> F:
-        """`earlier` holds draws for the new ones to follow. It is emptied, to free its memory."""
-        study, context = self.study, (self.rng, self.progress, self.checkpoint)
-        run = running.run_chains(self.program, study.data, states, settings, *context)
-        self.progress.stage("Checking the draws")
-        groups = {"posterior": study.posterior(run.variables), "sample_stats": run.statistics}
-        run.variables.clear()
-        if earlier:
-            for name, new in groups.items():
-                shared = list(earlier[name].data_vars)  # an older fit has fewer statistics
-                groups[name] = xr.concat([earlier.pop(name), new[shared]], "draw")
-        else:
-            used = ("warmup", "target_accept", "max_tree_depth")
-            info = info | {name: getattr(settings, name) for name in used} | {"thin": run.thin}
-        groups["posterior"] = study.aligned(groups["posterior"])
-        idata = to_idata(**groups, sampler=running.states_to_dataset(run.states))
-        return self.model.fit_class(self.model, self.trials, idata, info)
-
-
-def _chosen_sampler(sampler: Sampler, study: Study, program: Program) -> Sampler:
-    if sampler != "auto":
-        return sampler
-    seconds = NUTS_GRADIENTS * gradient_seconds(study.data, study.n_values, program.engine)
-    return "nuts" if seconds < NUTS_SECONDS else "langevin"
-
-
-def _sized(asked: Settings, study: Study, draws: int | None, warmup: int | None) -> Settings:
-    """With the lengths that the user left open. A study whose draws are large keeps fewer of the
-    same number of iterations, and warms up longer, since its scales settle more slowly."""
-    share, thin = (1, asked.thin) if asked.sampler == "nuts" else (LANGEVIN_SHARE, asked.thin or 1)
-    usual = round(share * FIRST_DRAWS)
-    size = usual * asked.chains * study.n_values * BYTES_A_VALUE
-    spacing = max(1, min(-(-size // MOST_BYTES), usual // LEAST_KEPT))
-    if draws is None:
-        draws = usual // spacing
-        thin = thin if spacing == 1 else asked.thin or spacing
-    warmup = warmup or round(share * asked.warmup * min(spacing, 2))
-    return replace(asked, draws=draws, warmup=warmup, thin=thin)
-
-
-def _draws_of(fit: Fit, halve: bool = False) -> dict[str, xr.Dataset]:
-    posterior, statistics = (
-        group.drop_vars(["chain", "draw"])
-        for group in (fit.posterior, fit.idata["sample_stats"].to_dataset())
-    )
-    if halve:
-        first = posterior.sizes["draw"] % 2
-        posterior = posterior.isel(draw=slice(first + 1, None, 2)).copy(deep=True)
-        statistics = running.joined(statistics.isel(draw=slice(first, None)), 2)
-    return {"posterior": posterior, "sample_stats": statistics}
-
-
-def _states_of(fit: Fit) -> list[ChainState]:
-    return running.states_from_dataset(fit.idata["sampler"].to_dataset())
 
 
 def _finished[F: Fit](fit: F, seconds: float, check: bool) -> F:
@@ -366,18 +212,6 @@ def usable_trials(source: Any) -> Trials:
     if trials is source:  # a subset can fall apart although the table that was read did not
         trials.warn_if_disconnected()
     return trials
-
-
-def to_idata(**groups: xr.Dataset) -> xr.DataTree:
-    """A tree as ArviZ takes it, with chains and draws numbered."""
-    return xr.DataTree.from_dict(
-        {
-            name: group.assign_coords(
-                {d: np.arange(group.sizes[d]) for d in ("chain", "draw") if d in group.dims}
-            )
-            for name, group in groups.items()
-        }
-    )
 
 
 def package_versions() -> dict[str, str]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bayessim as bs
-from bayessim.model import remedies, sampled
+from bayessim.model import defaults, remedies
 from bayessim.model.chains import joined
 from bayessim.model.remedies import _longer, next_remedy
 from tests.fits import KERNEL, coordinates, fake_fit, noisy_draws
@@ -44,10 +44,10 @@ def test_signs_of_bias_get_smaller_steps():
 def test_large_draws_are_spaced_out_to_stay_within_memory(monkeypatch):
     subject = bs.VirtualSubject(coordinates(), KERNEL)
     trials = subject.respond(bs.random_displays(subject.stimuli, 200, seed=1), seed=1)
-    for module in (sampled, remedies):
+    for module in (defaults, remedies):
         monkeypatch.setattr(module, "MOST_BYTES", 20_000)
-    monkeypatch.setattr(sampled, "LEAST_KEPT", 51)
-    monkeypatch.setattr(sampled, "FIRST_DRAWS", 204)
+    monkeypatch.setattr(defaults, "LEAST_KEPT", 51)
+    monkeypatch.setattr(defaults, "FIRST_DRAWS", 204)
     with pytest.warns(bs.ConvergenceWarning):
         fit = bs.Model(KERNEL, 2).fit(trials, seed=1, sampler="langevin", chains=2, warmup=50)
     statistics = fit.idata["sample_stats"]
@@ -89,7 +89,7 @@ def test_a_chain_that_divergences_hold_still_is_not_taken_for_a_mode():
 
 
 def test_the_verdict_tells_what_was_done(monkeypatch):
-    monkeypatch.setattr(sampled, "FIRST_DRAWS", 150)
+    monkeypatch.setattr(defaults, "FIRST_DRAWS", 150)
     subject = bs.VirtualSubject(coordinates(4), KERNEL)
     shown = bs.random_displays(subject.stimuli, 100, n_references=3, seed=1)
     trials = subject.respond(shown, seed=1)

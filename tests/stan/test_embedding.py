@@ -11,7 +11,7 @@ import pytest
 import bayessim as bs
 from bayessim.backend.run import runner
 from bayessim.model import pair_table, starts
-from bayessim.model.sampled import to_idata
+from bayessim.model.rounds import to_idata
 from tests.fits import KERNEL, coordinates, displays
 
 FREE_RHO = bs.LogNormal(0.5, 0.3)

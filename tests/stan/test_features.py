@@ -9,7 +9,7 @@ from scipy.special import expit
 import bayessim as bs
 from bayessim.backend.run import runner
 from bayessim.features import FeatureModel
-from bayessim.model.sampled import to_idata
+from bayessim.model.rounds import to_idata
 from tests.features.studies import DUAL, THRESHOLDS, feature_table, simulate
 
 NUMBERS = feature_table(12)
