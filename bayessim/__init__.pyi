@@ -23,6 +23,7 @@ from .design import information_gain as information_gain
 from .design import plan_study as plan_study
 from .design import rank_trial_types as rank_trial_types
 from .design import write_batch as write_batch
+from .embedding.embedding_model import Model as Model
 from .errors import BayessimError as BayessimError
 from .errors import BayessimWarning as BayessimWarning
 from .errors import ConvergenceWarning as ConvergenceWarning
@@ -32,8 +33,7 @@ from .errors import ToolchainError as ToolchainError
 from .features import FeatureFit as FeatureFit
 from .features import FeatureModel as FeatureModel
 from .loading import load as load
-from .model.model import Model as Model
-from .posterior.fit import Fit as Fit
+from .model.fit import Fit as Fit
 from .report import write_report as write_report
 from .similarity.kernels import Exponential as Exponential
 from .similarity.kernels import HeavyTailed as HeavyTailed

@@ -3,9 +3,9 @@
 import os
 from typing import Any
 
+from bayessim.embedding.embedding_model import Model
 from bayessim.errors import InputError
 from bayessim.features import FeatureModel
-from bayessim.model.model import Model
 from bayessim.posterior import storage
 
 FAMILIES: dict[str, Any] = {kind.family: kind for kind in (Model, FeatureModel)}

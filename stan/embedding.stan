@@ -1,4 +1,4 @@
-// The embedding model. docs/model.md gives the maths; bayessim/model/layout.py fills the data.
+// The embedding model. docs/model.md gives the maths; bayessim/embedding/layout.py fills the data.
 // Coordinates are in the kernel's unit of length, at the groups' geometric mean weights.
 functions {
   #include priors.stan

@@ -5,8 +5,8 @@ import pandas as pd
 import xarray as xr
 
 import bayessim as bs
+from bayessim.embedding.results import EmbeddingFit
 from bayessim.model.rounds import to_idata
-from bayessim.posterior.embedding import EmbeddingFit
 
 KERNEL = bs.Exponential(tau=1, beta=10, gamma=0.001)
 QUICK = {"chains": 2, "draws": 100, "warmup": 100, "thin": 1, "check": False, "cores": 1}

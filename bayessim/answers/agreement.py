@@ -8,13 +8,14 @@ import pandas as pd
 from scipy.spatial.distance import pdist
 from scipy.stats import rankdata
 
-from bayessim.answers import draws
+from bayessim.answers import pair_draws
+from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.comparison.noted import listed, noted
 from bayessim.errors import InputError
-from bayessim.posterior.fit import Fit, chosen_stimuli
-from bayessim.posterior.predictor import CHUNK_VALUES, slices
+from bayessim.model.fit import Fit, chosen_stimuli
 from bayessim.trials import read_table
-from bayessim.trials.text import as_text, decimal_mark, number, quote, quote_some
+from bayessim.trials.cells import as_text, decimal_mark, number
+from bayessim.wording import quote, quote_some
 
 METRICS = ("euclidean", "cityblock", "cosine", "correlation")
 METHODS = ("spearman", "pearson")
@@ -46,14 +47,14 @@ def feature_agreement(
         ceiling: The `mean` that features equal to that matrix would get.
         p_best: With several tables, the probability that each agrees best.
     """
-    draws.require_fit(fit)
+    pair_draws.require_fit(fit)
     for name, value, allowed in (("metric", metric, METRICS), ("method", method, METHODS)):
         if value not in allowed:
             raise InputError(f"{name}={value!r} is unknown. Use one of {listed(allowed)}.")
     chosen = chosen_stimuli(fit, stimuli)
     if len(chosen) < 3:
         raise InputError("A correlation over pairs needs at least three stimuli. Name more.")
-    first, second = draws.all_pairs(chosen, "Name some of the stimuli.")
+    first, second = pair_draws.all_pairs(chosen, "Name some of the stimuli.")
     tables = features if isinstance(features, Mapping) else {"features": features}
     if not tables:
         raise InputError("There is no table of features. Give one or more.")
@@ -75,7 +76,7 @@ def feature_agreement(
         parts.append(targets @ standardised(similarity.T).T)
     *correlations, ceiling = np.hstack(parts)
 
-    table = draws.summary(np.array(correlations), probability)
+    table = pair_draws.summary(np.array(correlations), probability)
     table = table.assign(with_mean=targets[:-1] @ targets[-1], ceiling=ceiling.mean())
     if len(tables) > 1:
         best = np.isclose(correlations, np.max(correlations, axis=0), rtol=0, atol=1e-12)
@@ -86,7 +87,7 @@ def feature_agreement(
         "the ceiling."
     )
     table.index = pd.Index(tables, name="features")
-    return noted(table, [note, *draws.verdict_notes(fit)])
+    return noted(table, [note, *pair_draws.verdict_notes(fit)])
 
 
 def _nearness(name: str, source: Any, labels: list[str], metric: str) -> np.ndarray:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayessim.answers import draws
+from bayessim.answers import pair_draws
 from bayessim.comparison.noted import noted
+from bayessim.embedding.full_weights import RATIO_NOTE
+from bayessim.embedding.results import EmbeddingFit
 from bayessim.errors import InputError
-from bayessim.posterior.attention import RATIO_NOTE
-from bayessim.posterior.embedding import EmbeddingFit
-from bayessim.posterior.fit import Fit, pair_positions
+from bayessim.model.fit import Fit, pair_positions
 from bayessim.similarity.lookup import positions
 
 FEW_PEOPLE = 5
@@ -76,7 +76,7 @@ def similarity_contrast(
     """
     notes = _caveats(fit, group, other, ignore_individuals)
     if pairs is None:
-        first, second = draws.all_pairs(
+        first, second = pair_draws.all_pairs(
             np.arange(len(fit.stimuli)), "Name the pairs that you need."
         )
     else:
@@ -84,7 +84,7 @@ def similarity_contrast(
     if not len(first):
         raise InputError("The list of pairs is empty. Name some, or leave it out for all.")
     parts = []
-    for part in draws.pair_chunks(len(first), fit.predictor):
+    for part in pair_draws.pair_chunks(len(first), fit.predictor):
         own, rival = (
             fit.predictor.group_log_similarity(first[part], second[part], name)
             for name in (group, other)
@@ -94,17 +94,17 @@ def similarity_contrast(
         f"Log ratios of similarity, {group!r} to {other!r}: 0 is no difference. Each interval is "
         f"for one pair, so about {1 - probability:.0%} of them exclude 0 by chance, often together."
     )
-    return noted(draws.with_labels(fit, first, second, pd.concat(parts)), [meaning, *notes])
+    return noted(pair_draws.with_labels(fit, first, second, pd.concat(parts)), [meaning, *notes])
 
 
 def _contrast(values: np.ndarray, probability: float) -> pd.DataFrame:
     positive = ((values > 0) + 0.5 * (values == 0)).mean(axis=1)
-    return draws.summary(values, probability).assign(p_positive=positive)
+    return pair_draws.summary(values, probability).assign(p_positive=positive)
 
 
 def _caveats(fit: Fit, group: str, other: str, ignore_individuals: bool) -> list[str]:
     """Refuse a fit that cannot answer, and say what limits one that can."""
-    draws.require_fit(fit)
+    pair_draws.require_fit(fit)
     if len(fit.groups) < 2:
         raise InputError("A contrast needs two groups. Fit trials that have a `group` column.")
     first, second = positions([group, other], fit.groups, "group")
@@ -119,7 +119,7 @@ def _caveats(fit: Fit, group: str, other: str, ignore_individuals: bool) -> list
             else "This model gives all groups the same similarities, so there is no contrast."
         )
     if "individual_attention" in fit.posterior:
-        return [*_people_notes(fit, first, second), *draws.verdict_notes(fit)]
+        return [*_people_notes(fit, first, second), *pair_draws.verdict_notes(fit)]
     alike = (
         "This fit takes all members of a group to see the stimuli alike, so it mistakes "
         "differences between people for one between groups, and its intervals are too narrow."
@@ -129,7 +129,7 @@ def _caveats(fit: Fit, group: str, other: str, ignore_individuals: bool) -> list
         raise InputError(
             f"{alike} {remedy} describe just these people, pass ignore_individuals=True."
         )
-    return [f"{alike} They describe these people only.", *draws.verdict_notes(fit)]
+    return [f"{alike} They describe these people only.", *pair_draws.verdict_notes(fit)]
 
 
 def _people_notes(fit: Fit, first: int, second: int) -> list[str]:

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayessim.answers.draws import verdict_notes
+from bayessim.answers.pair_draws import verdict_notes
+from bayessim.arguments import whole_number
 from bayessim.comparison.noted import noted
+from bayessim.embedding.full_weights import OWNERS
+from bayessim.embedding.results import EmbeddingFit
 from bayessim.errors import InputError
-from bayessim.model.settings import whole_number
-from bayessim.posterior.attention import OWNERS
-from bayessim.posterior.embedding import EmbeddingFit
-from bayessim.posterior.fit import Fit
+from bayessim.model.fit import Fit
 
 MAX_ROWS = 5_000_000
 SAMPLE = ("chain", "draw")

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayessim.answers import draws
+from bayessim.answers import pair_draws
+from bayessim.arguments import whole_number
 from bayessim.comparison.noted import noted
-from bayessim.model.settings import whole_number
-from bayessim.posterior.fit import Fit, chosen_stimuli, pair_positions
+from bayessim.model.fit import Fit, chosen_stimuli, pair_positions
 
 
 def nearest_neighbours(
@@ -26,16 +26,16 @@ def nearest_neighbours(
         similarity, low, high: That mean, with its central interval.
         p_nearest, p_top_k: The probability of being the very nearest, and among the `k` nearest.
     """
-    draws.require_fit(fit)
+    pair_draws.require_fit(fit)
     count, chosen = len(fit.stimuli), chosen_stimuli(fit, stimuli)
     k = min(whole_number("k", k, 1), count - 1)
-    draws.check_pair_count(len(chosen) * (count - 1), "Name the stimuli that you need.")
+    pair_draws.check_pair_count(len(chosen) * (count - 1), "Name the stimuli that you need.")
     tables = []
     for own in chosen:
         others = np.delete(np.arange(count), own)
         log_s = fit.predictor.group_log_similarity(np.full(count - 1, own), others, group)
         best = np.argsort(-np.exp(log_s).mean(axis=1), kind="stable")[:k]
-        summary = draws.summary(np.exp(log_s[best]), probability)
+        summary = pair_draws.summary(np.exp(log_s[best]), probability)
         columns = {
             "stimulus": fit.stimuli[own],
             "neighbour": [fit.stimuli[i] for i in others[best]],
@@ -47,14 +47,14 @@ def nearest_neighbours(
             "p_top_k": _among_top(log_s, k)[best],
         }
         tables.append(pd.DataFrame(columns))
-    return noted(pd.concat(tables, ignore_index=True), draws.verdict_notes(fit))
+    return noted(pd.concat(tables, ignore_index=True), pair_draws.verdict_notes(fit))
 
 
 def probability_more_similar(
     fit: Fit, pair: tuple[Any, Any], other: tuple[Any, Any], *, group: str | None = None
 ) -> float:
     """The posterior probability that `pair` is more similar than `other`. A tie counts half."""
-    draws.require_fit(fit)
+    pair_draws.require_fit(fit)
     first, second = pair_positions([pair, other], fit.stimuli)
     own, rival = fit.predictor.group_log_similarity(first, second, group)
     return float(np.mean((own > rival) + 0.5 * (own == rival)))

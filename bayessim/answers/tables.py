@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayessim.answers import long_form
-from bayessim.answers.draws import (
+from bayessim.answers.pair_draws import (
     all_pairs,
     pair_chunks,
     require_fit,
@@ -17,12 +17,12 @@ from bayessim.answers.draws import (
     verdict_notes,
     with_labels,
 )
+from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.comparison.noted import noted
+from bayessim.embedding.results import EmbeddingFit
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
-from bayessim.posterior import structure
-from bayessim.posterior.embedding import EmbeddingFit
-from bayessim.posterior.fit import Fit, chosen_stimuli
-from bayessim.posterior.predictor import CHUNK_VALUES, slices
+from bayessim.model import structure
+from bayessim.model.fit import Fit, chosen_stimuli
 from bayessim.similarity.distance import minkowski
 from bayessim.trials import write_table
 

@@ -12,7 +12,7 @@ from typing import Literal
 from cmdstanpy.utils import EXTENSION
 
 from bayessim.backend import make
-from bayessim.backend.files import CACHE_REMEDY, cache_directory, cache_lock, write_whole
+from bayessim.backend.disk import CACHE_REMEDY, cache_directory, cache_lock, write_whole
 from bayessim.backend.machine import allows_programs
 from bayessim.backend.toolchain import Toolchain, ready_toolchain
 from bayessim.errors import InputError, ToolchainError, warn

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from bayessim.backend.files import cache_directory
+from bayessim.backend.disk import cache_directory
 from bayessim.backend.stopping import kill_processes_in
 from bayessim.errors import BayessimError, ToolchainError
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from bayessim.backend.commands import failure_of
-from bayessim.backend.files import CACHE_REMEDY, cache_directory, cache_lock
+from bayessim.backend.disk import CACHE_REMEDY, cache_directory, cache_lock
 from bayessim.backend.machine import free_disk, size_text
 from bayessim.errors import ToolchainError
 

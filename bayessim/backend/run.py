@@ -44,7 +44,7 @@ class ChainState:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class ChainDraws:
     """Consecutive draws of one chain. Arrays have the draws on axis 0."""
 
     state: ChainState
@@ -135,7 +135,7 @@ class Runner:
         target_accept: float,
         max_tree_depth: int,
         watch: Callable[[Path], None] = lambda folder: None,
-    ) -> Stretch:
+    ) -> ChainDraws:
         """CmdStan's NUTS from `state`. The warm-up tunes the step size only, and the statistics
         include it. `watch` is told the folder in which a CSV file grows by one row an iteration."""
         adaptation: dict[str, Any] = {"adapt_engaged": False}
@@ -172,7 +172,7 @@ class Runner:
                 raise ValueError(f"Stan wrote {rows} of {warmup + draws} iterations.")
         last = {name: variables[name][-1].copy() for name in state.position if name in variables}
         step_size = float(statistics["step_size"][-1]) if warmup else state.step_size
-        return Stretch(ChainState(last, state.inv_metric, step_size), variables, statistics)
+        return ChainDraws(ChainState(last, state.inv_metric, step_size), variables, statistics)
 
     def close(self) -> None:
         while self._idle:

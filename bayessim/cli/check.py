@@ -5,7 +5,7 @@ import io
 import sys
 
 from bayessim.cli import options
-from bayessim.cli.files import is_saved_fit
+from bayessim.cli.destinations import is_saved_fit
 from bayessim.cli.fit import print_fit
 from bayessim.loading import load
 from bayessim.trials import write_table

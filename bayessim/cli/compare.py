@@ -9,11 +9,17 @@ import pandas as pd
 
 from bayessim.cli import options
 from bayessim.cli.console import FAILED, own_verdicts, print_table, tell
-from bayessim.cli.files import is_saved_fit, load_fits, output_file, output_folder, study_name
+from bayessim.cli.destinations import (
+    is_saved_fit,
+    load_fits,
+    output_file,
+    output_folder,
+    study_name,
+)
 from bayessim.comparison import compare, cross_validate, fit_models
 from bayessim.comparison.ranking import IN_NATS
+from bayessim.embedding.embedding_model import Model
 from bayessim.errors import InputError
-from bayessim.model.model import Model
 from bayessim.similarity.kernels import KERNELS
 from bayessim.trials import write_table
 

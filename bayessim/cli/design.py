@@ -4,19 +4,19 @@ import argparse
 import io
 import sys
 
+from bayessim.arguments import usable_seed
 from bayessim.cli import options
 from bayessim.cli.console import tell
-from bayessim.cli.files import load_fits, output_file
+from bayessim.cli.destinations import load_fits, output_file
 from bayessim.design import assign_trials, design_trials, expected_correlation, write_batch
+from bayessim.design.batch_files import FORMATS, checked_format
 from bayessim.design.belief import AIMS
 from bayessim.design.designer import STRATEGIES
-from bayessim.design.export import FORMATS, checked_format
 from bayessim.errors import InputError
-from bayessim.model.settings import usable_seed
-from bayessim.posterior.fit import Fit
+from bayessim.model.fit import Fit
 from bayessim.trials import read_table
 from bayessim.trials.columns import header_key
-from bayessim.trials.text import counted, quote_some
+from bayessim.wording import counted, quote_some
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:

@@ -13,9 +13,9 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from bayessim.backend import doctor
+    from bayessim.backend import health
 
-    findings = doctor.findings()
+    findings = health.findings()
     width = max(len(finding.name) for finding in findings)
     for finding in findings:
         lead = f"{'ok' if finding.ok else 'FAULT':<6} {finding.name:<{width}}  "

@@ -5,10 +5,10 @@ import shlex
 
 from bayessim.cli import options
 from bayessim.cli.console import NOT_CONVERGED, own_verdicts, print_table, tell
-from bayessim.cli.files import claimed, output_file, study_name
+from bayessim.cli.destinations import claimed, output_file, study_name
+from bayessim.embedding.results import EmbeddingFit
 from bayessim.loading import load
-from bayessim.posterior.embedding import EmbeddingFit
-from bayessim.posterior.fit import Fit
+from bayessim.model.fit import Fit
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:

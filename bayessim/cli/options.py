@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from bayessim.cli.files import is_saved_fit
+from bayessim.cli.destinations import is_saved_fit
+from bayessim.embedding.embedding_model import Model
 from bayessim.errors import InputError
-from bayessim.model.model import Model
-from bayessim.model.settings import SAMPLERS
+from bayessim.inference.settings import SAMPLERS
 from bayessim.similarity.kernels import KERNELS, Kernel
 from bayessim.similarity.priors import Prior
 from bayessim.trials import Trials, read_trials

@@ -4,7 +4,7 @@ import argparse
 
 from bayessim.cli import options
 from bayessim.cli.console import tell
-from bayessim.cli.files import claimed, load_fits, output_file, study_name
+from bayessim.cli.destinations import claimed, load_fits, output_file, study_name
 from bayessim.report import write_report
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from bayessim.comparison.noted import listed, noted
 from bayessim.comparison.ranking import rank
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
-from bayessim.posterior.fit import Fit
+from bayessim.model.fit import Fit
 from bayessim.posterior.loo import count_high_k
 from bayessim.trials import Trials
 

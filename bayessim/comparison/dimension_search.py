@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayessim.arguments import usable_seed, whole_number
 from bayessim.comparison.by_loo import compare, convergence_notes, quiet_loo
-from bayessim.comparison.grid import fit_models
 from bayessim.comparison.kfold import cross_validate
+from bayessim.comparison.model_sets import fit_models
 from bayessim.comparison.noted import noted
 from bayessim.comparison.ranking import rank
+from bayessim.embedding.embedding_model import Model
 from bayessim.errors import ConvergenceWarning, InputError, warn
-from bayessim.model.model import Model
+from bayessim.model.fit import Fit
 from bayessim.model.sampled import usable_trials
-from bayessim.model.settings import usable_seed, whole_number
-from bayessim.posterior.fit import Fit
 from bayessim.trials import MAX_DIMENSIONS, Trials
 
 

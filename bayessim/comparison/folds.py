@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayessim.arguments import usable_seed, whole_number
 from bayessim.errors import InputError
-from bayessim.model.settings import usable_seed, whole_number
 from bayessim.trials import Trials, read_trials
 
 

@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bayessim.arguments import usable_seed
 from bayessim.backend import build
-from bayessim.backend.files import write_whole
+from bayessim.backend.disk import write_whole
 from bayessim.errors import ConvergenceWarning, InputError, warn
 from bayessim.loading import load
-from bayessim.model.settings import usable_seed
-from bayessim.posterior.estimate import Estimate
-from bayessim.posterior.fit import Fit
+from bayessim.model.estimate import Estimate
+from bayessim.model.fit import Fit
 from bayessim.posterior.monte_carlo import held_out_error
 from bayessim.trials import Trials
 

@@ -11,8 +11,8 @@ import pandas as pd
 
 from bayessim.comparison.by_loo import convergence_notes
 from bayessim.comparison.folds import assign_folds, holds_out_people, predictable
-from bayessim.comparison.grid import usable_models
 from bayessim.comparison.jobs import Job
+from bayessim.comparison.model_sets import usable_models
 from bayessim.comparison.noted import listed, noted
 from bayessim.comparison.ranking import rank
 from bayessim.comparison.scheduler import Scheduler

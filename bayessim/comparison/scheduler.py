@@ -10,12 +10,13 @@ from functools import partial
 from joblib.externals.loky import ProcessPoolExecutor
 from tqdm.auto import tqdm
 
+from bayessim.arguments import usable_seed
 from bayessim.backend.stopping import scratch_folder
 from bayessim.comparison.cancelling import Cancellable, is_local
 from bayessim.comparison.jobs import Job, Outcome, Store, contained, run_job
 from bayessim.errors import BayessimError, InputError, warn
-from bayessim.model.progress import is_shown
-from bayessim.model.settings import usable_cores, usable_seed
+from bayessim.inference.progress import is_shown
+from bayessim.inference.settings import usable_cores
 
 Finished = Iterator[tuple[Job, Callable[[], Outcome]]]  # the call returns the outcome, or raises
 

@@ -1,12 +1,12 @@
 """Choosing the next trials, handing them out, and planning a budget."""
 
+from bayessim.design.batch_files import write_batch
 from bayessim.design.batches import assign_trials
 from bayessim.design.designer import design_trials
-from bayessim.design.export import write_batch
 from bayessim.design.gain import information_gain
 from bayessim.design.plan import Plan, plan_study
 from bayessim.design.quality import expected_correlation
-from bayessim.design.ranking import rank_trial_types
+from bayessim.design.type_ranking import rank_trial_types
 
 __all__ = [
     "Plan",

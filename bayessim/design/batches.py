@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayessim.arguments import usable_seed, whole_number
 from bayessim.design import request
 from bayessim.design.designer import with_shuffled_positions
 from bayessim.errors import InputError
-from bayessim.model.settings import usable_seed, whole_number
 from bayessim.trials import MAX_TRIALS, Displays, read_displays
 from bayessim.trials.limits import check_trial_count
-from bayessim.trials.text import counted, quote_some
+from bayessim.wording import counted, quote_some
 
 People = int | Iterable[Any]
 

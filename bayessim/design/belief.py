@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayessim.chunks import slices
 from bayessim.design.pairs import CHUNK_VALUES, Groups, QuickPairs, sampled_ranks
-from bayessim.posterior.predictor import slices
 
 AIMS = ("similarity", "parameters")
 BELIEF_DRAWS = 200

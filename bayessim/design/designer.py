@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayessim.arguments import usable_seed, whole_number
 from bayessim.design import request
 from bayessim.design.balanced import fill_balanced
 from bayessim.design.belief import AIMS, BELIEF_DRAWS, Belief
@@ -17,8 +18,7 @@ from bayessim.design.ledger import Ledger
 from bayessim.design.pairs import Pairs, QuickPairs
 from bayessim.design.search import Search
 from bayessim.errors import InputError
-from bayessim.model.settings import usable_seed, whole_number
-from bayessim.posterior.estimate import Estimate
+from bayessim.model.estimate import Estimate
 from bayessim.similarity.lookup import positions
 from bayessim.trials import MAX_REFERENCES, Displays, TrialType
 from bayessim.trials.labels import check_spelling

@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from bayessim.errors import InputError
-from bayessim.posterior.estimate import Estimate
-from bayessim.posterior.predictor import Predictor
+from bayessim.model.estimate import Estimate
+from bayessim.model.predictor import Predictor
 
 LEAST_DRAWS = 20
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayessim.chunks import slices
 from bayessim.design.belief import Belief
 from bayessim.design.fisher import fisher_information, weights_of
 from bayessim.design.ledger import Ledger
 from bayessim.design.pairs import option_pairs
 from bayessim.design.request import width_of
 from bayessim.design.search import Search
-from bayessim.posterior.predictor import slices
 from bayessim.similarity.lookup import table_positions
 from bayessim.trials import Trials, TrialType
 

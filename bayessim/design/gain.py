@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from bayessim.chunks import slices
 from bayessim.design.draws import predictor_of
-from bayessim.posterior.predictor import slices
 from bayessim.similarity.lookup import positions
 from bayessim.similarity.selection import log_probability, outcomes, sample_orders, with_lapse
 from bayessim.trials import TrialType, read_displays

@@ -7,8 +7,8 @@ import numpy as np
 from bayessim.design.gain import gain_of_pairs
 from bayessim.design.ledger import Ledger
 from bayessim.design.pairs import Pairs, option_pairs
+from bayessim.embedding.alignment import align_by_rotation
 from bayessim.errors import InputError
-from bayessim.posterior.alignment import align_by_rotation
 from bayessim.trials import TrialType
 
 HEURISTIC_DRAWS = 1000

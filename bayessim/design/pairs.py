@@ -6,7 +6,8 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
-from bayessim.posterior.predictor import Predictor, slices
+from bayessim.chunks import slices
+from bayessim.model.predictor import Predictor
 from bayessim.trials import TrialType
 
 ROUGH_DRAWS = 16

@@ -8,18 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
+from bayessim.arguments import is_number, usable_seed
 from bayessim.design import request
 from bayessim.design.belief import BELIEF_DRAWS, Belief
 from bayessim.design.draws import predictor_of
 from bayessim.design.forecast import Course, Forecaster
 from bayessim.design.pairs import QuickPairs
 from bayessim.design.quality import EVERYONE, draw_correlations
-from bayessim.design.ranking import median_seconds
+from bayessim.design.type_ranking import median_seconds
 from bayessim.errors import InputError, warn
-from bayessim.model.settings import usable_seed
-from bayessim.posterior.checks import interval_ends
-from bayessim.posterior.fit import Fit
-from bayessim.similarity.priors import is_number
+from bayessim.model.fit import Fit
+from bayessim.posterior.intervals import interval_ends
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.design.draws import predictor_of
-from bayessim.posterior.fit import summarise
-from bayessim.posterior.predictor import CHUNK_VALUES, Predictor, slices
+from bayessim.model.predictor import Predictor
+from bayessim.posterior.intervals import summarise
 
 EVERYONE = "all"
 MOST_DRAWS = 200

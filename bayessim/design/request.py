@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayessim.arguments import is_number
 from bayessim.errors import InputError
 from bayessim.similarity.lookup import positions
-from bayessim.similarity.priors import is_number
 from bayessim.trials import ODD_ONE_OUT, TrialType
-from bayessim.trials.text import cell_text, quote_some
+from bayessim.trials.cells import cell_text
+from bayessim.wording import quote_some
 
 
 def trial_type(

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from bayessim.chunks import slices
 from bayessim.design.belief import Belief
 from bayessim.design.ledger import Ledger
 from bayessim.design.polish import Polisher
-from bayessim.posterior.predictor import slices
 from bayessim.trials import TrialType
 
 LEAST_LEADS = 200

@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bayessim.dual_process.kernel import KernelSettings, dual_process_kernel
+from bayessim.dual_process.measure_search import choose_measures
 from bayessim.dual_process.scaling import FeatureRange
-from bayessim.dual_process.search import choose_measures
 
 if TYPE_CHECKING:
     from bayessim.dual_process.classifier import DualProcessClassifier
     from bayessim.dual_process.metrics import class_scores, macro_scores
-    from bayessim.dual_process.plots import plot_class_scores
+    from bayessim.dual_process.score_plot import plot_class_scores
     from bayessim.dual_process.validation import CandidateScorer, stratified_folds
 
 __all__ = [

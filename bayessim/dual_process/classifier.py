@@ -16,11 +16,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bayessim.dual_process import checks
+from bayessim.dual_process import inputs
 from bayessim.dual_process.kernel import KernelSettings, distance_unit
+from bayessim.dual_process.measure_search import choose_measures
 from bayessim.dual_process.measures import MEASURE_NAMES, PRODUCT, Floats, Integers
 from bayessim.dual_process.scaling import FeatureRange
-from bayessim.dual_process.search import choose_measures
 from bayessim.dual_process.validation import CandidateScorer, Fold, make_svm, stratified_folds
 from bayessim.errors import BayessimWarning, InputError
 
@@ -120,7 +120,7 @@ class DualProcessClassifier(ClassifierMixin, BaseEstimator):
             values = validate_data(
                 self, _numeric(X), reset=False, dtype=np.float64, ensure_all_finite=False
             )
-        checks.require_finite(values, X)
+        inputs.require_finite(values, X)
         sums = self.settings_.sums(self.range_.scale(values), self.training_, self.measures_)
         return self.settings_.combine(*sums, self.measures_, self.distance_unit_)
 
@@ -134,8 +134,8 @@ class DualProcessClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def _check_solver_settings(self) -> None:
-        checks.require_integer(self.cv, "cv", 2)
-        checks.require_integer(self.max_iter, "max_iter", 1)
+        inputs.require_integer(self.cv, "cv", 2)
+        inputs.require_integer(self.max_iter, "max_iter", 1)
         if not (0 < float(self.C) < np.inf if isinstance(self.C, Real) else self.C == "auto"):
             raise InputError(f"C must be a positive number or 'auto', not {self.C!r}.")
 
@@ -150,7 +150,7 @@ class DualProcessClassifier(ClassifierMixin, BaseEstimator):
                 self, _numeric(X), y, dtype=np.float64, ensure_all_finite=False
             )
             check_classification_targets(labels)
-        checks.require_finite(values, X)
+        inputs.require_finite(values, X)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError(
@@ -177,7 +177,7 @@ class DualProcessClassifier(ClassifierMixin, BaseEstimator):
                 progress=self.progress,
             )
         else:
-            measures = checks.measure_codes(self.measures, self.n_features_in_)
+            measures = inputs.measure_codes(self.measures, self.n_features_in_)
         # The penalty that suited the linear start need not suit the kernel that the search ends on.
         return self._choose_penalty(measures, codes, folds), measures
 
@@ -214,7 +214,7 @@ class DualProcessClassifier(ClassifierMixin, BaseEstimator):
 
 def _numeric(X: Any) -> Any:
     """`X` with masked and pandas' missing values as NaN, so that one check finds them all."""
-    checks.require_numeric_columns(X)
+    inputs.require_numeric_columns(X)
     if isinstance(X, pd.DataFrame):
         return X.where(X.notna(), np.nan)
     return np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X

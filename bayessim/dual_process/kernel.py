@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from bayessim.dual_process.checks import measure_codes, require_proportion, unit_feature_matrix
+from bayessim.dual_process.inputs import measure_codes, require_proportion, unit_feature_matrix
 from bayessim.dual_process.measures import (
     CITY_BLOCK,
     CO_OCCURRENCE,

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bayessim.dual_process.checks import feature_matrix
+from bayessim.dual_process.inputs import feature_matrix
 from bayessim.dual_process.measures import Floats
 from bayessim.errors import InputError
 

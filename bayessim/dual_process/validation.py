@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 from sklearn.utils import check_random_state
 
-from bayessim.dual_process.checks import require_integer
+from bayessim.dual_process.inputs import require_integer
 from bayessim.dual_process.measures import TOLERANCE, Floats, Integers
 from bayessim.errors import InputError
 

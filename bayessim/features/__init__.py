@@ -1,6 +1,6 @@
 """Similarity from known features: which do people count, and which do they measure?"""
 
-from bayessim.features.fit import FeatureFit
-from bayessim.features.model import FeatureModel
+from bayessim.features.feature_fit import FeatureFit
+from bayessim.features.feature_model import FeatureModel
 
 __all__ = ["FeatureFit", "FeatureModel"]

@@ -10,17 +10,17 @@ import xarray as xr
 from bayessim.backend.build import Engine, Program, build
 from bayessim.errors import InputError
 from bayessim.features.terms import ScaledFeatures, Term, terms_to_coords
+from bayessim.inference.progress import Progress
+from bayessim.model.estimate import Estimate
 from bayessim.model.lapses import Lapses
 from bayessim.model.pair_table import pair_table
-from bayessim.model.progress import Progress
-from bayessim.posterior.estimate import Estimate
 from bayessim.similarity.priors import Prior
 from bayessim.trials import Displays, Trials
 from bayessim.trials.limits import check_limit
-from bayessim.trials.text import counted, quote_some
+from bayessim.wording import counted, quote_some
 
 if TYPE_CHECKING:
-    from bayessim.features.model import FeatureModel
+    from bayessim.features.feature_model import FeatureModel
 
 CONCENTRATION = 1.0  # of the Dirichlet priors on u and v
 # These two affect only efficiency; see shares.stan.

@@ -16,7 +16,7 @@ from bayessim.dual_process.measures import (
     measure_terms,
 )
 from bayessim.dual_process.scaling import FeatureRange
-from bayessim.features.table import is_numeric
+from bayessim.features.feature_table import is_numeric
 
 
 class Term(NamedTuple):

@@ -1,1 +1,1 @@
-"""From a model and trials to a fit: priors, Stan data, starting points and sampling."""
+"""What every model of similarity shares: parts, fitting, prediction and the fit."""

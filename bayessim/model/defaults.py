@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from bayessim.backend.build import Engine
-from bayessim.model.capacity import BYTES_A_VALUE
-from bayessim.model.cost import gradient_seconds
+from bayessim.inference.capacity import BYTES_A_VALUE
+from bayessim.inference.cost import gradient_seconds
+from bayessim.inference.settings import Sampler, Settings
 from bayessim.model.protocol import Study
 from bayessim.model.remedies import MOST_BYTES
-from bayessim.model.settings import Sampler, Settings
 
 COLD_WARMUP, WARM_WARMUP = 300, 100
 FIRST_DRAWS = 800

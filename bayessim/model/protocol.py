@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from bayessim.backend.build import Engine, Program
-from bayessim.model.progress import Progress
-from bayessim.posterior.estimate import Estimate
+from bayessim.inference.progress import Progress
+from bayessim.model.estimate import Estimate
 
 
 class Study(Protocol):

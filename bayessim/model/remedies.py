@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from bayessim.model.fit import Fit
 from bayessim.posterior.diagnosis import draws_lacking, stricter_acceptance
-from bayessim.posterior.fit import Fit
 from bayessim.posterior.modes import can_cross
-from bayessim.trials.text import counted
+from bayessim.wording import counted
 
 MOST_REMEDIES = 6
 HIGHEST_ACCEPTANCE = 0.995

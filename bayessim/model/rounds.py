@@ -9,14 +9,14 @@ import xarray as xr
 
 from bayessim.backend.build import Program
 from bayessim.backend.run import ChainState
-from bayessim.model import chains
-from bayessim.model.checkpoint import Checkpoint
-from bayessim.model.progress import Progress
+from bayessim.inference import chains
+from bayessim.inference.checkpoint import Checkpoint
+from bayessim.inference.progress import Progress
+from bayessim.inference.settings import Settings
+from bayessim.model.estimate import Estimate
+from bayessim.model.fit import Fit
 from bayessim.model.protocol import Study
 from bayessim.model.remedies import next_remedy
-from bayessim.model.settings import Settings
-from bayessim.posterior.estimate import Estimate
-from bayessim.posterior.fit import Fit
 
 type Groups = dict[str, xr.Dataset]
 

@@ -12,21 +12,22 @@ from typing import Any, ClassVar
 import numpy as np
 import xarray as xr
 
+from bayessim.arguments import whole_number
 from bayessim.backend.build import Engine
 from bayessim.backend.run import versions
 from bayessim.backend.stopping import stoppable
 from bayessim.errors import InputError
+from bayessim.inference.capacity import check_capacity
+from bayessim.inference.chains import planned_gradients
+from bayessim.inference.checkpoint import Checkpoint
+from bayessim.inference.progress import Progress
+from bayessim.inference.settings import LEAST_WARMUP, Sampler, Settings, usable_cores
 from bayessim.model import defaults
-from bayessim.model.capacity import check_capacity
-from bayessim.model.chains import planned_gradients
-from bayessim.model.checkpoint import Checkpoint
-from bayessim.model.progress import Progress
+from bayessim.model.estimate import Estimate
+from bayessim.model.fit import Fit
+from bayessim.model.predictor import Predictor
 from bayessim.model.protocol import Study
 from bayessim.model.rounds import Rounds, draws_of, states_of
-from bayessim.model.settings import LEAST_WARMUP, Sampler, Settings, usable_cores, whole_number
-from bayessim.posterior.estimate import Estimate
-from bayessim.posterior.fit import Fit
-from bayessim.posterior.predictor import Predictor
 from bayessim.trials import Trials, read_trials
 
 

@@ -1,9 +1,9 @@
 """Figures of a fit. Each takes an `ax` and returns it."""
 
+from bayessim.plots.coordinates import embedding
 from bayessim.plots.evaluation import calibration, comparison
 from bayessim.plots.matrix import similarity
 from bayessim.plots.parameters import attention, dimensions, kernel, participants
-from bayessim.plots.space import embedding
 
 __all__ = [
     "attention",

@@ -11,8 +11,9 @@ from matplotlib.lines import Line2D
 
 from bayessim.errors import InputError, warn
 from bayessim.plots import style
+from bayessim.trials.cells import as_text, decimal_mark, number
 from bayessim.trials.labels import check_spelling
-from bayessim.trials.text import as_text, decimal_mark, number, quote_some
+from bayessim.wording import quote_some
 
 MOST_CATEGORIES = len(style.COLOURS) * len(style.MARKERS)
 

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bayessim.answers import figure_values
+from bayessim.arguments import whole_number
 from bayessim.comparison import compare
 from bayessim.comparison.ranking import gap_mcse
 from bayessim.errors import InputError
-from bayessim.model.settings import whole_number
+from bayessim.model.estimate import Estimate
+from bayessim.model.fit import Fit
 from bayessim.plots import style
-from bayessim.plots.arguments import require
-from bayessim.posterior import summaries
-from bayessim.posterior.estimate import Estimate
-from bayessim.posterior.fit import Fit
+from bayessim.plots.requirements import require
 from bayessim.trials import read_trials
 
 
@@ -30,7 +30,9 @@ def calibration(
     bins, trials = whole_number("bins", bins, 1), read_trials(trials)
     if not len(trials):
         raise InputError("There are no trials to predict. Check the subset that you took.")
-    table = summaries.calibration_table(summaries.option_forecasts(fit, trials), bins, probability)
+    table = figure_values.calibration_table(
+        figure_values.option_forecasts(fit, trials), bins, probability
+    )
     ax = style.axes(ax, 4.5, 4.5)
     ax.plot([0, 1], [0, 1], color=style.GREY, lw=0.8, ls="--")
     ax.vlines(table["predicted"], table["low"], table["high"], style.BLUE, lw=1.5)

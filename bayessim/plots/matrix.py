@@ -4,14 +4,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
+from bayessim.answers import figure_values
+from bayessim.model.estimate import Estimate
 from bayessim.plots import style
-from bayessim.plots.arguments import require
 from bayessim.plots.colouring import Colouring
+from bayessim.plots.requirements import require
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
-from bayessim.posterior import summaries
-from bayessim.posterior.estimate import Estimate
+from bayessim.trials.cells import as_text
 from bayessim.trials.files import TableSource
-from bayessim.trials.text import as_text
 
 LONGEST_NAME = 20
 MOST_COLUMN_LABELS = 60
@@ -43,7 +43,7 @@ def similarity(
     if labels is not None and not isinstance(labels, bool):
         names = as_text(table.values(labels, "labels")).to_numpy()
     values = fit.similarity(group).values.clip(min=np.finfo(float).tiny)
-    order = summaries.cluster_order(fit.similarity().values) if cluster else np.arange(count)
+    order = figure_values.cluster_order(fit.similarity().values) if cluster else np.arange(count)
     # Nobody judged a stimulus against itself, and the diagonal would use up the colour scale.
     pairs = np.ma.masked_array(values[np.ix_(order, order)], np.eye(count, dtype=bool))
 

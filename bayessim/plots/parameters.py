@@ -6,15 +6,15 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from bayessim.answers import figure_values
+from bayessim.embedding.dimensions import ESTABLISHED
+from bayessim.embedding.results import EmbeddingEstimate, EmbeddingFit
 from bayessim.errors import InputError
+from bayessim.model.fit import Fit
 from bayessim.plots import style
-from bayessim.plots.arguments import require
 from bayessim.plots.colouring import MOST_CATEGORIES, Colouring, interval_rows
-from bayessim.posterior import summaries
-from bayessim.posterior.dimensions import ESTABLISHED
-from bayessim.posterior.embedding import EmbeddingEstimate, EmbeddingFit
-from bayessim.posterior.fit import Fit
-from bayessim.trials.text import quote_some
+from bayessim.plots.requirements import require
+from bayessim.wording import quote_some
 
 MEASURES = {
     "lapse": "Lapse rate (share of random answers)",
@@ -33,9 +33,9 @@ def kernel(
     `log` puts similarity on a logarithmic axis, which shows the tail.
     """
     require(fit, EmbeddingEstimate, "kernel")
-    distances = summaries.pair_distances(fit)
+    distances = figure_values.pair_distances(fit)
     longest = float(np.quantile(distances, 0.995))
-    curve = summaries.kernel_curve(fit, longest, probability)
+    curve = figure_values.kernel_curve(fit, longest, probability)
     ax = style.axes(ax, 5.5, 3.8)
     counts, edges = np.histogram(distances, 30, (0, longest))
     heights, across = 0.3 * counts / counts.max(), ax.get_xaxis_transform()
@@ -76,7 +76,7 @@ def attention(
     weights = fit.attention(by, relative=True)
     places = np.arange(weights.sizes["dimension"])
     if by == "group":
-        tables = [summaries.intervals(weights.sel(group=g), probability) for g in fit.groups]
+        tables = [figure_values.intervals(weights.sel(group=g), probability) for g in fit.groups]
         rows, count = pd.concat(tables), len(tables)
         groups, note = list(fit.groups), f"Means and {style.percent(probability)} intervals."
     else:

@@ -13,8 +13,9 @@ from PIL import Image, ImageOps
 from bayessim.errors import InputError, warn
 from bayessim.similarity.lookup import positions
 from bayessim.trials import read_table
+from bayessim.trials.cells import cell_text, is_spreadsheet_error
 from bayessim.trials.files import TableSource
-from bayessim.trials.text import cell_text, counted, is_spreadsheet_error, quote, quote_some
+from bayessim.wording import counted, quote, quote_some
 
 type PerStimulus = str | Mapping[Any, Any] | pd.Series
 THUMBNAIL_PIXELS = 96

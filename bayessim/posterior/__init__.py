@@ -1,1 +1,1 @@
-"""What a fit holds and answers: prediction, alignment, diagnosis and storage."""
+"""What any posterior needs, whatever its model: the verdict, LOO and the saved file."""

@@ -8,11 +8,11 @@ import pandas as pd
 import xarray as xr
 from scipy import stats
 
+from bayessim.model.predictor import Predictor
 from bayessim.posterior import convergence
 from bayessim.posterior.modes import describe_disagreement
-from bayessim.posterior.predictor import Predictor
 from bayessim.posterior.verdict import Problem, Verdict
-from bayessim.trials.text import counted, quote_some
+from bayessim.wording import counted, quote_some
 
 LEAST_DRAWS = 20
 MOST = 0.95  # the share of quantities that must meet the next two limits

@@ -11,8 +11,8 @@ from scipy.special import logsumexp
 
 from bayessim.backend.machine import free_memory
 from bayessim.errors import InputError
+from bayessim.model.predictor import Predictor
 from bayessim.posterior.monte_carlo import error_of_sum
-from bayessim.posterior.predictor import Predictor
 from bayessim.trials import Trials
 
 LEAST_DRAWS = 25  # a fifth of the draws form the tail, and ArviZ fits no fewer than five

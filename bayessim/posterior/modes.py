@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from bayessim.model.predictor import Predictor
 from bayessim.posterior import convergence
-from bayessim.posterior.predictor import Predictor
 from bayessim.posterior.verdict import Problem
-from bayessim.trials.text import counted, quote_some
+from bayessim.wording import counted, quote_some
 
 WORST_QUANTITIES = 20
 # Between-chain variance over what each chain's own autocorrelation explains. Chains that are only

@@ -7,7 +7,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 from scipy.special import softmax
 
-from bayessim.posterior.predictor import Predictor
+from bayessim.model.predictor import Predictor
 from bayessim.trials import Trials
 
 LEAST_DRAWS = 4  # in a chain, for an autocorrelation

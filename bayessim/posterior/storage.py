@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from bayessim.backend.files import reason, write_whole
+from bayessim.backend.disk import reason, write_whole
 from bayessim.errors import InputError
 from bayessim.posterior.damage import check_whole, seal_of
 from bayessim.trials import Trials

@@ -12,10 +12,10 @@ import matplotlib.style
 import pandas as pd
 
 from bayessim import plots
-from bayessim.features.fit import FeatureFit
+from bayessim.embedding.results import EmbeddingFit
+from bayessim.features.feature_fit import FeatureFit
+from bayessim.model.fit import Fit
 from bayessim.plots import style
-from bayessim.posterior.embedding import EmbeddingFit
-from bayessim.posterior.fit import Fit
 from bayessim.trials import Trials
 
 NARROW, WIDE = 4.3, 7.5  # inches: for a phone or half a page, and for a whole page

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bayessim.features.fit import FeatureFit
-from bayessim.posterior.embedding import EmbeddingFit
-from bayessim.posterior.fit import Fit, summarise
-from bayessim.report import tables
+from bayessim.embedding.results import EmbeddingFit
+from bayessim.features.feature_fit import FeatureFit
+from bayessim.model.fit import Fit
+from bayessim.posterior.intervals import summarise
+from bayessim.report import page_tables
 from bayessim.trials import Trials
-from bayessim.trials.text import counted, quote
+from bayessim.wording import counted, quote
 
 
 def warnings(fit: Fit) -> list[str]:
@@ -56,7 +57,10 @@ def _dimensions(fit: EmbeddingFit) -> str:
 
 def _attention(fit: EmbeddingFit) -> str:
     table = pd.concat(
-        {pair: summarise(fit.log_ratio_draws(*pair, True), 0.9) for pair in tables.group_pairs(fit)}
+        {
+            pair: summarise(fit.log_ratio_draws(*pair, True), 0.9)
+            for pair in page_tables.group_pairs(fit)
+        }
     )
     clear = table[(table["low"] > 0) | (table["high"] < 0)]
     if clear.empty:
@@ -78,7 +82,7 @@ def _attention(fit: EmbeddingFit) -> str:
             f" This is the clearest of {len(table):,} comparisons, with no correction for their "
             "number."
         )
-    return text + tables.attention_caveat(fit)
+    return text + page_tables.attention_caveat(fit)
 
 
 def _weights(fit: FeatureFit) -> str:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
-from bayessim.features.fit import FeatureFit
-from bayessim.model.langevin import STEPS
-from bayessim.posterior.dimensions import ESTABLISHED, LEAST_SHARE
-from bayessim.posterior.embedding import EmbeddingFit
-from bayessim.posterior.fit import Fit
+from bayessim.embedding.dimensions import ESTABLISHED, LEAST_SHARE
+from bayessim.embedding.results import EmbeddingFit
+from bayessim.features.feature_fit import FeatureFit
+from bayessim.inference.langevin import STEPS
+from bayessim.model.fit import Fit
 from bayessim.report.references import REFERENCES
 from bayessim.similarity.kernels import Exponential, HeavyTailed, StudentT
 from bayessim.trials import Trials, TrialType
-from bayessim.trials.text import counted
+from bayessim.wording import counted
 
 KERNELS = {
     Exponential: "an exponential-family kernel, exp(−beta · d^tau) + gamma,",

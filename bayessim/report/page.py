@@ -7,12 +7,12 @@ from typing import Any
 
 import jinja2
 
-from bayessim.backend.files import write_output
+from bayessim.backend.disk import write_output
 from bayessim.comparison import compare
 from bayessim.errors import InputError
+from bayessim.model.fit import Fit
 from bayessim.plots.stimuli import PerStimulus
-from bayessim.posterior.fit import Fit
-from bayessim.report import figures, findings, methods, tables
+from bayessim.report import figures, findings, methods, page_tables
 from bayessim.trials import read_trials
 from bayessim.trials.files import TableSource
 
@@ -56,11 +56,11 @@ def write_report(
         if ranking is None
         else {
             "notes": ranking.attrs["notes"],
-            "table": tables.of_ranking(ranking),
+            "table": page_tables.of_ranking(ranking),
             "figure": figures.of_ranking(ranking),
         },
-        data=tables.of_data(best.trials),
-        tables=list(tables.of_fit(best, held_out)),
+        data=page_tables.of_data(best.trials),
+        tables=list(page_tables.of_fit(best, held_out)),
         methods={name: methods.paragraph(each) for name, each in fits.items()},
         priors={name: methods.priors(each) for name, each in fits.items()},
         references=methods.references(list(fits.values())),

@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from bayessim.arguments import is_number
 from bayessim.errors import InputError
-from bayessim.similarity.priors import LogNormal, Prior, is_number
+from bayessim.similarity.priors import LogNormal, Prior
 
 Parameter = float | Prior
 Values = Mapping[str, Any]  # a number, or an array of draws, for each parameter

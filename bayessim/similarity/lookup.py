@@ -7,7 +7,7 @@ import numpy as np
 
 from bayessim.errors import InputError
 from bayessim.trials import Displays
-from bayessim.trials.text import quote_some
+from bayessim.wording import quote_some
 
 
 def positions(labels: Iterable[object], known: Iterable[str], noun: str) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from bayessim.arguments import is_number
 from bayessim.errors import InputError
 
 
@@ -121,8 +122,3 @@ class Uniform(Prior):
 
     def distribution(self) -> Any:
         return stats.uniform(self.low, self.high - self.low)
-
-
-def is_number(value: object) -> bool:
-    real = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
-    return real and math.isfinite(value)  # type: ignore[arg-type]

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from bayessim.errors import InputError, warn
 from bayessim.trials import limits
+from bayessim.trials.cells import as_text, cell_text
 from bayessim.trials.columns import CHOICES, REFERENCES
 from bayessim.trials.formats.indices import as_numbers, checked_indices, checked_triplets, frame_of
 from bayessim.trials.formats.psiz import warn_of_weights
@@ -18,8 +19,8 @@ from bayessim.trials.grid import table_from_frame
 from bayessim.trials.judgments import Trials
 from bayessim.trials.labels import InOrder, recode
 from bayessim.trials.reader import trials_from_tables
-from bayessim.trials.text import as_text, cell_text, quote
 from bayessim.trials.trial_type import TrialType
+from bayessim.wording import quote
 
 
 def from_cblearn(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bayessim.trials.text import decode
+from bayessim.trials.cells import decode
 
 if TYPE_CHECKING:
     from bayessim.trials.displays import Displays

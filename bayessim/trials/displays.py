@@ -11,9 +11,9 @@ import pandas as pd
 
 from bayessim.errors import InputError
 from bayessim.trials import columns, screen_order, summary
+from bayessim.trials.cells import as_text, decode, frame_for_users
 from bayessim.trials.labels import compact, recode, sorted_stimuli
 from bayessim.trials.limits import MAX_REFERENCES
-from bayessim.trials.text import as_text, decode, frame_for_users
 from bayessim.trials.trial_type import TrialType
 
 if TYPE_CHECKING:

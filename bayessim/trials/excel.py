@@ -17,10 +17,11 @@ from openpyxl.xml.constants import ARC_WORKBOOK, SHEET_MAIN_NS
 
 from bayessim.errors import InputError
 from bayessim.trials import grid, limits
+from bayessim.trials.cells import cell_text
 from bayessim.trials.columns import header_key
 from bayessim.trials.opening import reading
 from bayessim.trials.table import Table, UnclearTrials
-from bayessim.trials.text import cell_text, quote_some
+from bayessim.wording import quote_some
 
 _ROW, _FORMULA, _VALUE, _MERGED = (
     f"{{{SHEET_MAIN_NS}}}{t}" for t in ("row", "f", "v", "mergeCell")

@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from bayessim.backend.files import write_output
+from bayessim.backend.disk import write_output
 
 # Text that already has apostrophes before the sign gets one more, so that reading can undo it.
 _FORMULA = re.compile(r"\s*'*[=+\-@]")

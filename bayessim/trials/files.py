@@ -24,7 +24,7 @@ from bayessim.trials.opening import (
     unpacked_name,
 )
 from bayessim.trials.table import Table, UnclearTrials, list_problems
-from bayessim.trials.text import counted
+from bayessim.wording import counted
 
 type TableSource = str | os.PathLike[str] | pd.DataFrame
 

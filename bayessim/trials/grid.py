@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from bayessim.errors import InputError
 from bayessim.trials import limits
+from bayessim.trials.cells import TEXT, as_text, is_filled
 from bayessim.trials.columns import header_key
 from bayessim.trials.export import unprotect
 from bayessim.trials.table import Table, UnclearTrials
-from bayessim.trials.text import TEXT, as_text, is_filled, quote, quote_some
+from bayessim.wording import quote, quote_some
 
 Row = tuple[int, list[str]]  # the line on which a row starts, and its cells
 PREVIEW_ROWS = 100

@@ -6,7 +6,7 @@ from bayessim.errors import InputError
 from bayessim.trials import columns
 from bayessim.trials.grid import UNNAMED_FIRST
 from bayessim.trials.table import Table
-from bayessim.trials.text import quote, quote_some
+from bayessim.wording import quote, quote_some
 
 
 def apply_mapping(table: Table, mapping: Mapping[str, str]) -> None:

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError, warn
-from bayessim.trials import limits, storage, summary
+from bayessim.trials import limits, serial, summary
 from bayessim.trials.catch import catch_table, empty_catch_table, shift_catch, take_catch
+from bayessim.trials.cells import decode, frame_for_users, stack_frames
 from bayessim.trials.displays import CODED, Displays
 from bayessim.trials.labels import InOrder, check_spelling, recode
-from bayessim.trials.text import counted, decode, frame_for_users, quote_some, stack_frames
+from bayessim.wording import counted, quote_some
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -105,7 +106,7 @@ class Trials(Displays):
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self:
         """The inverse of `to_dataset`."""
-        return cls(**storage.fields_from_dataset(dataset))
+        return cls(**serial.fields_from_dataset(dataset))
 
     @classmethod
     def concat(cls, parts: Iterable[Trials]) -> Self:
@@ -201,7 +202,7 @@ class Trials(Displays):
 
     def to_dataset(self) -> xr.Dataset:
         """A lossless form that can be written as netCDF."""
-        return storage.to_dataset(self)
+        return serial.to_dataset(self)
 
     def components(self) -> list[tuple[str, ...]]:
         """The sets of stimuli that never share a trial with one another, largest first."""

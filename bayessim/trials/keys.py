@@ -8,9 +8,10 @@ import pandas as pd
 
 from bayessim.errors import InputError
 from bayessim.trials import labels
+from bayessim.trials.cells import cell_text, is_missing, map_distinct
 from bayessim.trials.columns import ANSWERS, ITEMS, REFERENCES, header_key, trial_column
 from bayessim.trials.table import Table, UnclearTrials
-from bayessim.trials.text import cell_text, is_missing, map_distinct, quote_some
+from bayessim.wording import quote_some
 
 type Keys = Mapping[str, int]  # each answer's text, without case, and the position that it means
 

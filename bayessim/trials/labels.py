@@ -11,15 +11,10 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError, warn
+from bayessim.trials.cells import MISSING_WORDS, is_spreadsheet_error, map_distinct
 from bayessim.trials.columns import ANSWERS, ITEMS, REFERENCES, SHOWN
 from bayessim.trials.table import Table
-from bayessim.trials.text import (
-    MISSING_WORDS,
-    is_spreadsheet_error,
-    map_distinct,
-    quote,
-    quote_some,
-)
+from bayessim.wording import quote, quote_some
 
 _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 

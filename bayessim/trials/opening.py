@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from bayessim.errors import InputError
 from bayessim.trials import limits
-from bayessim.trials.text import quote_some
+from bayessim.wording import quote_some
 
 _SIGNATURES = {
     b"\x89HDF": "hdf5",

@@ -5,11 +5,12 @@ import pandas as pd
 
 from bayessim.errors import InputError, warn
 from bayessim.trials import labels, limits
+from bayessim.trials.cells import map_distinct, restore_type, truth_value
 from bayessim.trials.columns import ANSWERS, CHOICES, ITEMS, REFERENCES, TRIAL_COLUMNS
 from bayessim.trials.displays import Displays, count_repeats
 from bayessim.trials.table import Table
-from bayessim.trials.text import map_distinct, quote, restore_type, truth_value
 from bayessim.trials.trial_type import distinct_types
+from bayessim.wording import quote
 
 
 class RowParser:

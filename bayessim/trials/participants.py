@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bayessim.errors import warn
+from bayessim.trials.cells import decode, is_missing, map_distinct
 from bayessim.trials.columns import ANSWERS, SHOWN
 from bayessim.trials.opening import unpacked_name
 from bayessim.trials.table import Table, UnclearTrials
-from bayessim.trials.text import decode, is_missing, map_distinct
 
 RECRUITMENT_IDS = ("prolific_pid", "prolific_id", "worker_id")
 _COPIED_ROWS = 8

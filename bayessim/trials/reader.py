@@ -25,7 +25,7 @@ from bayessim.trials.parse import RowParser
 from bayessim.trials.participants import check_copies, name_participants
 from bayessim.trials.screen_order import check_selected_first
 from bayessim.trials.table import Table, list_problems
-from bayessim.trials.text import counted, quote_some
+from bayessim.wording import counted, quote_some
 
 _SKIPPING = (
     "\nMend them, or leave them out with read_trials(…, skip_bad_rows=True) (--skip-bad-rows)."

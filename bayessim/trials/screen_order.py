@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import warn
+from bayessim.trials.cells import as_text, is_missing
 from bayessim.trials.columns import REFERENCES, header_key, looks_like_answer
 from bayessim.trials.table import UnclearTrials
-from bayessim.trials.text import as_text, is_missing, quote
+from bayessim.wording import quote
 
 if TYPE_CHECKING:
     from bayessim.trials.displays import Displays

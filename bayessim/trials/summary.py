@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayessim.trials.text import counted, quote, quote_some
+from bayessim.wording import counted, quote, quote_some
 
 if TYPE_CHECKING:
     from bayessim.trials.displays import Displays

@@ -7,17 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError, warn
+from bayessim.trials.cells import as_text, decimal_mark, decode, is_filled, map_distinct, number
 from bayessim.trials.columns import header_key
-from bayessim.trials.text import (
-    as_text,
-    counted,
-    decimal_mark,
-    decode,
-    is_filled,
-    map_distinct,
-    number,
-    quote,
-)
+from bayessim.wording import counted, quote
 
 MAX_LISTED = 20
 

@@ -5,7 +5,7 @@ from scipy.spatial.distance import pdist
 from scipy.stats import pearsonr, spearmanr
 
 import bayessim as bs
-from bayessim.answers import agreement, draws
+from bayessim.answers import agreement, pair_draws
 from bayessim.trials import read_table
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
@@ -22,7 +22,7 @@ def fit():
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(draws, "CHUNK_VALUES", 15_000)
+    monkeypatch.setattr(pair_draws, "CHUNK_VALUES", 15_000)
     monkeypatch.setattr(agreement, "CHUNK_VALUES", 15_000)
 
 
@@ -129,6 +129,6 @@ def test_unusable_questions_are_refused(fit, monkeypatch):
         bs.probability_more_similar(fit, "s00", "s01")
     with pytest.raises(bs.InputError, match="sampled fit"):
         bs.similarity_table(bs.Model())
-    monkeypatch.setattr(draws, "MAX_PAIRS", 44)
+    monkeypatch.setattr(pair_draws, "MAX_PAIRS", 44)
     with pytest.raises(bs.InputError, match="45 pairs"):
         bs.distance_table(fit)

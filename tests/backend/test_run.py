@@ -21,7 +21,7 @@ from bayessim.backend.stopping import stoppable
 from bayessim.backend.toolchain import Toolchain
 from bayessim.backend.worker import Worker
 from bayessim.errors import SamplingError
-from bayessim.model.chains import first_state
+from bayessim.inference.chains import first_state
 from tests.backend.stand_ins import commands_naming, wait_until
 from tests.fits import KERNEL, coordinates, displays
 
@@ -154,7 +154,7 @@ def test_one_crashing_chain_fails_the_fit_and_ends_the_others(
 ):
     first = f"mkdir {tmp_path}/first 2>/dev/null"
     program = wrapped(tmp_path, f"ulimit -c 0; if {first}; then sleep 600; else {crash}; fi")
-    monkeypatch.setattr("bayessim.model.study.build", lambda *_: program)
+    monkeypatch.setattr("bayessim.embedding.study.build", lambda *_: program)
     with pytest.raises(SamplingError, match=message):
         MODEL.fit(simulated(), chains=3, **SHORT)
     assert not commands_naming(scratch) and not list(scratch.iterdir())

@@ -5,7 +5,7 @@ import pytest
 
 from bayessim.backend import install
 from bayessim.backend.build import build
-from bayessim.backend.doctor import findings
+from bayessim.backend.health import findings
 from bayessim.backend.toolchain import find_toolchain
 from bayessim.errors import ToolchainError
 from tests.backend.stand_ins import FakeCmdStan, fake_conda

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import bayessim as bs
-from bayessim.backend.files import write_whole
+from bayessim.backend.disk import write_whole
 
 
 @pytest.mark.parametrize("name", ["batch.csv", "batch.json"])
@@ -36,7 +36,7 @@ def test_a_link_and_a_pipe_stay_what_they_are(tmp_path):
 
 
 def test_standard_output_that_goes_to_a_log_is_added_to(tmp_path):
-    code = "from bayessim.backend.files import write_output; write_output('/dev/stdout', b'new')"
+    code = "from bayessim.backend.disk import write_output; write_output('/dev/stdout', b'new')"
     (tmp_path / "log").write_text("old ")
     with (tmp_path / "log").open("a") as log:
         subprocess.run([sys.executable, "-c", code], stdout=log, check=True)

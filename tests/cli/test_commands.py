@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
-from bayessim.backend import doctor
+from bayessim.backend import health
 from bayessim.cli import COMMANDS, options
 from tests.plots.studies import families, stuck_fit
 
@@ -170,6 +170,6 @@ def test_report(bayessim, fake):
 
 @pytest.mark.parametrize(("ok", "code", "mark"), [(True, 0, "ok"), (False, 1, "FAULT")])
 def test_doctor(bayessim, monkeypatch, ok, code, mark):
-    monkeypatch.setattr(doctor, "findings", lambda: [doctor.Finding("cache", ok, "one\ntwo")])
+    monkeypatch.setattr(health, "findings", lambda: [health.Finding("cache", ok, "one\ntwo")])
     result = bayessim("doctor")
     assert (result.code, result.out.split()) == (code, [mark, "cache", "one", "two"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bayessim as bs
 from bayessim.cli import main, report
-from bayessim.cli.files import claimed
+from bayessim.cli.destinations import claimed
 
 
 def test_a_fit_that_ends_during_another_is_kept(bayessim, fake, monkeypatch):

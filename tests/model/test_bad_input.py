@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
-from bayessim.model import capacity, study
+from bayessim.embedding import study
+from bayessim.inference import capacity
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import bayessim as bs
 from bayessim.backend.worker import Worker
-from bayessim.model import chains
+from bayessim.inference import chains
 from tests.backend.stand_ins import commands_naming, wait_until
 from tests.fits import KERNEL, coordinates, displays
 

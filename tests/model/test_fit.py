@@ -6,7 +6,8 @@ import pytest
 import xarray as xr
 
 import bayessim as bs
-from bayessim.model import chains, layout
+from bayessim.embedding import layout
+from bayessim.inference import chains
 from tests.fits import KERNEL, QUICK, coordinates, displays
 
 BRIEF = QUICK | {"warmup": 50, "draws": 20, "max_tree_depth": 5}

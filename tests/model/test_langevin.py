@@ -6,8 +6,8 @@ from scipy import stats
 
 import bayessim as bs
 from bayessim.backend.run import runner
-from bayessim.model.chains import first_state
-from bayessim.model.langevin import ENERGY_ERROR, Dynamics
+from bayessim.inference.chains import first_state
+from bayessim.inference.langevin import ENERGY_ERROR, Dynamics
 from tests.fits import KERNEL, coordinates, displays
 
 SUBJECT = bs.VirtualSubject(coordinates(9), KERNEL)

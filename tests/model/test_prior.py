@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import bayessim as bs
-from bayessim.model.layout import Layout
+from bayessim.embedding.layout import Layout
 from tests.fits import KERNEL, coordinates, displays
 
 STIMULI = list(coordinates(9).index)

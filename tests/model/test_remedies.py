@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import bayessim as bs
+from bayessim.inference.chains import joined
 from bayessim.model import defaults, remedies
-from bayessim.model.chains import joined
 from bayessim.model.remedies import _longer, next_remedy
 from tests.fits import KERNEL, coordinates, fake_fit, noisy_draws
 

@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 
 import bayessim as bs
 from bayessim import plots
+from bayessim.answers import figure_values
 from bayessim.plots import style
-from bayessim.posterior import summaries
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 from tests.plots.studies import AWKWARD, full_fit, plain_fit, stuck_fit
 
@@ -118,7 +118,7 @@ def test_forecasts_sum_to_the_number_selected_and_equal_the_predictive():
     subject = bs.VirtualSubject(coordinates(10), KERNEL)
     trials = subject.respond(displays(fit.stimuli, 60, mixed=True), seed=0)
     for kind, rows in trials.by_type():
-        forecasts = summaries.option_forecasts(fit, trials[rows])
+        forecasts = figure_values.option_forecasts(fit, trials[rows])
         predicted = forecasts["predicted"].to_numpy().reshape(len(rows), -1)
         np.testing.assert_allclose(predicted.sum(axis=1), 1 if kind.ranked else kind.n_select)
         if kind.n_select == 1:

@@ -8,9 +8,9 @@ from scipy.spatial.distance import pdist
 from scipy.stats import special_ortho_group
 
 import bayessim as bs
-from bayessim.model import variables
-from bayessim.posterior.embedding import EmbeddingFit
-from bayessim.report import tables
+from bayessim.embedding import variables
+from bayessim.embedding.results import EmbeddingFit
+from bayessim.report import page_tables
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
 pytestmark = pytest.mark.filterwarnings("ignore:These intervals take all people")
@@ -154,7 +154,7 @@ def test_axes_are_numbered_by_their_width_for_the_average_group():
 
 
 def test_the_report_gives_the_ratios_and_their_differences():
-    found = {table.title: table for table in tables.of_fit(fit_of(), None)}
+    found = {table.title: table for table in page_tables.of_fit(fit_of(), None)}
     assert found["Log attention ratios"].rows[2][:3] == ["expert / novice", "3", "1.386"]
     assert found["Differences between dimensions"].rows[2][1:3] == ["2 - 3", "-1.386"]
 

@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 from scipy.stats import ortho_group
 
 import bayessim as bs
-from bayessim.model.chains import joined
+from bayessim.inference.chains import joined
 from bayessim.posterior.convergence import tested_pairs as pairs_to_test
 from tests.fits import coordinates, fake_fit, noisy_draws
 

@@ -10,7 +10,8 @@ import pytest
 
 import bayessim as bs
 from bayessim.backend.run import runner
-from bayessim.model import pair_table, starts
+from bayessim.embedding import starts
+from bayessim.model import pair_table
 from bayessim.model.rounds import to_idata
 from tests.fits import KERNEL, coordinates, displays
 

@@ -5,20 +5,13 @@ import pandas as pd
 
 from bayessim.errors import InputError, warn
 from bayessim.trials import labels
+from bayessim.trials.cells import as_text, cell_text, decode, is_missing, map_distinct, number
 from bayessim.trials.columns import ANSWERS, REFERENCES, SHOWN, header_key
 from bayessim.trials.formats.jspsych_responses import RESPONSE, from_json, read_responses
 from bayessim.trials.keys import Keys
 from bayessim.trials.markup import shown_name
 from bayessim.trials.table import Table
-from bayessim.trials.text import (
-    as_text,
-    cell_text,
-    decode,
-    is_missing,
-    map_distinct,
-    number,
-    quote,
-)
+from bayessim.wording import quote
 
 _PARTICIPANT = ("participant_id", "subject", "subject_id", "worker_id", "prolific_pid")
 _WIDTH = len(REFERENCES)

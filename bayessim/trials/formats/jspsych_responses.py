@@ -6,18 +6,11 @@ from typing import Any
 import numpy as np
 
 from bayessim.trials import labels
+from bayessim.trials.cells import cell_text, decode, is_filled, is_missing, map_distinct
 from bayessim.trials.columns import ANSWERS, CHOICES, ITEMS, REFERENCES
 from bayessim.trials.keys import ADVICE, Keys, unknown_key
 from bayessim.trials.table import Table, UnclearTrials
-from bayessim.trials.text import (
-    cell_text,
-    decode,
-    is_filled,
-    is_missing,
-    map_distinct,
-    quote,
-    quote_some,
-)
+from bayessim.wording import quote, quote_some
 
 RESPONSE = ("response", "button_pressed")
 _WIDTH = len(REFERENCES)

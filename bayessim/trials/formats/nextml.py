@@ -2,7 +2,7 @@
 
 from bayessim.errors import InputError
 from bayessim.trials.table import Table
-from bayessim.trials.text import quote_some
+from bayessim.wording import quote_some
 
 _ROLES = {"Center": "query", "Left": "ref1", "Right": "ref2", "Answer": "choice1"}
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from bayessim.errors import InputError, warn
 from bayessim.trials import limits
+from bayessim.trials.cells import as_text, cell_text
 from bayessim.trials.columns import REFERENCES
 from bayessim.trials.grid import table_from_frame
 from bayessim.trials.opening import reading
 from bayessim.trials.table import Table
-from bayessim.trials.text import as_text, cell_text
 
 _REQUIRED = ("stimulus_set", "n_select", "is_ranked")
 _OPTIONAL = ("group_id", "groups", "agent_id", "session_id", "weight", "rt_ms")

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError, warn
+from bayessim.trials.cells import as_text, is_filled, map_distinct
 from bayessim.trials.markup import shown_name
 from bayessim.trials.table import Table
-from bayessim.trials.text import as_text, is_filled, map_distinct, quote, quote_some
+from bayessim.wording import quote, quote_some
 
 _ROLES = {"head": "query", "left": "ref1", "right": "ref2", "winner": "choice1"}
 

@@ -1,0 +1,1 @@
+"""The embedding model: its parts, its starts and its fits."""

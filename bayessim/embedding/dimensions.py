@@ -1,0 +1,108 @@
+"""How many dimensions matter.
+
+In any one draw, spare dimensions hold noise that is new in the next. So the count rests on the
+principal axes of the draws' mean Gram matrix, in which that noise is spread thinly and evenly.
+Those axes only give the count. Whatever is said of "dimension 1" is of the embedding's own axis.
+
+Here `z` is centred, (draw, stimulus, dimension), and `stretch` holds factors on it, (draw,
+dimension). They are kept apart because their product would be as large as `z`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import eigh
+
+from bayessim.posterior.intervals import interval_ends, summarise
+
+LEAST_SHARE = 0.01  # of the embedding's variance, for an axis to count
+ESTABLISHED = 0.9
+GRAM_DRAWS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Dimensions:
+    """How many leading principal axes each hold 1% of the variance, beyond mere uncertainty.
+
+    Attributes:
+        count: The number that the data establish: so many or more have a probability of 90%. The
+            most probable number would count what a small study merely cannot rule out.
+        interval: The ends of the number's central interval.
+        probabilities: The posterior probability of each number.
+        scales: For each dimension of `embedding()`, the standard deviation of the stimuli along it
+            (mean, sd, low, high), its `share` of the variance of their mean positions, and the
+            probability that it `matters`: for the nth widest, that there are at least n.
+    """
+
+    count: int
+    interval: tuple[int, int]
+    probabilities: pd.Series
+    scales: pd.DataFrame
+
+    @property
+    def in_words(self) -> str:
+        """The count, and how many more the data leave open."""
+        if self.interval[1] > self.count:
+            return f"at least {self.count}, and possibly up to {self.interval[1]}"
+        return str(self.count)
+
+    def __repr__(self) -> str:
+        likely = self.probabilities[self.probabilities >= 0.01]
+        chances = [
+            f"{'over 99%' if p > 0.99 else format(p, '.0%')} for exactly {n}"
+            for n, p in likely.items()
+        ]
+        return (
+            f"Dimensions that matter: {self.in_words} (the model allowed {len(self.scales)}).\n"
+            f"Posterior probability: {', '.join(chances)}"
+        )
+
+
+def axis_spreads(z: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+    """(draw, dimension): the stimuli's standard deviation along each axis, as far as it follows
+    their mean positions. Its mean is the standard deviation of those positions."""
+    mean = np.einsum("snd,sd->nd", z, stretch) / len(z)
+    mean -= mean.mean(axis=0)
+    pattern = mean / np.linalg.norm(mean, axis=0).clip(min=np.finfo(float).tiny)
+    return np.einsum("snd,nd->sd", z, pattern) * stretch / np.sqrt(z.shape[1])
+
+
+def variance_shares(spreads: np.ndarray) -> pd.Series:
+    variance = np.square(spreads.mean(axis=0))
+    axes = pd.RangeIndex(1, len(variance) + 1, name="dimension")
+    return pd.Series(variance / (variance.sum() or 1), axes, name="share")
+
+
+def dimension_counts(z: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+    """For each draw, how many principal axes hold their share of the variance, once the
+    uncertainty that every direction has is taken off."""
+    _, count, dimensions = z.shape
+    axes = min(dimensions, count - 1)
+    some = slice(None, None, -(-len(z) // GRAM_DRAWS))
+    stacked = np.multiply(z[some].swapaxes(0, 1), stretch[some], order="C").reshape(count, -1)
+    gram = stacked @ stacked.T / (len(z[some]) * count)
+    values, patterns = eigh(gram, subset_by_index=(count - axes, count - 1))
+    variance = np.square(patterns[:, ::-1].T @ z * stretch[:, None]).sum(axis=2) / count
+    if beyond := count - 1 - axes:
+        floor = (np.trace(gram) - values.sum()) / beyond
+    else:  # no direction is left over, so take the narrowest, as far as it is uncertain
+        floor = min(values[0], 2 * variance[:, -1].std())
+    total = (np.einsum("snd,snd->sd", z, z) * stretch**2).sum(axis=1, keepdims=True) / count
+    # Noise lifts a late axis over the limit now and then, so the count stops at the first miss.
+    return np.logical_and.accumulate((variance - floor) / total >= LEAST_SHARE, axis=1).sum(axis=1)
+
+
+def describe_dimensions(counts: np.ndarray, spreads: np.ndarray, probability: float) -> Dimensions:
+    shares = variance_shares(spreads)
+    place = shares.rank(method="first", ascending=False).to_numpy()
+    matters = (counts[:, None] >= place).mean(axis=0)
+    scales = summarise(pd.DataFrame(spreads, columns=shares.index), probability).clip(lower=0)
+    low, high = np.quantile(counts, interval_ends(probability), method="inverted_cdf")
+    probabilities = pd.Series(counts, name="dimensions").value_counts(normalize=True).sort_index()
+    return Dimensions(
+        int((matters >= ESTABLISHED).sum()),
+        (int(low), int(high)),
+        probabilities.rename("probability"),
+        scales.assign(share=shares, matters=matters),
+    )

@@ -1,0 +1,37 @@
+"""A user's kernel is written twice, in Stan and in NumPy. A fit is right only if they agree."""
+
+import numpy as np
+
+from bayessim.backend.build import Program
+from bayessim.backend.run import runner
+from bayessim.embedding import starts
+from bayessim.embedding.layout import Layout
+from bayessim.embedding.variables import to_posterior
+from bayessim.errors import InputError
+from bayessim.trials import read_trials
+
+# (spread of the coordinates, quantile of each prior): near and far pairs, under varied shapes.
+PROBES = ((0.1, 0.3), (0.5, 0.8), (1.5, 0.55))
+
+
+def check_twins(study: Layout, program: Program) -> None:
+    """Compare the likelihood of the study's own trials at a few random points."""
+    rng, kernel = np.random.default_rng(0), study.kernel
+    flat = np.zeros((study.n_groups, study.dimensions))
+    with runner(program, study.data | starts.HELD) as stan:
+        found = []
+        for spread, quantile in PROBES:
+            z = rng.normal(0, spread, (study.n_stimuli, study.dimensions))
+            theta = kernel.quantiles(dict.fromkeys(kernel.priors, quantile))
+            found.append(stan.optimise(starts.held_init(study, starts.Point(z, flat, theta)), 1))
+    variables = {name: np.stack([each[name] for each in found])[None] for name in found[0]}
+    predictor = study.model.predictor(to_posterior(study, variables))
+    chunks = predictor.log_likelihood_chunks(read_trials(study.trials))
+    ours = np.sum([part.sum(axis=0) for _, part in chunks], axis=0)
+    stans = variables["log_likelihood"][0]
+    if not np.allclose(ours, stans, rtol=1e-6):
+        raise InputError(
+            f"{type(kernel).__name__}'s `stan_code` and `log_similarity` differ: at three test "
+            f"points they give log-likelihoods of {stans.round(2)} and {np.round(ours, 2)}. Make "
+            "them one function; theta holds the fields after rho, in order."
+        )

@@ -1,0 +1,59 @@
+"""Similarities under draws of a feature model. Twin of stan/functions/dual_process.stan."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayessim.chunks import CHUNK_VALUES, slices
+from bayessim.features.terms import ScaledFeatures, Term, terms_of
+from bayessim.model.predictor import Predictor
+
+
+class FeaturePredictor(Predictor):
+    """Its stimuli are all rows of the feature table, shown or not."""
+
+    @property
+    def groups_differ(self) -> bool:
+        return "alpha" in self.posterior and "group" in self.posterior["alpha"].dims
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        return terms_of(self.posterior)
+
+    @cached_property
+    def scaled(self) -> ScaledFeatures:
+        model = self.model
+        shown = self.posterior["shown"].values
+        return ScaledFeatures(model.features, shown, model.eps1, model.eps2)
+
+    @cached_property
+    def common(self) -> np.ndarray:
+        """Which terms are of common features."""
+        return np.array([term.common for term in self.terms])
+
+    @cached_property
+    def alpha(self) -> np.ndarray:
+        """(attention row, draw)"""
+        one_kind = self.common.all() or not self.common.any()
+        alpha = float(self.common[0]) if one_kind else self._value("alpha")
+        return np.atleast_2d(np.ones(self.n_draws) * np.transpose(alpha))
+
+    def log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
+        weight, common = self.flat("relative_weight").T, self.common
+        result = np.empty((len(first), self.n_draws))
+        for part in slices(len(first), CHUNK_VALUES // max(len(common), self.n_draws)):
+            terms = self.scaled.matrix(self.terms, first[part], second[part])
+            alpha = self.alpha[row[part]] if self.groups_differ else self.alpha
+            similarity = self._value("gamma")
+            if common.any():
+                similarity = similarity + alpha * (terms[:, common] @ weight[common])
+            if not common.all():
+                distance = terms[:, ~common] @ weight[~common]
+                similarity = similarity + (1 - alpha) * np.exp(-self._value("beta") * distance)
+            result[part] = np.log(similarity)
+        return result
+
+    def _value(self, name: str) -> Any:
+        """Draws, or the number at which the model fixes it."""
+        return self.flat(name) if name in self.posterior else getattr(self.model, name)

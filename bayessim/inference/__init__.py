@@ -1,0 +1,1 @@
+"""Optima and draws of any Stan program, from either sampler."""

@@ -1,0 +1,202 @@
+"""Warming up and running chains of either sampler, for any of the package's Stan programs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayessim.backend.build import Program
+from bayessim.backend.run import ChainDraws, ChainState, Runner, runner
+from bayessim.inference import langevin, nuts
+from bayessim.inference.checkpoint import Checkpoint, Piece
+from bayessim.inference.cost import gradient_seconds
+from bayessim.inference.progress import Progress
+from bayessim.inference.settings import Settings
+
+FIRST_STEP_SIZE = 0.1
+VALUES_A_RUN = 3_000_000  # bounds the text that CmdStan writes and Python parses at a time
+SECONDS_A_RUN = 30  # about the most that a checkpoint loses of each chain's sampling
+
+# How the statistics of the iterations behind one kept draw are joined. Others are the last's.
+JOINED: dict[str, Callable[..., np.ndarray]] = {
+    "n_steps": np.sum,
+    "blow_ups": np.sum,
+    "diverging": np.max,
+    "tree_depth": np.max,
+    "acceptance_rate": np.mean,
+    "energy_error": np.mean,
+    "energy_jump": np.mean,
+}
+_KINDS = {"diverging": bool, "n_steps": int, "tree_depth": int, "blow_ups": int}
+_TUNING = ("inv_metric", "step_size", "friction")
+
+
+@dataclass(frozen=True)
+class Chains:
+    """Kept draws as (chain, draw, ...), and where each chain stopped."""
+
+    variables: dict[str, np.ndarray]
+    statistics: xr.Dataset
+    states: list[ChainState]
+    thin: int
+
+
+def first_state(init: Mapping[str, Any], widths: Mapping[str, float]) -> ChainState:
+    """`widths` guesses the posterior width of each parameter, in the program's order."""
+    spread = np.concatenate([np.full(np.size(init.get(name, [])), x) for name, x in widths.items()])
+    return ChainState(init, spread**2, FIRST_STEP_SIZE)
+
+
+def planned_gradients(settings: Settings) -> float:
+    warmup, draw = _gradients(settings)
+    return settings.chains * (warmup + settings.draws * draw)
+
+
+def _gradients(settings: Settings) -> tuple[float, float]:
+    """About what one chain's warm-up takes, and each of its draws."""
+    if settings.sampler == "langevin":
+        return settings.warmup * langevin.STEPS, (settings.thin or 1) * langevin.STEPS
+    an_iteration = langevin.STEPS + nuts.TUNING_SHARE * nuts.STEPS_A_DRAW
+    return settings.warmup * an_iteration, nuts.STEPS_A_DRAW
+
+
+def run_chains(
+    program: Program,
+    data: Mapping[str, Any],
+    states: Sequence[ChainState],
+    settings: Settings,
+    rng: np.random.Generator,
+    progress: Progress,
+    checkpoint: Checkpoint,
+) -> Chains:
+    """Warm up, unless `settings.warmup` is 0, and sample. Chains share nothing but `thin`."""
+    count = len(states)
+    seconds = gradient_seconds(data, len(states[0].inv_metric), program.engine)
+    data = {**data, "n_threads": max(1, settings.cores // count)}
+    with runner(program, data) as stan:
+        chains = [_Chain(stan, settings, own, progress, checkpoint) for own in rng.spawn(count)]
+        each = partial(stan.each, items=range(count), cores=settings.cores, on_tick=progress.tick)
+        thin = settings.thin
+        if settings.warmup:
+            progress.stage("Warming up")
+            warmed = each(lambda i: chains[i].warm_up(states[i]))
+            states = [stretch.state for stretch in warmed]
+            thin = thin or nuts.usual_thin(warmed)
+        assert thin
+        progress.stage("Sampling")
+        parts = each(lambda i: chains[i].sample(states[i], thin, seconds))
+    variables = {
+        name: np.stack([part.variables.pop(name) for part in parts])
+        for name in list(parts[0].variables)
+    }
+    by_iteration = {
+        name: np.stack([part.statistics[name] for part in parts]) for name in parts[0].statistics
+    }
+    statistics = joined(by_iteration, by_iteration["lp"].shape[1] // settings.draws)
+    statistics["total_log_likelihood"] = (("chain", "draw"), variables["log_likelihood"])
+    return Chains(variables, statistics, [part.state for part in parts], thin)
+
+
+def joined(statistics: Mapping[Any, Any], thin: int) -> xr.Dataset:
+    """From statistics as (chain, iteration), those of every `thin` iterations together."""
+    found: dict[str, Any] = {}
+    for name, values in statistics.items():
+        by_draw = np.reshape(np.asarray(values), (len(values), -1, thin))
+        kept = JOINED[name](by_draw, axis=2) if name in JOINED else by_draw[..., -1]
+        found[name] = (("chain", "draw"), kept.astype(_KINDS.get(name, float)))
+    return xr.Dataset(found)
+
+
+@dataclass
+class _Chain:
+    """Runs in pieces, each with random numbers of its own, so that a checkpoint can skip any."""
+
+    stan: Runner
+    settings: Settings
+    rng: np.random.Generator
+    progress: Progress
+    checkpoint: Checkpoint
+
+    def warm_up(self, state: ChainState) -> ChainDraws:
+        return self._piece(partial(self._warmed, state), _gradients(self.settings)[0])
+
+    def sample(self, state: ChainState, thin: int, gradient_seconds: float) -> ChainDraws:
+        wanted, a_draw = self.settings.draws, _gradients(self.settings)[1]
+        length = int(SECONDS_A_RUN / (a_draw * gradient_seconds))
+        if self.settings.sampler == "nuts":
+            length = min(length, VALUES_A_RUN // (thin * len(state.inv_metric)))
+        n_runs = min(-(-wanted // max(1, length)), wanted // 2)  # cmdstanpy cannot read one draw
+        runs = []
+        for kept in np.array_split(np.arange(wanted), n_runs):
+            runs.append(
+                self._piece(partial(self._drawn, state, len(kept), thin), len(kept) * a_draw)
+            )
+            state = runs[-1].state
+        variables, statistics = [run.variables for run in runs], [run.statistics for run in runs]
+        return ChainDraws(state, _concatenated(variables), _concatenated(statistics))
+
+    def _warmed(self, state: ChainState, rng: np.random.Generator) -> ChainDraws:
+        """The fast sampler also finds NUTS its metric, and its way into the bulk."""
+        settings = self.settings
+        with self.stan.worker() as worker:
+            dynamics = langevin.Dynamics(worker, state, rng, self.progress.advance)
+            dynamics.warm_up(settings.warmup, settings.target_accept)
+            state = dynamics.state()
+        if settings.sampler == "langevin":
+            return ChainDraws(state, {}, {})
+        tuned = nuts.Nuts(self.stan, settings, rng, self.progress).tune_step(state)
+        return replace(tuned, variables={})
+
+    def _drawn(
+        self, state: ChainState, draws: int, thin: int, rng: np.random.Generator
+    ) -> ChainDraws:
+        if self.settings.sampler == "nuts":
+            return nuts.Nuts(self.stan, self.settings, rng, self.progress).sample(
+                state, draws, thin
+            )
+        with self.stan.worker() as worker:
+            return langevin.Dynamics(worker, state, rng, self.progress.advance).sample(draws, thin)
+
+    def _piece(
+        self, work: Callable[[np.random.Generator], ChainDraws], gradients: float
+    ) -> ChainDraws:
+        def run(rng: np.random.Generator) -> Piece:
+            stretch = work(rng)
+            return vars(stretch) | {"state": vars(stretch.state)}
+
+        piece = self.checkpoint.kept(self.rng, run, lambda: self.progress.plan(-gradients))
+        state = ChainState(**piece["state"] | {"step_size": float(piece["state"]["step_size"])})
+        return ChainDraws(state, piece.get("variables", {}), piece.get("statistics", {}))
+
+
+def _concatenated(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
+
+
+def states_to_dataset(states: Sequence[ChainState]) -> xr.Dataset:
+    """The `sampler` group of a fit."""
+    found = {}
+    for name in _TUNING:
+        if getattr(states[0], name) is not None:
+            values = np.stack([getattr(state, name) for state in states])
+            found[name] = (("chain", "unconstrained")[: values.ndim], values)
+    for name in states[0].position:
+        values = np.stack([state.position[name] for state in states])
+        found[name] = (("chain", *(f"{name}_{axis}" for axis in range(1, values.ndim))), values)
+    return xr.Dataset(found)
+
+
+def states_from_dataset(saved: xr.Dataset) -> list[ChainState]:
+    names = [str(name) for name in saved.data_vars if name not in _TUNING]
+    return [
+        ChainState(
+            {name: saved[name].values[chain] for name in names},
+            saved["inv_metric"].values[chain],
+            float(saved["step_size"][chain]),
+            saved["friction"].values[chain] if "friction" in saved else None,
+        )
+        for chain in range(saved.sizes["chain"])
+    ]

@@ -1,0 +1,117 @@
+"""What any fitted model can do, with or without uncertainty: predict and simulate."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import logsumexp
+
+from bayessim.errors import InputError
+from bayessim.model import predictive_checks, tree
+from bayessim.model.predictor import Predictor
+from bayessim.similarity.selection import sample_orders
+from bayessim.trials import MAX_REFERENCES, Trials, read_displays, read_trials
+
+
+class FittedModel(Protocol):
+    """What an estimate needs of the model that made it."""
+
+    family: ClassVar[str]
+
+    def predictor(self, posterior: xr.Dataset) -> Predictor: ...
+
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+class Estimate:
+    """Parameter values with the model and the trials that gave them.
+
+    Attributes:
+        idata: An `xarray.DataTree` that ArviZ accepts as it is.
+        info: The seed, the settings and the package versions that were used.
+    """
+
+    def __init__(
+        self, model: FittedModel, trials: Any, idata: xr.DataTree, info: Mapping[str, Any]
+    ) -> None:
+        self.model: Any = model
+        self.trials: Trials = trials
+        self.idata, self.info = tree.for_arviz(idata), dict(info)
+        self._mean_similarity: dict[tuple[int, bool], np.ndarray] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model, self.trials, self.idata, self.info)  # without the caches
+
+    @property
+    def posterior(self) -> xr.Dataset:
+        return tree.labelled_posterior(self.idata)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The array-level maths behind the methods here."""
+        return self.model.predictor(self.posterior)
+
+    @property
+    def stimuli(self) -> tuple[str, ...]:
+        return self.predictor.stimuli
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return self.predictor.groups
+
+    def similarity(self, group: str | None = None, *, scaled: bool = False) -> xr.DataArray:
+        """The posterior mean similarity, (stimulus, other): one group's, or the mean of all.
+
+        Choices fix only ratios of similarities, so the diagonal is not 1. `scaled=True` makes it 1,
+        by dividing s(a, b) by sqrt(s(a, a) * s(b, b)) in each draw.
+        """
+        keys = [(row, bool(scaled)) for row in self.predictor.group_rows(group).tolist()]
+        for key in set(keys) - self._mean_similarity.keys():
+            self._mean_similarity[key] = self.predictor.mean_similarity(*key)
+        labels = list(self.stimuli)
+        return xr.DataArray(
+            np.mean([self._mean_similarity[key] for key in keys], axis=0),
+            {"stimulus": labels, "other": labels},
+            name="similarity",
+        )
+
+    def log_predictive(self, trials: Any) -> np.ndarray:
+        """For each trial, the log of its answer's mean probability over the draws.
+
+        A participant whom the fit has not seen is predicted from the population.
+        """
+        trials = read_trials(trials)
+        result = np.empty(len(trials))
+        for rows, log_p in self.predictor.log_likelihood_chunks(trials):
+            result[rows] = logsumexp(log_p, axis=1) - np.log(log_p.shape[1])
+        return result
+
+    def simulate(
+        self, displays: Any = None, *, seed: int | None = None, draw: int | None = None
+    ) -> Trials:
+        """Answers to `displays`, by default the fitted trials, under one draw of the parameters.
+
+        `draw` counts through the chains in turn; by default it is random.
+        """
+        displays = self.trials if displays is None else read_displays(displays)
+        rng, count = np.random.default_rng(seed), self.predictor.n_draws
+        if draw is not None and not 0 <= draw < count:
+            raise InputError(f"draw is {draw!r}. Give a number from 0 to {count - 1}.")
+        one = self.predictor.take(np.array([rng.integers(count) if draw is None else draw]))
+        order = np.full((len(displays), MAX_REFERENCES), -1)
+        for _, rows, log_s in one.option_chunks(displays):
+            order[rows] = sample_orders(log_s[:, 0], one.lapse_rates(displays, rows)[:, 0], rng)
+        return displays.answer(order)
+
+    def score(self, trials: Any = None) -> pd.DataFrame:
+        """Loss and accuracy by trial type, beside chance and the agreement between people.
+
+        Accuracy is how often the first selection is the likeliest one. `agreement` is how often
+        two people made the same first selection from the same display, where displays repeat.
+        By default the fitted trials are scored, which flatters the model: pass held-out ones.
+        """
+        trials = self.trials if trials is None else read_trials(trials)
+        return predictive_checks.score_table(self.predictor, trials, self.log_predictive(trials))

@@ -1,0 +1,143 @@
+"""The embedding: where the stimuli lie, and how sure that is."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
+from matplotlib.patches import Ellipse
+
+from bayessim.answers import figure_values
+from bayessim.arguments import whole_number
+from bayessim.embedding.results import EmbeddingEstimate
+from bayessim.errors import InputError
+from bayessim.plots import style
+from bayessim.plots.colouring import Colouring, interval_rows
+from bayessim.plots.point_labels import Placer, names_at, thumbnails_at
+from bayessim.plots.requirements import require
+from bayessim.plots.stimuli import PerStimulus, StimulusTable
+from bayessim.posterior.intervals import interval_ends
+from bayessim.trials.cells import as_text
+from bayessim.trials.files import TableSource
+
+MANY = 60  # stimuli, past which marks shrink and only some are labelled
+SOME_LABELS = 20
+
+
+def embedding(
+    fit: EmbeddingEstimate,
+    ax: Axes | None = None,
+    *,
+    dimensions: int | Sequence[int] | None = None,
+    group: str | None = None,
+    stimuli: TableSource | None = None,
+    color: PerStimulus | None = None,
+    labels: PerStimulus | bool | None = None,
+    images: PerStimulus | os.PathLike[str] | None = None,
+    probability: float | None = 0.9,
+) -> Axes:
+    """Each stimulus's mean position, with its credible ellipse.
+
+    Args:
+        dimensions: Which to show, counted from 1: a pair, or one for a sorted list of intervals.
+            By default the two widest.
+        group: Show the space as this group sees it: the same axes, each stretched by its weight.
+        stimuli: A table, or its path, with a `stimulus` column.
+        color: One of its columns, or a dict by label.
+        labels: Names to show, likewise; False for none. By default the labels: all of up to 60,
+            else 20 that are far apart. True shows all that fit.
+        images: Thumbnails to set beside the points: a column or a dict of files, or a folder of
+            files named by label.
+        probability: The share of its draws that each ellipse holds; None for no ellipses.
+    """
+    require(fit, EmbeddingEstimate, "embedding")
+    table, count = StimulusTable(stimuli, fit.stimuli), len(fit.stimuli)
+    colouring = Colouring(None if color is None else table.values(color, "color"), count)
+    names = list(fit.stimuli)
+    if labels is not None and not isinstance(labels, bool):
+        names = as_text(table.values(labels, "labels")).tolist()
+    thumbnails = None if images is None else table.images(images)
+    shown = _shown_dimensions(fit, dimensions)
+    if probability is not None:
+        interval_ends(probability)  # refuses a wrong one before a figure is opened
+    z = fit.embedding(group).sel(dimension=shown)
+    titles = [f"Dimension {d} ({fit.variance_shares[d]:.0%} of variance)" for d in shown]
+    if fit.predictor.n_draws < 3:
+        probability, note = None, "Point estimate, without uncertainty"
+    else:
+        regions = "intervals" if len(shown) == 1 else "ellipses"
+        note = "Means"
+        note += (
+            "" if probability is None else f" and {style.percent(probability)} credible {regions}"
+        )
+    note += "" if group is None else f", group {style.plain(group)}"
+    if group is not None and fit.predictor.groups_differ:
+        note += "\nAxes and shares of variance are those of all groups"
+
+    if len(shown) == 1:
+        rows = figure_values.intervals(z.squeeze("dimension"), probability or 0.9).set_axis(names)
+        ax = style.axes(ax, 6, style.height_for_rows(count))
+        interval_rows(ax, rows if probability else rows[["mean"]], colouring)
+        if labels is False:
+            ax.set_yticks([])
+        if thumbnails:
+            row = rows["mean"].rank(method="first") - 1
+            low, high = (rows[end if probability else "mean"] for end in ("low", "high"))
+            marks = np.column_stack([low, row, high, row])
+            size = np.clip(0.75 * style.size_in_points(ax)[1] / count, 12, 36)
+            ax.margins(x=0.15)
+            boxes = thumbnails_at(ax, marks[:, 2:], thumbnails, colouring.colours, size)
+            Placer(ax, marks, 3.0, ["east"]).add("images", boxes, len(boxes))
+    else:
+        ax = style.axes(ax, 7, 6)
+        points = _plane(ax, z, colouring, probability)
+        ax.set_ylabel(titles[1])
+        placer = Placer(ax, np.tile(points, 2), 2.0 if count > MANY else 3.0)
+        if thumbnails:
+            size = np.clip(0.4 * np.sqrt(np.prod(style.size_in_points(ax)) / count), 12, 36)
+            ax.margins(0.12)
+            boxes = thumbnails_at(ax, points, thumbnails, colouring.colours, size)
+            placer.add("images", boxes, len(boxes))
+        if labels is not False and not (labels is None and thumbnails):
+            most = count if labels is True or len(set(names)) <= MANY else SOME_LABELS
+            placer.add("labels", *names_at(ax, points, names, most))
+    ax.set_xlabel(titles[0])
+    style.caption(ax, note, fit)
+    return ax
+
+
+def _shown_dimensions(fit: EmbeddingEstimate, wanted: int | Sequence[int] | None) -> list[int]:
+    if wanted is None:
+        return fit.dimensions_that_matter[:2]
+    size = fit.posterior.sizes["dimension"]
+    shown = [whole_number("A dimension", d, 1, size) for d in np.atleast_1d(wanted).tolist()]
+    if len(shown) not in (1, 2) or len(set(shown)) < len(shown):
+        raise InputError(f"dimensions is {wanted!r}. Give one, or two different ones like (1, 3).")
+    return shown
+
+
+def _plane(
+    ax: Axes, z: xr.DataArray, colouring: Colouring, probability: float | None
+) -> np.ndarray:
+    draws = z.values.reshape(-1, *z.shape[2:])
+    points = draws.mean(axis=0)
+    many = len(points) > MANY
+    if probability is not None:
+        patches = [
+            Ellipse(tuple(point), width, height, angle=angle)
+            for point, width, height, angle in zip(
+                points, *figure_values.ellipses(draws, probability), strict=True
+            )
+        ]
+        fill, edge = colouring.colours.copy(), colouring.colours.copy()
+        fill[:, 3], edge[:, 3] = (0.04, 0.25) if many else (0.15, 0.6)
+        ax.add_collection(PatchCollection(patches, facecolors=fill, edgecolors=edge, lw=0.6))
+        ax.update_datalim(np.vstack([patch.get_extents().get_points() for patch in patches]))
+    size = 20 if many else 36
+    colouring.scatter(ax, *points.T, s=size, edgecolors="white", linewidths=0.4, zorder=3)
+    ax.margins(0.06)
+    ax.set_aspect("equal", adjustable="datalim")  # so that distances on the page are true
+    colouring.add_key(ax)
+    return points

@@ -1,0 +1,144 @@
+"""The report's tables, as text that the template escapes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayessim.comparison.ranking import IN_NATS
+from bayessim.embedding.full_weights import RATIO_NOTE
+from bayessim.embedding.results import EmbeddingFit
+from bayessim.features.feature_fit import FeatureFit
+from bayessim.model.fit import Fit
+from bayessim.posterior.intervals import summarise
+from bayessim.trials import Trials
+
+MOST_ROWS = 2000
+MOST_OPEN_ROWS = 6  # a longer table is folded away
+MOST_GROUPS_IN_PAIRS = 4
+DECIMALS = dict.fromkeys(IN_NATS, 1) | {"median_rt_ms": 0}
+INTERVALS = "Low and high bound central 90% intervals."
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `n_labels` cells of each row name it."""
+
+    title: str
+    text: str
+    header: list[str]
+    rows: list[list[str]]
+    n_labels: int
+
+    @property
+    def folded(self) -> bool:
+        return len(self.rows) > MOST_OPEN_ROWS
+
+
+def of_data(trials: Trials) -> dict[str, str]:
+    """The facts that trials print, by name."""
+    facts = (line.strip().partition(":") for line in str(trials).split("\n")[1:])
+    return {"trials": f"{len(trials):,}"} | {name: text.strip() for name, _, text in facts}
+
+
+def of_ranking(ranking: pd.DataFrame) -> Table:
+    return _table(
+        "Leave-one-out cross-validation",
+        "elpd is the summed log probability of left-out trials, and dse the standard error of its "
+        "difference from the best. mcse is how much elpd would change under another seed. A "
+        "stacking weight is no probability that a model is true.",
+        ranking,
+    )
+
+
+def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
+    if len(parameters := fit.parameters()):
+        yield _table("Parameters", INTERVALS, parameters)
+    if isinstance(fit, FeatureFit):
+        yield _table("Feature weights", f"The weights sum to 1. {INTERVALS}", fit.weights())
+    if isinstance(fit, EmbeddingFit):
+        found = fit.dimensions()
+        text = (
+            f"{found}. The spread of the stimuli along each dimension of the figures, and its "
+            f"share of the variance. {INTERVALS} The last column is the probability that the "
+            "dimension matters."
+        )
+        yield _table("Dimensions", text, found.scales)
+        if "attention" in fit.posterior:
+            yield from _attention(fit)
+    scores = (
+        "Loss is the mean negative log probability of a trial. Accuracy is how often the first "
+        "selection was the likeliest, and agreement how often two people made the same one."
+    )
+    if held_out is None:
+        text = f"{scores} These trials were fitted, which flatters the model."
+        yield _table("Fit to the trials", text, fit.score())
+    else:
+        yield _table("Prediction of held-out trials", scores, fit.score(held_out))
+    yield _table(
+        "Predictive check",
+        "The real answers beside answers that the fit simulates. A p value near 0 or 1 marks "
+        "something in the data that the model does not reproduce.",
+        fit.predictive_check(),
+    )
+    if fit.trials.participants:
+        people = fit.participants().sort_values("better_than_chance")
+        text = "Those closest to chance come first. Better than chance is 1 − loss / chance loss."
+        yield _table("Participants", text, people)
+
+
+def attention_caveat(fit: EmbeddingFit) -> str:
+    if "individual_attention" in fit.posterior:
+        return ""
+    return (
+        " This model takes a group's members to attend alike. If they differ, the intervals "
+        "are too narrow for a claim about the groups: fit attention by participant for that."
+    )
+
+
+def group_pairs(fit: Fit) -> list[tuple[str, str]]:
+    """All pairs of a few groups; of many, the first with each other one."""
+    groups = fit.groups
+    firsts = groups if len(groups) <= MOST_GROUPS_IN_PAIRS else groups[:1]
+    return [(a, b) for place, a in enumerate(firsts) for b in groups[place + 1 :]]
+
+
+def _attention(fit: EmbeddingFit) -> Iterator[Table]:
+    pairs, caveat = group_pairs(fit), INTERVALS + attention_caveat(fit)
+
+    def ratios(between: bool) -> pd.DataFrame:
+        each = {f"{a} / {b}": summarise(fit.log_ratio_draws(a, b, between), 0.9) for a, b in pairs}
+        return pd.concat(each, names=["groups"])
+
+    text = f"The logarithm of one group's weight over another's. {RATIO_NOTE} {caveat}"
+    yield _table("Log attention ratios", text, ratios(False))
+    if len(fit.dimensions_that_matter) > 1:
+        text = (
+            "One dimension's log ratio minus another's. Above 0, the first group favours the "
+            f"first dimension over the second more than the other group does. {caveat}"
+        )
+        yield _table("Differences between dimensions", text, ratios(True))
+
+
+def _table(title: str, text: str, frame: pd.DataFrame) -> Table:
+    if len(frame) > MOST_ROWS:
+        text += f" These are the first {MOST_ROWS:,} of {len(frame):,} rows."
+    flat = frame.head(MOST_ROWS).dropna(axis=1, how="all").reset_index()
+    columns = [[_cell(value, DECIMALS.get(name)) for value in flat[name]] for name in flat]
+    header = [str(name).replace("_", " ") for name in flat]
+    return Table(title, text, header, [*map(list, zip(*columns, strict=True))], frame.index.nlevels)
+
+
+def _cell(value: Any, decimals: int | None) -> str:
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, int | np.integer):
+        return f"{value:,}"
+    tiny = decimals is None and 0 < abs(value) < 0.001
+    return format(value, ".1e" if tiny else f",.{3 if decimals is None else decimals}f")

@@ -1,0 +1,107 @@
+"""Trials as an xarray Dataset. Saved fits embed it, so every version must stay readable.
+
+Version 1:
+    stimuli, participants, groups      labels, each along its own dimension
+    shown (trial, position)            codes into stimuli, -1 pads
+    participant, group (trial)         codes, -1 where unnamed
+    trial_type (trial, type_field)     n_references, n_select, ranked, odd_one_out
+    rt_ms (trial)
+    carried_0 ..., catch_0 ...         the columns of those tables, named by the attribute `column`;
+                                       text is codes into `<variable>_text`
+    attributes                         trials_format, n_instruction_rows, n_skipped_rows
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from itertools import count, takewhile
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayessim.errors import InputError
+from bayessim.trials.cells import TEXT, decode
+from bayessim.trials.labels import InOrder
+from bayessim.trials.trial_type import distinct_types
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from bayessim.trials.judgments import Trials
+
+FORMAT_VERSION = 1
+_LABELS = ("stimuli", "participants", "groups")
+_COUNTS = ("n_instruction_rows", "n_skipped_rows")
+_PER_TRIAL = ("participant", "group", "rt_ms")
+
+
+def to_dataset(trials: Trials) -> xr.Dataset:
+    import xarray as xr
+
+    types = np.array([astuple(kind) for kind in trials.types], dtype=np.int8).reshape(-1, 4)
+    variables: dict[str, Any] = {
+        "shown": (("trial", "position"), trials.shown),
+        "trial_type": (("trial", "type_field"), types[trials.type_index]),
+    }
+    variables |= {name: ("trial", getattr(trials, name)) for name in _PER_TRIAL}
+    variables |= {name: _strings(name, getattr(trials, name)) for name in _LABELS}
+    variables |= _frame_variables(trials._carried, "carried", "trial")
+    variables |= _frame_variables(trials._catch, "catch", "catch_trial")
+    counts = {name: getattr(trials, name) for name in _COUNTS}
+    return xr.Dataset(variables, attrs={"trials_format": FORMAT_VERSION, **counts})
+
+
+def fields_from_dataset(dataset: xr.Dataset) -> dict[str, Any]:
+    version = dataset.attrs.get("trials_format")
+    if version is None:
+        raise InputError("This dataset does not hold trials; make it with Trials.to_dataset().")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"These trials are stored in format {version}, and this bayessim reads up to "
+            f"{FORMAT_VERSION}. Upgrade bayessim."
+        )
+    try:
+        types, type_index = distinct_types(dataset["trial_type"].to_numpy())
+        return {
+            # The draws that are saved with these trials stand in this order.
+            **{name: InOrder(dataset[name].to_numpy().tolist()) for name in _LABELS},
+            **{name: dataset[name].to_numpy() for name in ("shown", *_PER_TRIAL)},
+            **{name: int(dataset.attrs[name]) for name in _COUNTS},
+            "types": types,
+            "type_index": type_index,
+            "_carried": _frame(dataset, "carried"),
+            "_catch": _frame(dataset, "catch"),
+        }
+    except KeyError as error:
+        raise InputError(f"The stored trials are incomplete: {error}. Save them again.") from None
+
+
+def _strings(name: str, labels: Sequence[str]) -> tuple[str, np.ndarray]:
+    # An empty object array would leave netCDF to guess a type.
+    return f"{name}_code", np.array(labels, dtype=object if labels else str)
+
+
+def _frame_variables(frame: pd.DataFrame, prefix: str, dimension: str) -> dict[str, Any]:
+    variables: dict[str, Any] = {}
+    for position, (header, column) in enumerate(frame.items()):
+        name = f"{prefix}_{position}"
+        if column.dtype == TEXT:
+            codes, distinct = pd.factorize(column)
+            variables[f"{name}_text"] = _strings(name, distinct.tolist())
+            values = codes.astype(np.int32)
+        else:
+            values = column.to_numpy(copy=True)
+        variables[name] = (dimension, values, {"column": header})
+    return variables
+
+
+def _frame(dataset: xr.Dataset, prefix: str) -> pd.DataFrame:
+    columns = {}
+    for name in takewhile(dataset.__contains__, (f"{prefix}_{i}" for i in count())):
+        values = dataset[name].to_numpy()
+        if f"{name}_text" in dataset:
+            values = decode(values, dataset[f"{name}_text"].to_numpy().tolist())
+        columns[dataset[name].attrs["column"]] = values
+    return pd.DataFrame(columns)
