@@ -1,6 +1,5 @@
 """The notebooks and the analysis scripts run, on small simulated studies."""
 
-import runpy
 from pathlib import Path
 
 import nbclient
@@ -9,6 +8,8 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
+from analyses.benchmarks import comparison_kfold
+from analyses.experiments import experiment_1
 from tests.fits import KERNEL, QUICK, coordinates, displays
 
 ANALYSES = Path(__file__).parents[2] / "analyses"
@@ -44,8 +45,8 @@ def test_experiment_1_and_the_check_of_loo_run(tmp_path):
     trials.to_frame().to_csv(tmp_path / "birds16.csv", index=False)
     options = "--folds 2 --cores 1 --chains 1 --warmup 50 --draws 100 --thin 1"
     argv = [str(tmp_path), f"--results={tmp_path}", f"--output={tmp_path}", *options.split()]
-    for script in ("experiment_1", "comparison_kfold"):
-        runpy.run_path(str(ANALYSES / f"{script}.py"))["main"](argv)
+    experiment_1.main(argv)
+    comparison_kfold.main(argv)
     folds = pd.read_csv(tmp_path / "experiment_1_folds.csv")
     assert len(folds) == 3 * 2
     assert (folds["loss"] < 4.02).all()  # chance

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analyses.experiment_runs import hours_to_criterion, summarise
+from analyses.experiments.experiment_runs import hours_to_criterion, summarise
 
-ANALYSES = Path(__file__).parents[2] / "analyses"
+ROOT = Path(__file__).parents[2]
 
 
 def run(name, folder):
-    command = [sys.executable, ANALYSES / f"{name}.py", "--quick", "--output", folder]
-    done = subprocess.run(command, capture_output=True, text=True)
+    package = "experiments" if name.startswith("experiment") else "benchmarks"
+    command = [sys.executable, "-m", f"analyses.{package}.{name}", "--quick", "--output", folder]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stderr
 

@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
 
-from analyses import dual_process_benchmark, dual_process_experiment
+from analyses.benchmarks import dual_process_benchmark
+from analyses.experiments import dual_process_experiment
 
 
 def test_experiment(tmp_path):

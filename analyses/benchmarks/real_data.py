@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 
 import bayessim as bs
-from analyses.benchmark.baseline import gradient_seconds
+from analyses.benchmarks.baseline import gradient_seconds
 
 SHORT = {"chains": 2, "draws": 200, "thin": 1}  # enough for a held-out loss
 

@@ -1,6 +1,6 @@
 """The planner's forecasts against the truth of Experiments 2 and 3.
 
-    python analyses/design_planner.py
+    python -m analyses.benchmarks.design_planner
 
 Run those experiments first. An early fit of each run is the pilot, and its later fits are what
 the plan should have foreseen.
@@ -10,9 +10,10 @@ import argparse
 from pathlib import Path
 
 import pandas as pd
-from experiment_runs import CRITERION, HERE, SECONDS, hours_to_criterion
 
 import bayessim as bs
+from analyses.experiments.experiment_runs import CRITERION, SECONDS, hours_to_criterion
+from analyses.folders import OUTPUT, RESULTS
 
 # Each condition's experiment and strategy, and the size of its pilot.
 PILOTS = {
@@ -41,7 +42,7 @@ def check_run(waves: pd.DataFrame, pilot: bs.Fit, strategy: str) -> dict:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--output", type=Path, default=HERE / "output")
+    parser.add_argument("--output", type=Path, default=OUTPUT)
     parser.add_argument("--publish", action="store_true", help="put the table in results/")
     options = parser.parse_args()
     rows = {}
@@ -54,7 +55,7 @@ def main() -> None:
     table = pd.DataFrame(rows).T.rename_axis(["condition", "run"]).round(3)
     print(table.to_string())
     if options.publish:
-        table.to_csv(HERE / "results" / "design_planner.csv")
+        table.to_csv(RESULTS / "design_planner.csv")
 
 
 if __name__ == "__main__":

@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 import bayessim as bs
+from analyses.folders import IMAGES, OUTPUT, RESULTS
 
-HERE = Path(__file__).parent
 CRITERION = 0.95
 SECONDS = {2: 3.06, 8: 8.98}  # the paper's median times, by the number of references
 SAMPLER = {"chains": 1, "thin": 1, "target_accept": 0.8, "check": False, "cores": 1}
@@ -110,7 +110,7 @@ def parser(description: str | None, name: str) -> argparse.ArgumentParser:
     found.add_argument("--quick", action="store_true", help="one tiny run of each condition")
     found.add_argument("--runs", type=int, default=5)
     found.add_argument("--only", nargs="*", help="run just these; with none, only summarise")
-    found.add_argument("--output", type=Path, default=HERE / "output" / name)
+    found.add_argument("--output", type=Path, default=OUTPUT / name)
     found.add_argument(
         "--publish", action="store_true", help="put the tables in results/, the figure in the docs"
     )
@@ -194,8 +194,8 @@ def report(
     options: argparse.Namespace,
 ) -> None:
     publish = options.publish and not options.quick
-    tables = HERE / "results" if publish else options.output
-    images = HERE.parent / "docs" / "images" if publish else options.output
+    tables = RESULTS if publish else options.output
+    images = IMAGES if publish else options.output
     waves.round(4).to_csv(tables / f"{name}_waves.csv", index=False)
     summary.round(3).to_csv(tables / f"{name}.csv")
     figure.savefig(images / f"{name.replace('_', '-')}.png", dpi=120)

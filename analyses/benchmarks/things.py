@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 
 import bayessim as bs
-from analyses.benchmark.real_data import described, timed
+from analyses.benchmarks.real_data import described, timed
 from bayessim.backend.run import runner
 
 SIMULATED_TRIALS = 4_700_000

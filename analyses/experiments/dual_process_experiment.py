@@ -1,7 +1,7 @@
 """Klauninger and Eidenberger's experiment: the dual-process kernel against standard kernels.
 
-python analyses/dual_process_experiment.py DATA_FOLDER
-python analyses/dual_process_experiment.py --quick        # on simulated data
+python -m analyses.experiments.dual_process_experiment DATA_FOLDER
+python -m analyses.experiments.dual_process_experiment --quick        # on simulated data
 """
 
 import argparse
@@ -18,6 +18,7 @@ from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.svm import SVC
 from tqdm.auto import tqdm
 
+from analyses.folders import OUTPUT
 from bayessim.dual_process import (
     CandidateScorer,
     DualProcessClassifier,
@@ -152,7 +153,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("data", type=Path, nargs="?", help="the folder of feature tables")
     parser.add_argument("--quick", action="store_true", help="two splits of simulated data")
     parser.add_argument("--max-rows", type=int, default=426, help="subsample larger tables")
-    parser.add_argument("--output", type=Path, default=Path(__file__).parent / "output")
+    parser.add_argument("--output", type=Path, default=OUTPUT)
     options = parser.parse_args(arguments)
     if options.quick:
         tables = {"simulated": simulate_table()}

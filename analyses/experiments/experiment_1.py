@@ -1,6 +1,6 @@
 """Roads and Mozer's Experiment 1: which kernel predicts the bird judgments best?
 
-    ./run python analyses/experiment_1.py DATA_FOLDER
+    ./run python -m analyses.experiments.experiment_1 DATA_FOLDER
 
 First as in the paper: maximum likelihood, ten folds, and a search for the number of dimensions
 inside each. Then by LOO, under the default model. A run that is stopped resumes where it was.
@@ -15,8 +15,8 @@ import pandas as pd
 from scipy.stats import ttest_rel
 
 import bayessim as bs
+from analyses.folders import OUTPUT, RESULTS
 
-HERE = Path(__file__).parent
 PAPER = {"lapse": False, "smoothing": 0, "sensitivity": False}
 PAPER_LOSS = {"exponential": 2.93, "student_t": 2.92, "heavy_tailed": 2.98}
 
@@ -81,8 +81,8 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds birds16.csv")
     parser.add_argument("--only", choices=["paper", "loo"], help="run one of the two parts")
-    parser.add_argument("--results", type=Path, default=HERE / "results")
-    parser.add_argument("--output", type=Path, default=HERE / "output" / "experiment_1")
+    parser.add_argument("--results", type=Path, default=RESULTS)
+    parser.add_argument("--output", type=Path, default=OUTPUT / "experiment_1")
     numbers = {"seed": 1, "cores": None, "folds": 10, "min-dimensions": 1, "search-starts": 1}
     numbers |= {"chains": 4, "warmup": None, "draws": None, "thin": None}
     for name, default in numbers.items():

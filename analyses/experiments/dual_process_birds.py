@@ -1,6 +1,6 @@
 """The birds' species and family as features, beside the free embedding.
 
-python analyses/dual_process_birds.py DATA_FOLDER [--embedding FIT.nc]
+python -m analyses.experiments.dual_process_birds DATA_FOLDER [--embedding FIT.nc]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import bayessim as bs
+from analyses.folders import OUTPUT
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -19,7 +20,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--embedding", type=Path, help="a saved fit of the training rows to reuse")
     parser.add_argument("--draws", type=int, help="for each chain of a feature model")
     parser.add_argument("--cores", type=int)
-    parser.add_argument("--output", type=Path, default=Path(__file__).parent / "output")
+    parser.add_argument("--output", type=Path, default=OUTPUT)
     options = parser.parse_args(arguments)
     options.output.mkdir(parents=True, exist_ok=True)
 

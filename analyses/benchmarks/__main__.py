@@ -6,8 +6,8 @@ import warnings
 from pathlib import Path
 
 import bayessim as bs
-from analyses.benchmark import bias, calibration, dimensions, real_data, speed, things
-from analyses.benchmark.baseline import OUTPUT
+from analyses.benchmarks import bias, calibration, dimensions, real_data, speed, things
+from analyses.folders import OUTPUT, RESULTS
 
 PARTS = {
     "speed": speed.run,
@@ -27,10 +27,10 @@ PARTS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m analyses.benchmark", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m analyses.benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of real data sets")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--results", type=Path, default=Path("analyses/results"))
+    parser.add_argument("--results", type=Path, default=RESULTS)
     parser.add_argument("--fits", type=Path, default=OUTPUT, help="where to keep the fits")
     parser.add_argument(
         "--psiz",

@@ -1,6 +1,6 @@
 """The designer's speed, as ratios of CPU time within one run, and its memory.
 
-python analyses/design_benchmark.py DATA_FOLDER
+python -m analyses.benchmarks.design_benchmark DATA_FOLDER
 """
 
 import argparse
@@ -13,11 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from experiment_2 import KERNEL, MODEL
-from experiment_runs import HERE, SAMPLER
 from scipy.special import entr
 
 import bayessim as bs
+from analyses.experiments.experiment_2 import KERNEL, MODEL
+from analyses.experiments.experiment_runs import SAMPLER
+from analyses.folders import RESULTS
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -98,7 +99,7 @@ def main() -> None:
     table.loc[table.index[-1], "peak_gb"] = peak
     print(table.round(2).to_string())
     if options.publish:
-        table.round(2).to_csv(HERE / "results" / "design_benchmark.csv", index_label="task")
+        table.round(2).to_csv(RESULTS / "design_benchmark.csv", index_label="task")
 
 
 if __name__ == "__main__":

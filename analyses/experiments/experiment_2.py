@@ -1,6 +1,6 @@
 """Roads and Mozer's Experiment 2: worker hours to r = 0.95 under four ways to collect trials.
 
-    python analyses/experiment_2.py DATA_FOLDER
+    python -m analyses.experiments.experiment_2 DATA_FOLDER
 
 The truth is the authors' own fit of their bird data, birds16_truth.csv. Finished runs are kept,
 so the command can be stopped and repeated. `--quick` simulates a small truth and needs no data.
@@ -10,7 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from experiment_runs import (
+
+import bayessim as bs
+from analyses.experiments.experiment_runs import (
     Condition,
     collect,
     hours_to_criterion,
@@ -19,8 +21,6 @@ from experiment_runs import (
     report,
     summarise,
 )
-
-import bayessim as bs
 
 KERNEL = bs.Exponential(tau=1, beta=13.536111, gamma=0.0014754)
 MODEL = bs.Model("exponential", 3, attention=None, lapse=False, smoothing=0.03)

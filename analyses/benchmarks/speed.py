@@ -6,7 +6,7 @@ from argparse import Namespace
 import numpy as np
 
 import bayessim as bs
-from analyses.benchmark.baseline import gradient_seconds
+from analyses.benchmarks.baseline import gradient_seconds
 
 
 def step_seconds(model: bs.Model, trials: bs.Trials, draws: tuple[int, int], **options) -> float:

@@ -1,6 +1,6 @@
 """How far LOO and K-fold cross-validation agree on the bird data.
 
-    ./run python analyses/comparison_kfold.py DATA_FOLDER
+    ./run python -m analyses.benchmarks.comparison_kfold DATA_FOLDER
 
 Every fit starts afresh. Those to all the trials are Experiment 1's, and come from its folder.
 """
@@ -11,8 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 import bayessim as bs
-
-HERE = Path(__file__).parent
+from analyses.folders import OUTPUT, RESULTS
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -20,8 +19,8 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("data", type=Path, help="the folder that holds birds16.csv")
     parser.add_argument("--kernels", nargs="+", default=["exponential", "student_t"])
     parser.add_argument("--by", nargs="+", default=["trial"], choices=["trial", "participant"])
-    parser.add_argument("--results", type=Path, default=HERE / "results")
-    parser.add_argument("--output", type=Path, default=HERE / "output" / "experiment_1")
+    parser.add_argument("--results", type=Path, default=RESULTS)
+    parser.add_argument("--output", type=Path, default=OUTPUT / "experiment_1")
     numbers = {"seed": 1, "cores": None, "folds": 5, "fold-chains": 1}
     numbers |= {"chains": 4, "warmup": None, "draws": None, "thin": None}
     for name, default in numbers.items():

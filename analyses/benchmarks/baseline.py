@@ -8,8 +8,7 @@ from pathlib import Path
 import cmdstanpy
 
 import bayessim as bs
-
-OUTPUT = Path(__file__).parents[1] / "output"
+from analyses.folders import OUTPUT
 
 
 @cache

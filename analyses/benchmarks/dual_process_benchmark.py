@@ -1,7 +1,7 @@
 """The cost of the greedy search, against recomputing the Gram matrix for each candidate.
 
-python analyses/dual_process_benchmark.py DATA_FOLDER
-python analyses/dual_process_benchmark.py --quick        # on simulated data
+python -m analyses.benchmarks.dual_process_benchmark DATA_FOLDER
+python -m analyses.benchmarks.dual_process_benchmark --quick        # on simulated data
 """
 
 import argparse
@@ -15,6 +15,7 @@ import pandas as pd
 from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_limits
 
+from analyses.folders import OUTPUT
 from bayessim.dual_process import (
     CandidateScorer,
     DualProcessClassifier,
@@ -116,7 +117,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--quick", action="store_true", help="a small simulated table")
     parser.add_argument("--visits", type=int, default=314, help="time this many features a search")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--output", type=Path, default=Path(__file__).parent / "output")
+    parser.add_argument("--output", type=Path, default=OUTPUT)
     options = parser.parse_args(arguments)
     if options.quick:
         X, y = make_classification(60, 6, random_state=0)

@@ -1,6 +1,6 @@
 """Roads and Mozer's Experiment 3: worker hours until novices and experts both reach r = 0.95.
 
-    python analyses/experiment_3.py
+    python -m analyses.experiments.experiment_3
 
 Each run draws 100 stimuli of its own, which all conditions share. Finished runs are kept, so the
 command can be stopped and repeated.
@@ -10,7 +10,9 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from experiment_runs import (
+
+import bayessim as bs
+from analyses.experiments.experiment_runs import (
     Condition,
     collect,
     hours_to_criterion,
@@ -19,8 +21,6 @@ from experiment_runs import (
     report,
     summarise,
 )
-
-import bayessim as bs
 
 KERNEL = bs.Exponential(tau=1, beta=10, gamma=0.001)
 ATTENTION = {"novice": [1.8, 1.8, 0.2, 0.2], "expert": [0.2, 0.2, 1.8, 1.8]}

@@ -1,6 +1,6 @@
 """Designed against random trials, where the fitted model is wrong.
 
-    python analyses/design_mismatch.py
+    python -m analyses.benchmarks.design_mismatch
 
 The truth has a heavy-tailed kernel, five dimensions, and one participant in five who always
 answers at random. The model has the exponential kernel and three dimensions. Both strategies get
@@ -11,9 +11,9 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from experiment_runs import Condition, collect, parser, plot_curves, report
 
 import bayessim as bs
+from analyses.experiments.experiment_runs import Condition, collect, parser, plot_curves, report
 
 KERNEL = bs.HeavyTailed(tau=2, kappa=1, alpha=3)
 SPREADS = (1.0, 0.8, 0.6, 0.45, 0.3)

@@ -1,6 +1,6 @@
 """The peak memory of `fit.loo()` at the size of the bird data, and at ten times that.
 
-    ./run python analyses/comparison_memory.py
+    ./run python -m analyses.benchmarks.comparison_memory
 
 Memory depends on sizes alone, so the fit is made of prior draws and simulated trials. Ten times
 means the stimuli, the participants and the trials. Each size runs in a process of its own, which
@@ -20,6 +20,7 @@ import pandas as pd
 import xarray as xr
 
 import bayessim as bs
+from analyses.folders import RESULTS
 
 STIMULI, PARTICIPANTS, TRIALS = 208, 406, {(8, 2): 8772, (2, 1): 7520}
 CHAINS, DIMENSIONS = 4, 8
@@ -78,7 +79,7 @@ def main() -> None:
             rows[factor] = fresh.submit(measure, path).result()
             print(factor, rows[factor], flush=True)
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("times_the_birds").round(2)
-    table.to_csv(Path(__file__).parent / "results" / "comparison_memory.csv")
+    table.to_csv(RESULTS / "comparison_memory.csv")
 
 
 if __name__ == "__main__":

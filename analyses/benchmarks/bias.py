@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 import bayessim as bs
-from analyses.benchmark.real_data import fixed_split, log_ratios
+from analyses.benchmarks.real_data import fixed_split, log_ratios
 
 DRAWS = ("chain", "draw")
 NUTS_DRAWS = 1500

@@ -1,1 +1,0 @@
-"""The figures of docs/benchmarks.md. Run `python -m analyses.benchmark --help`."""
