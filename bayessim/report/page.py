@@ -59,7 +59,7 @@ def write_report(
             "table": page_tables.of_ranking(ranking),
             "figure": figures.of_ranking(ranking),
         },
-        data=page_tables.of_data(best.trials),
+        data=best.trials.summary(),
         tables=list(page_tables.of_fit(best, held_out)),
         methods={name: methods.paragraph(each) for name, each in fits.items()},
         priors={name: methods.priors(each) for name, each in fits.items()},

@@ -37,12 +37,6 @@ class Table:
         return len(self.rows) > MOST_OPEN_ROWS
 
 
-def of_data(trials: Trials) -> dict[str, str]:
-    """The facts that trials print, by name."""
-    facts = (line.strip().partition(":") for line in str(trials).split("\n")[1:])
-    return {"trials": f"{len(trials):,}"} | {name: text.strip() for name, _, text in facts}
-
-
 def of_ranking(ranking: pd.DataFrame) -> Table:
     return _table(
         "Leave-one-out cross-validation",

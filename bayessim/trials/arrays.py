@@ -1,7 +1,6 @@
-"""Trials from the index arrays of cblearn, VICE and PsiZ."""
+"""Trial tables from the index arrays of cblearn, VICE and PsiZ."""
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import replace
 from itertools import permutations
 from typing import Any
 
@@ -15,12 +14,12 @@ from bayessim.trials.cells import as_text, cell_text
 from bayessim.trials.columns import CHOICES, REFERENCES
 from bayessim.trials.formats.indices import as_numbers, checked_indices, checked_triplets, frame_of
 from bayessim.trials.formats.psiz import warn_of_weights
-from bayessim.trials.grid import table_from_frame
-from bayessim.trials.judgments import Trials
-from bayessim.trials.labels import InOrder, recode
-from bayessim.trials.reader import trials_from_tables
+from bayessim.trials.raw_rows import table_from_frame
+from bayessim.trials.table import Table
 from bayessim.trials.trial_type import TrialType
 from bayessim.wording import quote
+
+type Indexed = tuple[Table, list[str] | None]  # with all labels, in the order of their indices
 
 
 def from_cblearn(
@@ -29,35 +28,35 @@ def from_cblearn(
     labels: Any,
     participant: ArrayLike | None,
     odd_one_out: bool,
-) -> Trials:
+) -> Indexed:
     rows, names = _labelled(checked_triplets(triplets), labels)
     frame = frame_of(rows, "cblearn-odd" if odd_one_out else "cblearn")
     if participant is not None:
         frame["participant"] = _one_per_row(participant, triplets, "participant")
     if responses is None:
-        return _trials(frame, names, "triplets")
+        return _indexed(frame, names, "triplets")
     answers = _one_per_row(responses, triplets, "responses")
     if odd_one_out:
         valid = np.isin(answers, (0, 1, 2)) & (answers.dtype != bool)
         _check_responses(answers, valid, "Give the odd item's position: 0, 1 or 2.")
         frame["odd"] = rows[np.arange(len(rows)), answers.astype(int)]
-        return _trials(frame, names, "triplets")
+        return _indexed(frame, names, "triplets")
     counts = _counts(answers)
     frame["choice1"] = frame["ref1"].where(counts > 0, frame["ref2"])
-    return _trials(frame.loc[frame.index.repeat(np.abs(counts))], names, "triplets")
+    return _indexed(frame.loc[frame.index.repeat(np.abs(counts))], names, "triplets")
 
 
-def from_vice(triplets: ArrayLike, labels: Any, participant: ArrayLike | None) -> Trials:
+def from_vice(triplets: ArrayLike, labels: Any, participant: ArrayLike | None) -> Indexed:
     rows, names = _labelled(checked_triplets(triplets), labels)
     frame = frame_of(rows, "vice")
     if participant is not None:
         frame["participant"] = _one_per_row(participant, triplets, "participant")
-    return _trials(frame, names, "triplets")
+    return _indexed(frame, names, "triplets")
 
 
 def from_psiz(
     content: Any, outcome: Any, n_select: int | None, labels: Any, people: dict[str, Any]
-) -> Trials:
+) -> Indexed:
     # PsiZ's objects are taken by their attributes, so that TensorFlow need not be installed.
     n_select = getattr(content, "n_select", None) if n_select is None else n_select
     if n_select is None:
@@ -98,7 +97,7 @@ def from_psiz(
     if (weights != 1).any():
         frame["weight"] = weights
         warn_of_weights("The outcome")
-    return _trials(frame, names, "stimulus_set")
+    return _indexed(frame, names, "stimulus_set")
 
 
 def _outcome_indices(
@@ -199,13 +198,8 @@ def _labelled(indices: np.ndarray, labels: Any) -> tuple[np.ndarray, list[str] |
     return texts.to_numpy(dtype=object)[positions], texts.tolist()
 
 
-def _trials(frame: pd.DataFrame, names: list[str] | None, source: str) -> Trials:
-    table = table_from_frame(frame, source, places=frame.index.to_numpy())
-    trials = trials_from_tables([table], remedy="", selected_first=True)
-    if names is None:
-        return trials
-    order = InOrder(dict.fromkeys([*names, *trials.stimuli]))
-    return replace(trials, stimuli=order, shown=recode(trials.shown, trials.stimuli, order))
+def _indexed(frame: pd.DataFrame, names: list[str] | None, source: str) -> Indexed:
+    return table_from_frame(frame, source, places=frame.index.to_numpy()), names
 
 
 def _one_per_row(values: Any, triplets: Any, name: str) -> np.ndarray:

@@ -1,16 +1,10 @@
 """Scoring catch trials, which show one stimulus twice and so have a right answer."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from bayessim.trials.cells import decode
-
-if TYPE_CHECKING:
-    from bayessim.trials.displays import Displays
+from bayessim.trials.screens import Screens
 
 
 def empty_catch_table() -> pd.DataFrame:
@@ -20,7 +14,7 @@ def empty_catch_table() -> pd.DataFrame:
     )
 
 
-def catch_table(answered: Displays, is_catch: np.ndarray) -> pd.DataFrame:
+def catch_table(answered: Screens, is_catch: np.ndarray) -> pd.DataFrame:
     """The catch rows of displays whose options stand in the order of selection."""
     if not is_catch.any():
         return empty_catch_table()
@@ -35,7 +29,7 @@ def catch_table(answered: Displays, is_catch: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(scores | dict(rows.items()))
 
 
-def _passed(catch: Displays) -> np.ndarray:
+def _passed(catch: Screens) -> np.ndarray:
     shown = catch.shown
     copy_rank = (shown[:, 1:] == shown[:, :1]).argmax(axis=1)
     allowed = np.where(catch.per_row("ranked"), 1, catch.per_row("n_select"))

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 TEXT = pd.StringDtype("pyarrow")
 MISSING_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "undefined"})
@@ -64,7 +62,7 @@ def map_distinct(column: pd.Series, convert: Callable[[str], Any], dtype: Any) -
 
 
 def is_filled(column: pd.Series) -> np.ndarray:
-    return pc.binary_length(pa.array(column.array)).to_numpy(zero_copy_only=False) > 0
+    return (column != "").to_numpy(dtype=bool)
 
 
 def is_missing(text: str) -> bool:

@@ -16,7 +16,7 @@ from openpyxl.utils.cell import range_boundaries
 from openpyxl.xml.constants import ARC_WORKBOOK, SHEET_MAIN_NS
 
 from bayessim.errors import InputError
-from bayessim.trials import grid, limits
+from bayessim.trials import limits, raw_rows
 from bayessim.trials.cells import cell_text
 from bayessim.trials.columns import header_key
 from bayessim.trials.opening import reading
@@ -48,7 +48,7 @@ def read_excel(path: Path, known: Collection[str], sheet: str | None) -> Table:
             # Streaming, openpyxl tells neither of merged cells nor of formulas without a value.
             merged, uncalculated = _scan(archive.read(sheets[sheet]._worksheet_path), stale)
             preview = _preview(sheets[sheet])
-            header = preview[grid.find_header(preview, known)[0]][0] if preview else 0
+            header = preview[raw_rows.find_header(preview, known)[0]][0] if preview else 0
             if below := next((cell for row, cell in uncalculated if row >= header), None):
                 raise UnclearTrials(
                     f"{source}, cell {below}: the formula has never been calculated, so the file "
@@ -56,7 +56,7 @@ def read_excel(path: Path, known: Collection[str], sheet: str | None) -> Table:
                     "recalculate it and save it."
                 )
             rows = _fill_merged(_sheet_rows(sheets[sheet]), merged)
-            return grid.table_from_rows(rows, source, "row", known)
+            return raw_rows.table_from_rows(rows, source, "row", known)
 
 
 def _scan(xml: bytes, stale: bool) -> tuple[list[str], list[tuple[int, str]]]:
@@ -83,7 +83,7 @@ def _scan(xml: bytes, stale: bool) -> tuple[list[str], list[tuple[int, str]]]:
     return merged, empty + zero if stale and only_zeros else empty
 
 
-def _fill_merged(rows: Iterator[grid.Row], merged: list[str]) -> Iterator[grid.Row]:
+def _fill_merged(rows: Iterator[raw_rows.Row], merged: list[str]) -> Iterator[raw_rows.Row]:
     """A cell that spans several rows holds for each of them that is not otherwise empty."""
     starts = defaultdict(list)
     for left, top, _, bottom in map(range_boundaries, merged):
@@ -99,8 +99,8 @@ def _fill_merged(rows: Iterator[grid.Row], merged: list[str]) -> Iterator[grid.R
         yield line, cells
 
 
-def _preview(page: Any) -> list[grid.Row]:
-    return list(islice((row for row in _sheet_rows(page) if any(row[1])), grid.PREVIEW_ROWS))
+def _preview(page: Any) -> list[raw_rows.Row]:
+    return list(islice((row for row in _sheet_rows(page) if any(row[1])), raw_rows.PREVIEW_ROWS))
 
 
 def _only_table(sheets: dict[str, Any], known: Collection[str], path: Path) -> str:
@@ -109,7 +109,7 @@ def _only_table(sheets: dict[str, Any], known: Collection[str], path: Path) -> s
         preview = _preview(page)
         if preview:
             used.append(name)
-        position, (matches, *_) = grid.find_header(preview, known)
+        position, (matches, *_) = raw_rows.find_header(preview, known)
         header = map(header_key, preview[position][1] if preview else ())
         if matches or (not known and "stimulus" in header):
             recognised.append(name)
@@ -122,7 +122,7 @@ def _only_table(sheets: dict[str, Any], known: Collection[str], path: Path) -> s
     return candidates[0]
 
 
-def _sheet_rows(page: Any) -> Iterator[grid.Row]:
+def _sheet_rows(page: Any) -> Iterator[raw_rows.Row]:
     page.reset_dimensions()  # some programs record a size that leaves rows out
     for line, cells in enumerate(page.iter_rows(), start=1):
         yield line, [_displayed(cell) for cell in cells]

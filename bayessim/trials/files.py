@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bayessim.errors import InputError
-from bayessim.trials import grid, limits
+from bayessim.trials import limits, raw_rows
 from bayessim.trials.opening import (
     UNPACKERS,
     file_kind,
@@ -30,6 +30,7 @@ type TableSource = str | os.PathLike[str] | pd.DataFrame
 
 _PREVIEW_LINES = 1000
 _NUMBERS_ONLY = re.compile(r'(?:[\s,;"]*+\d[\d.e+-]*+){3,}[\s,;"]*')
+_NOT_SPACE = re.compile(r"\S")
 _LONGEST_CELL = 2**30  # jsPsych rows can hold whole images
 
 
@@ -45,9 +46,9 @@ def read_table(source: TableSource, sheet: str | None = None) -> pd.DataFrame:
         raise InputError(f"{counted(total, 'row')} cannot be used:{listed}")
     if not len(table):
         raise InputError(f"{table.source} has no rows. It needs a header and at least one row.")
-    first = table[grid.UNNAMED_FIRST].tolist()
+    first = table[raw_rows.UNNAMED_FIRST].tolist()
     if first[0] in ("0", "1") and first == [str(int(first[0]) + i) for i in range(len(first))]:
-        del table.columns[grid.UNNAMED_FIRST]
+        del table.columns[raw_rows.UNNAMED_FIRST]
     index = pd.Index(table.places, name=table.unit)
     return pd.DataFrame({k: v.to_numpy(dtype=object) for k, v in table.columns.items()}, index)
 
@@ -55,7 +56,7 @@ def read_table(source: TableSource, sheet: str | None = None) -> pd.DataFrame:
 def open_table(source: TableSource, known: Collection[str], sheet: str | None = None) -> Table:
     """`known` holds the keys of column names that help to find the header."""
     if isinstance(source, pd.DataFrame):
-        return grid.table_from_frame(source, "DataFrame")
+        return raw_rows.table_from_frame(source, "DataFrame")
     kind = file_kind(source)
     path = Path(source).expanduser()
     if kind == "excel":
@@ -94,8 +95,8 @@ def _read_text(path: Path, kind: str, known: Collection[str]) -> Table:
 
         def plausibility(separator: str) -> tuple[int, int, int]:
             rows = csv.reader(start, delimiter=separator, skipinitialspace=True)
-            preview = list(islice(enumerate(filter(None, rows)), grid.PREVIEW_ROWS))
-            return grid.find_header(preview, known)[1]
+            preview = list(islice(enumerate(filter(None, rows)), raw_rows.PREVIEW_ROWS))
+            return raw_rows.find_header(preview, known)[1]
 
         # Ties go to the rarer mark, since decimal commas also split rows evenly.
         separator = max("\t;,|", key=plausibility)
@@ -103,10 +104,10 @@ def _read_text(path: Path, kind: str, known: Collection[str]) -> Table:
         if known and not plausibility(separator)[0] and _NUMBERS_ONLY.fullmatch(first):
             raise unlabelled_columns(str(path))
         rows = _csv_rows(chain(start, stream), separator, path)
-        return grid.table_from_rows(rows, str(path), "line", known)
+        return raw_rows.table_from_rows(rows, str(path), "line", known)
 
 
-def _csv_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[grid.Row]:
+def _csv_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[raw_rows.Row]:
     # Without `strict`, a stray quote would swallow the following rows in silence.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
@@ -127,8 +128,8 @@ def _read_json(text: str, path: Path) -> Table:
     end = 0
     try:
         # Servers often append one document a participant to the same file.
-        while (end := _skip_space(text, end)) < len(text):
-            document, end = decoder.raw_decode(text, end)
+        while start := _NOT_SPACE.search(text, end):
+            document, end = decoder.raw_decode(text, start.start())
             records.extend(_records(document))
     except json.JSONDecodeError as error:
         raise InputError(
@@ -138,15 +139,9 @@ def _read_json(text: str, path: Path) -> Table:
         raise InputError(f"{path} must hold a JSON list with one object for each row.")
     frame = pd.DataFrame(records, dtype=object)
     frame.index = pd.RangeIndex(1, len(frame) + 1)
-    table = grid.table_from_frame(frame, str(path), "record")
+    table = raw_rows.table_from_frame(frame, str(path), "record")
     table.records = frame
     return table
-
-
-def _skip_space(text: str, position: int) -> int:
-    while position < len(text) and text[position].isspace():
-        position += 1
-    return position
 
 
 def _records(document: Any) -> list[Any]:
@@ -163,4 +158,4 @@ def _read_parquet(path: Path) -> Table:
 
     limits.check_trial_count(parquet.read_metadata(path).num_rows, str(path))
     frame = parquet.read_table(path).to_pandas(integer_object_nulls=True)
-    return grid.table_from_frame(frame, str(path), "row", np.arange(1, len(frame) + 1))
+    return raw_rows.table_from_frame(frame, str(path), "row", np.arange(1, len(frame) + 1))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from bayessim.errors import InputError
 from bayessim.trials import columns
-from bayessim.trials.grid import UNNAMED_FIRST
+from bayessim.trials.raw_rows import UNNAMED_FIRST
 from bayessim.trials.table import Table
 from bayessim.wording import quote, quote_some
 

@@ -1,13 +1,15 @@
 """Checking the rows of a trial table, and turning them into displays and answers."""
 
-import numpy as np
-import pandas as pd
+from typing import Any
 
-from bayessim.errors import InputError, warn
-from bayessim.trials import labels, limits
-from bayessim.trials.cells import map_distinct, restore_type, truth_value
+import numpy as np
+
+from bayessim.errors import InputError
+from bayessim.trials import headers, labels, limits
+from bayessim.trials.cells import map_distinct, truth_value
 from bayessim.trials.columns import ANSWERS, CHOICES, ITEMS, REFERENCES, TRIAL_COLUMNS
-from bayessim.trials.displays import Displays, count_repeats
+from bayessim.trials.common_columns import check_groups, people_in, read_times
+from bayessim.trials.screens import count_repeats
 from bayessim.trials.table import Table
 from bayessim.trials.trial_type import distinct_types
 from bayessim.wording import quote
@@ -17,6 +19,7 @@ class RowParser:
     """Reads all rows at once. Unusable ones are marked in the table and left out of the results."""
 
     def __init__(self, table: Table, answered: bool) -> None:
+        headers.check_columns(table, answered)
         self.table = table
         labels.mend_labels(table)
         self.stimuli = labels.stimuli_of(table)
@@ -32,34 +35,22 @@ class RowParser:
         self.ranked = self._truth("ranked")
         self.n_select = self._read_n_select()
         self.order = self._read_order()
-        self.rt_ms = self._read_times()
-        grouped = table.filled("group")
-        table.reject(
-            ~grouped & grouped.any(),
-            "group is empty, but other rows name one. Give every row a group, or none.",
-        )
+        self.rt_ms = read_times(table)
+        check_groups(table)
 
-    def displays(self) -> Displays:
-        table, good = self.table, ~self.table.bad
+    def fields(self) -> dict[str, Any]:
+        """The arguments of `Displays`."""
+        good = ~self.table.bad
         kinds = np.column_stack([self.n_options, self.n_select, self.ranked != 0, self.odd])
-        participants = labels.distinct_labels([table["participant"]])
-        groups = labels.distinct_labels([table["group"]])
-        carried = {
-            name: restore_type(column[good].reset_index(drop=True))
-            for name, column in table.columns.items()
-            if name not in TRIAL_COLUMNS
+        types, type_index = distinct_types(kinds[good])
+        return people_in(self.table, good) | {
+            "stimuli": self.stimuli,
+            "shown": self.shown[good],
+            "types": types,
+            "type_index": type_index,
+            "rt_ms": self.rt_ms[good],
+            "_carried": self.table.carried(good, TRIAL_COLUMNS),
         }
-        return Displays(
-            self.stimuli,
-            self.shown[good],
-            *distinct_types(kinds[good]),
-            participants,
-            labels.encode(table, ["participant"], participants)[good, 0],
-            groups,
-            labels.encode(table, ["group"], groups)[good, 0],
-            self.rt_ms[good],
-            pd.DataFrame(carried),
-        )
 
     def _read_shown(self) -> np.ndarray:
         table, odd = self.table, self.odd
@@ -107,23 +98,6 @@ class RowParser:
             "catch is true, but no stimulus is shown twice, so the trial cannot be scored. "
             "Set catch to false, or remove the row.",
         )
-
-    def _read_times(self) -> np.ndarray:
-        table = self.table
-        times = table.times("rt_ms")
-        pointed = table["rt_ms"].str.contains(".", regex=False).to_numpy(dtype=bool)
-        # 1.200 beside 950 is more likely 1200 ms than 1.2 ms.
-        if (
-            pointed.any()
-            and table["rt_ms"][pointed].str.fullmatch(r"[1-9]\d?\.\d{3}").all()
-            and (times[~pointed] > np.fmax.reduce(times[pointed])).any()
-        ):
-            row = int(pointed.argmax())
-            warn(
-                f"{table.where(row)}: {table.cell('rt_ms', row)}, which was read as "
-                f"{times[row]:g} ms. If the points mark thousands, remove them."
-            )
-        return times
 
     def _truth(self, name: str) -> np.ndarray:
         values = map_distinct(self.table[name], truth_value, float)

@@ -58,8 +58,10 @@ def check_copies(tables: Sequence[Table], files: Files) -> None:
     _check_timed_copies([tables[i] for i in files])
     seen: dict[bytes, int] = {}
     for i in files if len(files) > 1 else ():
+        if not len(tables[i]):
+            continue
         first = seen.setdefault(_row_hashes(tables[i], list(tables[i].columns)).tobytes(), i)
-        if first == i or not len(tables[i]):
+        if first == i:
             continue
         # Without times, two people can give the same answers to one short list.
         short, long = sorted((unpacked_name(files[k]).stem for k in (first, i)), key=len)
@@ -101,9 +103,5 @@ def _check_timed_copies(tables: list[Table]) -> None:
 
 
 def _row_hashes(table: Table, names: list[str]) -> np.ndarray:
-    hashes = np.zeros(len(table), dtype=np.uint64)
-    for name in sorted(table.columns.keys() & names):
-        codes, distinct = pd.factorize(table[name])
-        cells = pd.util.hash_array(distinct.to_numpy(dtype=object), categorize=False)[codes]
-        hashes = pd.util.hash_array(hashes ^ cells)
-    return hashes
+    cells = pd.DataFrame({name: table[name] for name in sorted(table.columns.keys() & names)})
+    return pd.util.hash_pandas_object(cells.astype("category"), index=False).to_numpy()

@@ -4,10 +4,8 @@ Such a table is read as having its selected references first. Were they in scree
 answer would be wrong, and nothing in the fit would show it.
 """
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,11 +13,9 @@ import pandas as pd
 from bayessim.errors import warn
 from bayessim.trials.cells import as_text, is_missing
 from bayessim.trials.columns import REFERENCES, header_key, looks_like_answer
+from bayessim.trials.labelled import LabelledRows
 from bayessim.trials.table import UnclearTrials
 from bayessim.wording import quote
-
-if TYPE_CHECKING:
-    from bayessim.trials.displays import Displays
 
 _SAMPLE, _STRETCH = 2000, 100
 _SIDES = {"left", "right", "top", "bottom", "upper", "lower", "links", "rechts"}
@@ -34,9 +30,9 @@ class Doubt(NamedTuple):
     labels: bool = False
 
 
-def doubts(displays: Displays) -> list[Doubt]:
+def doubts(displays: LabelledRows, has_query: np.ndarray) -> list[Doubt]:
     """The carried columns that could say which reference was selected, serious ones first."""
-    rows = np.flatnonzero(~displays.per_row("odd_one_out"))
+    rows = np.flatnonzero(has_query)
     # Stretches from all over the table, since neighbouring rows are compared.
     rows = rows[np.arange(len(rows)) // _STRETCH % (1 + len(rows) // _SAMPLE) == 0]
     if not len(rows) or displays._carried.empty:
@@ -50,8 +46,8 @@ def doubts(displays: Displays) -> list[Doubt]:
     return sorted(filter(None, found), key=lambda doubt: (not doubt.serious, not doubt.labels))
 
 
-def check_selected_first(displays: Displays, source: str) -> None:
-    for doubt in doubts(displays):
+def check_selected_first(displays: LabelledRows, has_query: np.ndarray, source: str) -> None:
+    for doubt in doubts(displays, has_query):
         found = f"{source} has no choice1, and its column {quote(doubt.column)} {doubt.holds}"
         keys = (
             " Unless it holds labels, or left and right, also say what each value means, as in "

@@ -13,7 +13,7 @@ Version 1:
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any
@@ -24,20 +24,19 @@ import pandas as pd
 from bayessim.errors import InputError
 from bayessim.trials.cells import TEXT, decode
 from bayessim.trials.labels import InOrder
+from bayessim.trials.screens import Screens
 from bayessim.trials.trial_type import distinct_types
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from bayessim.trials.judgments import Trials
-
 FORMAT_VERSION = 1
 _LABELS = ("stimuli", "participants", "groups")
-_COUNTS = ("n_instruction_rows", "n_skipped_rows")
+COUNTS = ("n_instruction_rows", "n_skipped_rows")
 _PER_TRIAL = ("participant", "group", "rt_ms")
 
 
-def to_dataset(trials: Trials) -> xr.Dataset:
+def to_dataset(trials: Screens, catch: pd.DataFrame, counts: Mapping[str, int]) -> xr.Dataset:
     import xarray as xr
 
     types = np.array([astuple(kind) for kind in trials.types], dtype=np.int8).reshape(-1, 4)
@@ -48,8 +47,7 @@ def to_dataset(trials: Trials) -> xr.Dataset:
     variables |= {name: ("trial", getattr(trials, name)) for name in _PER_TRIAL}
     variables |= {name: _strings(name, getattr(trials, name)) for name in _LABELS}
     variables |= _frame_variables(trials._carried, "carried", "trial")
-    variables |= _frame_variables(trials._catch, "catch", "catch_trial")
-    counts = {name: getattr(trials, name) for name in _COUNTS}
+    variables |= _frame_variables(catch, "catch", "catch_trial")
     return xr.Dataset(variables, attrs={"trials_format": FORMAT_VERSION, **counts})
 
 
@@ -68,7 +66,7 @@ def fields_from_dataset(dataset: xr.Dataset) -> dict[str, Any]:
             # The draws that are saved with these trials stand in this order.
             **{name: InOrder(dataset[name].to_numpy().tolist()) for name in _LABELS},
             **{name: dataset[name].to_numpy() for name in ("shown", *_PER_TRIAL)},
-            **{name: int(dataset.attrs[name]) for name in _COUNTS},
+            **{name: int(dataset.attrs[name]) for name in COUNTS},
             "types": types,
             "type_index": type_index,
             "_carried": _frame(dataset, "carried"),

@@ -1,13 +1,21 @@
 """A table of text cells that remembers where each row came from, and what is wrong with it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError, warn
-from bayessim.trials.cells import as_text, decimal_mark, decode, is_filled, map_distinct, number
+from bayessim.trials.cells import (
+    as_text,
+    decimal_mark,
+    decode,
+    is_filled,
+    map_distinct,
+    number,
+    restore_type,
+)
 from bayessim.trials.columns import header_key
 from bayessim.wording import counted, quote
 
@@ -121,6 +129,16 @@ class Table:
                 "decimal point and no thousands separator."
             )
         return map_distinct(column, lambda text: number(text, mark), float)
+
+    def carried(self, rows: np.ndarray, used: Collection[str]) -> pd.DataFrame:
+        """These rows of the other columns, as numbers or booleans where that changes no cell."""
+        return pd.DataFrame(
+            {
+                name: restore_type(column.iloc[rows].reset_index(drop=True))
+                for name, column in self.columns.items()
+                if name not in used
+            }
+        )
 
     def set_numbers(self, name: str, values: np.ndarray) -> None:
         self.columns[name] = as_text(pd.Series(values))

@@ -9,8 +9,8 @@ import pandas as pd
 
 from bayessim.errors import InputError, warn
 from bayessim.trials import limits
-from bayessim.trials.grid import table_from_frame
 from bayessim.trials.opening import UNPACKERS, file_kind, open_text, reading
+from bayessim.trials.raw_rows import table_from_frame
 from bayessim.trials.table import Table
 
 # The columns of the trial table that each format's three positions fill, and which one is odd.

@@ -10,8 +10,8 @@ from bayessim.errors import InputError, warn
 from bayessim.trials import limits
 from bayessim.trials.cells import as_text, cell_text
 from bayessim.trials.columns import REFERENCES
-from bayessim.trials.grid import table_from_frame
 from bayessim.trials.opening import reading
+from bayessim.trials.raw_rows import table_from_frame
 from bayessim.trials.table import Table
 
 _REQUIRED = ("stimulus_set", "n_select", "is_ranked")

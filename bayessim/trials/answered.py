@@ -1,24 +1,27 @@
-"""Answered trials: the data that a model is fitted to."""
+"""Displays, and the trials that they become once they are answered."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from bayessim.errors import InputError, warn
-from bayessim.trials import limits, serial, summary
+from bayessim.trials import arrays, serial
 from bayessim.trials.catch import catch_table, empty_catch_table, shift_catch, take_catch
 from bayessim.trials.cells import decode, frame_for_users, stack_frames
-from bayessim.trials.displays import CODED, Displays
-from bayessim.trials.labels import InOrder, check_spelling, recode
-from bayessim.wording import counted, quote_some
+from bayessim.trials.labels import InOrder, recode
+from bayessim.trials.observations import Observations
+from bayessim.trials.parse import RowParser
+from bayessim.trials.screen_order import check_selected_first
+from bayessim.trials.screens import Screens
+from bayessim.trials.sources import assemble
+from bayessim.trials.table import Table
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -28,12 +31,38 @@ type IndexLabels = Sequence[Any] | Mapping[Any, Any] | pd.Series
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trials(Displays):
+class Displays(Screens):
+    """Trials without answers. Make them with `read_displays`.
+
+    Catch trials keep their rows here, so that results line up with the table that was read.
+    """
+
+    UNIT = "display"
+
+    def answer(self, order: np.ndarray) -> Trials:
+        """The trials in which each row's options were selected in this order.
+
+        Each row of `order`, of shape (len(self), 8), lists all that row's option positions,
+        selected ones first, and then -1. Catch trials are scored and set aside.
+        """
+        answered = self._fields_at(slice(None)) | {"shown": self._shown_in(order)}
+        return Trials.from_answered(Displays(**answered))
+
+    def to_frame(self) -> pd.DataFrame:
+        """The trial table with empty answer columns, to be filled in and read as trials."""
+        return frame_for_users(self._frame(answered=False))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trials(Displays, Observations):
     """Validated similarity judgments. Make them with `read_trials`.
 
     In `shown`, the selected references come first, in rank order, and the odd item of an
     odd-one-out trial stands in column 0. So the options chosen are always the first ones.
     """
+
+    KIND = "trials"
+    UNIT = "trial"
 
     _catch: pd.DataFrame = field(default_factory=empty_catch_table)
     n_instruction_rows: int = 0
@@ -61,9 +90,9 @@ class Trials(Displays):
         many trials. With `odd_one_out`, i is the odd item, unless a response gives its position.
         `labels[i]` names index i, and the stimuli keep the order of their indices.
         """
-        from bayessim.trials.arrays import from_cblearn
-
-        return from_cblearn(triplets, responses, labels, participant, odd_one_out)
+        return _from_indices(
+            *arrays.from_cblearn(triplets, responses, labels, participant, odd_one_out)
+        )
 
     @staticmethod
     def from_vice(
@@ -73,9 +102,7 @@ class Trials(Displays):
         participant: ArrayLike | None = None,
     ) -> Trials:
         """From index rows (i, j, k), in which k is the odd one out. `labels[i]` names index i."""
-        from bayessim.trials.arrays import from_vice
-
-        return from_vice(triplets, labels, participant)
+        return _from_indices(*arrays.from_vice(triplets, labels, participant))
 
     @staticmethod
     def from_psiz(
@@ -98,10 +125,8 @@ class Trials(Displays):
             participant: A `Group`, or a value for each sample, or for each sample and timestep.
             group: Likewise.
         """
-        from bayessim.trials.arrays import from_psiz
-
         people = {"participant": participant, "group": group}
-        return from_psiz(content, outcome, n_select, labels, people)
+        return _from_indices(*arrays.from_psiz(content, outcome, n_select, labels, people))
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self:
@@ -109,41 +134,10 @@ class Trials(Displays):
         return cls(**serial.fields_from_dataset(dataset))
 
     @classmethod
-    def concat(cls, parts: Iterable[Trials]) -> Self:
-        """One after another, with stimuli, participants and groups joined by label."""
-        parts = list(parts)
-        if not parts or not all(isinstance(part, Trials) for part in parts):
-            raise InputError("concat needs one or more Trials. Read tables with read_trials first.")
-        if len({bool(part.groups) for part in parts if len(part)}) > 1:
-            raise InputError(
-                "Some of these trials name a group and others do not. Give all a group, or none."
-            )
-        limits.check_trial_count(sum(map(len, parts)), "The joined table")
-        joined: dict[str, Any] = {}
-        for codes, name in CODED.items():
-            own = [getattr(part, name) for part in parts]
-            every = set().union(*own)
-            given = [x for x in own if isinstance(x, InOrder) and len(x) == len(every)]
-            labels = joined[name] = given[0] if given else sorted(every)
-            joined[codes] = np.concatenate(
-                [recode(getattr(part, codes), getattr(part, name), labels) for part in parts]
-            )
-            if name != "types" and all(len(getattr(p, name)) < len(labels) for p in parts):
-                check_spelling(labels, name)
-        limits.check_stimulus_count(len(joined["stimuli"]), "The joined table")
+    def _joined(cls, parts: Sequence[Self]) -> dict[str, Any]:
         offsets = np.cumsum([0, *map(len, parts[:-1])])
         catch = [shift_catch(p._catch, offset) for p, offset in zip(parts, offsets, strict=True)]
-        return cls(
-            **joined,
-            rt_ms=np.concatenate([part.rt_ms for part in parts]),
-            _carried=stack_frames([part._carried for part in parts]),
-            _catch=stack_frames(catch),
-            n_instruction_rows=sum(part.n_instruction_rows for part in parts),
-            n_skipped_rows=sum(part.n_skipped_rows for part in parts),
-        )
-
-    def __add__(self, other: Trials) -> Self:
-        return self.concat([self, other]) if isinstance(other, Trials) else NotImplemented
+        return super()._joined(parts) | {"_catch": stack_frames(catch)}
 
     def __getitem__(self, rows: Any) -> Self:
         """The rows picked by a mask, positions or a slice, with the catch trials next to them."""
@@ -151,8 +145,12 @@ class Trials(Displays):
         catch = take_catch(self._catch, positions, len(self))
         return type(self)(**self._fields_at(positions), _catch=catch)
 
-    def __repr__(self) -> str:
-        return summary.describe_trials(self)
+    def summary(self) -> dict[str, str]:
+        """The facts that printing shows, by name. The first is the number of trials."""
+        facts = super().summary() | {"implied triplets": f"{self.n_triplets:,}"}
+        if len(passed := self._catch["passed"]):
+            facts["catch trials"] = f"{len(passed):,} ({passed.sum():,} passed), set aside"
+        return facts | self._rows_set_aside()
 
     @property
     def catch(self) -> pd.DataFrame:
@@ -202,32 +200,26 @@ class Trials(Displays):
 
     def to_dataset(self) -> xr.Dataset:
         """A lossless form that can be written as netCDF."""
-        return serial.to_dataset(self)
+        counts = {name: getattr(self, name) for name in serial.COUNTS}
+        return serial.to_dataset(self, self._catch, counts)
 
-    def components(self) -> list[tuple[str, ...]]:
-        """The sets of stimuli that never share a trial with one another, largest first."""
-        from scipy.sparse import coo_array, csgraph
 
-        size = len(self.stimuli)
-        linked = self.shown[:, 1:] >= 0
-        edges = np.repeat(self.shown[:, 0], linked.sum(axis=1)), self.shown[:, 1:][linked]
-        graph = coo_array((np.ones(len(edges[0]), dtype=bool), edges), shape=(size, size))
-        count, member = csgraph.connected_components(graph, directed=False)
-        sets: list[list[str]] = [[] for _ in range(count)]
-        for label, component in zip(self.stimuli, member, strict=True):
-            sets[component].append(label)
-        return sorted(map(tuple, sets), key=lambda labels: (-len(labels), labels))
+def trials_in(table: Table, selected_first: bool) -> Trials:
+    """The usable rows of a trial table. The others are marked in it."""
+    parser = RowParser(table, answered=True)
+    displays = Displays(**parser.fields())
+    if not parser.has_choices and not selected_first:
+        check_selected_first(displays, ~displays.per_row("odd_one_out"), table.source)
+    return replace(
+        displays.answer(parser.order[~table.bad]),
+        n_instruction_rows=table.n_instruction_rows,
+        n_skipped_rows=int(table.bad.sum()),
+    )
 
-    def warn_if_disconnected(self) -> None:
-        """Warn if the data say nothing about the distances between some sets of stimuli."""
-        sets = self.components()
-        if len(sets) > 1:
-            listed = "; ".join(
-                f"{counted(len(labels), 'stimulus', 'stimuli')} ({quote_some(labels, 4)})"
-                for labels in sets[:5]
-            )
-            warn(
-                f"The stimuli fall into {len(sets):,} sets that never share a trial: {listed}"
-                f"{'; …' if len(sets) > 5 else ''}. The data say nothing about similarity between "
-                "the sets. Add trials that mix them, or fit each set alone."
-            )
+
+def _from_indices(table: Table, names: list[str] | None) -> Trials:
+    trials = assemble([table], [trials_in(table, selected_first=True)], skip_bad_rows=None)
+    if names is None:
+        return trials
+    order = InOrder(dict.fromkeys([*names, *trials.stimuli]))
+    return replace(trials, stimuli=order, shown=recode(trials.shown, trials.stimuli, order))
