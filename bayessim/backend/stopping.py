@@ -22,8 +22,30 @@ _in_use: dict[Path, tuple[int, int]] = {}  # scratch folders, with the process a
 _sweepers: dict[int, Sweeper] = {}  # by process, since a forked one inherits this
 
 
-class _Terminated(BaseException):
-    """Unwinds the stack as KeyboardInterrupt does."""
+class Terminated(KeyboardInterrupt):
+    """A request to end, by the signal `args[0]`. It gets all the cleaning up that Ctrl-C gets."""
+
+
+@contextmanager
+def signals_as_interrupts(received: list[int]) -> Iterator[None]:
+    """Within the block, SIGTERM and SIGHUP raise `Terminated`, and are added to `received`.
+
+    A signal that the caller handles, or ignores as nohup does, is left alone.
+    """
+
+    def interrupt(number: int, frame: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # a repeated signal must not cut the cleaning short
+            raise Terminated(number)
+
+    taken = [n for n in _SIGNALS if _in_main_thread() and signal.getsignal(n) == signal.SIG_DFL]
+    try:
+        for number in taken:
+            signal.signal(number, interrupt)
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager
@@ -31,30 +53,17 @@ def stoppable() -> Iterator[None]:
     """Lets the block clean up before SIGTERM ends the process. It nests, and it decorates.
 
     Signals reach the main thread only, so there an interrupt also ends the work of other threads.
-    A signal that the caller handles or ignores is left alone.
     """
-    in_main = threading.current_thread() is threading.main_thread()
-    taken = [
-        number for number in _SIGNALS if in_main and signal.getsignal(number) == signal.SIG_DFL
-    ]
     received: list[int] = []
-
-    def unwind(number: int, frame: object) -> None:
-        received.append(number)
-        if len(received) == 1:  # a repeated signal must not cut the cleaning short
-            raise _Terminated
-
     try:
-        for number in taken:
-            signal.signal(number, unwind)
-        yield
-    except (KeyboardInterrupt, _Terminated):
-        if in_main:
-            _end_all_work()
-        raise
+        with signals_as_interrupts(received):
+            try:
+                yield
+            except KeyboardInterrupt:
+                if _in_main_thread():
+                    _end_all_work()
+                raise
     finally:
-        for number in taken:
-            signal.signal(number, signal.SIG_DFL)
         if received:
             if folder := _cmdstanpy_folder():
                 shutil.rmtree(folder, ignore_errors=True)
@@ -116,6 +125,10 @@ def sweep_after_exit() -> None:
 def kill_processes_in(folder: Path) -> None:
     """End this process's children whose command names `folder`, and all that they started."""
     kill_those_naming(folder, psutil.Process().children())
+
+
+def _in_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 def _end_all_work(of_thread: int | None = None) -> None:

@@ -4,13 +4,13 @@ import io
 import os
 import signal
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
+from bayessim.backend.stopping import signals_as_interrupts
 from bayessim.errors import BayessimError, BayessimWarning, ConvergenceWarning
 
 if TYPE_CHECKING:
@@ -21,10 +21,6 @@ NOT_CONVERGED = 3
 BY_SIGNAL = 128  # plus the signal's number, as shells report it
 BROKEN_PIPE = 141
 WIDTH = 96
-
-
-class Terminated(KeyboardInterrupt):
-    """A request to end. As an interrupt, it gets all the cleaning up that Ctrl-C gets."""
 
 
 def tell(text: str) -> None:
@@ -49,17 +45,16 @@ def run_cleanly(command: Callable[[], int | None]) -> int:
     """The command's exit code. Only a fault in bayessim itself gets a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # labels, in an ASCII locale
+    received: list[int] = []
     try:
-        with _signals_as_interrupts(), warnings.catch_warnings():
+        with signals_as_interrupts(received), warnings.catch_warnings():
             warnings.simplefilter("default", BayessimWarning)
             warnings.showwarning = _show_warning
             code = command()
             sys.stdout.flush()
-    except KeyboardInterrupt as interrupt:
+    except KeyboardInterrupt:
         tell("\nStopped.")
-        return BY_SIGNAL + (
-            interrupt.args[0] if isinstance(interrupt, Terminated) else signal.SIGINT
-        )
+        return BY_SIGNAL + (received[0] if received else signal.SIGINT)
     except BrokenPipeError:  # `| head` has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
@@ -74,21 +69,3 @@ def run_cleanly(command: Callable[[], int | None]) -> int:
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     tell(f"Warning: {message}")
-
-
-@contextmanager
-def _signals_as_interrupts() -> Iterator[None]:
-    def interrupt(number: int, _: object) -> None:
-        raise Terminated(number)
-
-    with ExitStack() as restore:
-        for name in ("SIGTERM", "SIGHUP"):
-            number = getattr(signal, name, None)
-            # A signal that is ignored, as under nohup, stays ignored.
-            if (
-                number
-                and signal.getsignal(number) == signal.SIG_DFL
-                and threading.current_thread() is threading.main_thread()
-            ):
-                restore.callback(signal.signal, number, signal.signal(number, interrupt))
-        yield
