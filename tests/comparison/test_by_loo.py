@@ -7,7 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 import bayessim as bs
-from bayessim.comparison.by_loo import quiet_loo
+from bayessim.comparison.by_loo import _matching_rows, quiet_loo
 from bayessim.comparison.ranking import clustered_error, clusters, rank, stacking_weights
 from bayessim.posterior.monte_carlo import held_out_error
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
@@ -113,6 +113,20 @@ def test_the_order_of_the_trials_does_not_matter(fits):
     shuffled = fit_of(TRUTH, TRIALS[np.random.default_rng(0).permutation(len(TRIALS))])
     table = bs.compare({"a": fits["true"], "b": shuffled})
     np.testing.assert_allclose(table[["elpd_diff", "dse"]], 0, atol=1e-9)
+
+
+def test_trials_are_matched_whatever_order_whole_number_stimuli_take():
+    # Codes go by value (2 before 10) when read, and as text in the trials of some saved fits.
+    rows = np.array([np.random.default_rng(i).permutation([1, 2, 10, 30])[:3] for i in range(40)])
+    table = pd.DataFrame(rows, columns=["query", "ref1", "ref2"]).drop_duplicates()
+    by_value = bs.read_trials(table)
+    as_text = {"1": 0, "10": 1, "2": 2, "30": 3}
+    order = np.random.default_rng(0).permutation(len(table))
+    indices = table.iloc[order].map(lambda label: as_text[str(label)]).to_numpy()
+    shuffled = bs.Trials.from_cblearn(indices, labels=list(as_text))
+    assert by_value.stimuli == ("1", "2", "10", "30") and shuffled.stimuli == tuple(as_text)
+    assert _matching_rows(by_value, shuffled).tolist() == np.argsort(order).tolist()
+    assert _matching_rows(by_value[1:], shuffled[order != 1]) is None
 
 
 def test_different_trials_are_refused(fits):
