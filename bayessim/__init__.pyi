@@ -32,6 +32,10 @@ from .errors import SamplingError as SamplingError
 from .errors import ToolchainError as ToolchainError
 from .features import FeatureFit as FeatureFit
 from .features import FeatureModel as FeatureModel
+from .judgments import read_arrangements as read_arrangements
+from .judgments import read_matrix as read_matrix
+from .judgments import read_ratings as read_ratings
+from .judgments import read_sorts as read_sorts
 from .loading import load as load
 from .model.fit import Fit as Fit
 from .report import write_report as write_report

@@ -84,17 +84,21 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 def trials_from(args: argparse.Namespace, files: Sequence[str] | None = None) -> Trials:
     """The trials in `files`, by default those of `add_trial_files`."""
     files = args.files if files is None else files
+    return read_trials(files, **reading_settings(args, files))
+
+
+def reading_settings(args: argparse.Namespace, files: Sequence[str]) -> dict[str, Any]:
+    """The keywords of `read_trials` for these files."""
     for file in filter(is_saved_fit, files):
         raise InputError(f"{file} is a saved fit. Give a table of trials here.")
-    return read_trials(
-        files,
-        columns=_once_each(args.column, "--column") or None,
-        skip_bad_rows=args.skip_bad_rows,
-        format=args.format,
-        sheet=args.sheet,
-        keys=_once_each(args.key, "--key"),
-        selected_first=args.selected_first,
-    )
+    return {
+        "columns": _once_each(args.column, "--column") or None,
+        "skip_bad_rows": args.skip_bad_rows,
+        "format": args.format,
+        "sheet": args.sheet,
+        "keys": _once_each(args.key, "--key"),
+        "selected_first": args.selected_first,
+    }
 
 
 def add_model_options(parser: argparse.ArgumentParser, several: bool = False) -> None:

@@ -45,7 +45,8 @@ class Displays(Screens):
         Each row of `order`, of shape (len(self), 8), lists all that row's option positions,
         selected ones first, and then -1. Catch trials are scored and set aside.
         """
-        answered = self._fields_at(slice(None)) | {"shown": self._shown_in(order)}
+        answered = self._fields_at(slice(None))
+        answered["shown"] = self._shown_in(order)
         return Trials.from_answered(Displays(**answered))
 
     def to_frame(self) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import iterparse
@@ -19,6 +19,7 @@ from bayessim.errors import InputError
 from bayessim.trials import limits, raw_rows
 from bayessim.trials.cells import cell_text
 from bayessim.trials.columns import header_key
+from bayessim.trials.matrix_labels import matrix_table
 from bayessim.trials.opening import reading
 from bayessim.trials.table import Table, UnclearTrials
 from bayessim.wording import quote_some
@@ -28,7 +29,7 @@ _ROW, _FORMULA, _VALUE, _MERGED = (
 )
 
 
-def read_excel(path: Path, known: Collection[str], sheet: str | None) -> Table:
+def read_excel(path: Path, known: Collection[str], sheet: str | None, matrices: bool) -> Table:
     damage = (zipfile.BadZipFile, KeyError, ValueError, SyntaxError)
     with (
         reading(path, "an Excel workbook", *damage),
@@ -56,6 +57,11 @@ def read_excel(path: Path, known: Collection[str], sheet: str | None) -> Table:
                     "recalculate it and save it."
                 )
             rows = _fill_merged(_sheet_rows(sheets[sheet]), merged)
+            if matrices:
+                rows, ahead = tee(rows)
+                if (matrix := matrix_table(ahead, source, "row")) is not None:
+                    return matrix
+                del ahead
             return raw_rows.table_from_rows(rows, source, "row", known)
 
 

@@ -5,7 +5,8 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from contextlib import suppress
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,9 @@ import pyarrow as pa
 
 from bayessim.errors import InputError
 from bayessim.trials import limits, raw_rows
+from bayessim.trials.formats import meadows
+from bayessim.trials.matrices import is_number, rows_of_frame
+from bayessim.trials.matrix_labels import matrix_table
 from bayessim.trials.opening import (
     UNPACKERS,
     file_kind,
@@ -53,24 +57,53 @@ def read_table(source: TableSource, sheet: str | None = None) -> pd.DataFrame:
     return pd.DataFrame({k: v.to_numpy(dtype=object) for k, v in table.columns.items()}, index)
 
 
-def open_table(source: TableSource, known: Collection[str], sheet: str | None = None) -> Table:
-    """`known` holds the keys of column names that help to find the header."""
+def open_table(
+    source: TableSource, known: Collection[str], sheet: str | None = None, matrices: bool = False
+) -> Table:
+    """`known` holds the keys of column names that help to find the header.
+
+    With `matrices`, a square or triangular matrix becomes a table with one row for each cell.
+    """
     if isinstance(source, pd.DataFrame):
-        return raw_rows.table_from_frame(source, "DataFrame")
+        return _from_frame(source, "DataFrame", None, matrices)
     kind = file_kind(source)
     path = Path(source).expanduser()
     if kind == "excel":
         from bayessim.trials.excel import read_excel
 
-        return read_excel(path, known, sheet)
+        return read_excel(path, known, sheet, matrices)
     if kind == "parquet":
         with reading(path, "Parquet", pa.ArrowException):
-            return _read_parquet(path)
+            return _read_parquet(path, matrices)
     if kind in ("text", *UNPACKERS):
-        return _read_text(path, kind, known)
+        return _read_text(path, kind, known, matrices)
+    if kind == "mat" and matrices:
+        return meadows.read_distances(path)
+    if kind == "npy" and matrices:
+        with reading(path, "a NumPy array", ValueError, EOFError):
+            return array_table(np.load(path, mmap_mode="r", allow_pickle=False), str(path))
     if kind == "npy" and known:
         raise unlabelled_columns(str(path))
-    raise InputError(f"{path} is an {kind.upper()} file, not a table. Save it as .xlsx or CSV.")
+    name = "a MATLAB" if kind == "mat" else f"an {kind.upper()}"
+    raise InputError(f"{path} is {name} file, not a table. Save it as .xlsx or CSV.")
+
+
+def array_table(array: np.ndarray, source: str) -> Table:
+    """A square array as a matrix whose stimuli are its indices."""
+    if array.ndim != 2 or not 2 < array.shape[0] == array.shape[1]:
+        raise InputError(
+            f"{source} has shape {array.shape}, and a matrix must be a square of 3 or more rows. "
+            "scipy.spatial.distance.squareform makes one from a vector of distances."
+        )
+    limits.check_cell_count(array.size, source)
+    return _from_frame(pd.DataFrame(array), source, None, matrices=True)
+
+
+def _from_frame(
+    frame: pd.DataFrame, source: str, places: np.ndarray | None, matrices: bool
+) -> Table:
+    matrix = matrix_table(rows_of_frame(frame), source, "row") if matrices else None
+    return raw_rows.table_from_frame(frame, source, "row", places) if matrix is None else matrix
 
 
 def unlabelled_columns(source: str) -> InputError:
@@ -82,7 +115,7 @@ def unlabelled_columns(source: str) -> InputError:
     )
 
 
-def _read_text(path: Path, kind: str, known: Collection[str]) -> Table:
+def _read_text(path: Path, kind: str, known: Collection[str], matrices: bool) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     with open_text(path, kind) as stream:
         start = list(islice(stream, _PREVIEW_LINES))
@@ -93,6 +126,13 @@ def _read_text(path: Path, kind: str, known: Collection[str]) -> Table:
         if is_json or unpacked_name(path).suffix.lower() in (".json", ".jsonl"):
             return _read_json("".join(start) + stream.read(), path)
 
+        lines: Iterator[str] = chain(start, stream)
+        if matrices:
+            lines, ahead = tee(lines)
+            if (matrix := _read_matrix(start, ahead, path)) is not None:
+                return matrix
+            del ahead
+
         def plausibility(separator: str) -> tuple[int, int, int]:
             rows = csv.reader(start, delimiter=separator, skipinitialspace=True)
             preview = list(islice(enumerate(filter(None, rows)), raw_rows.PREVIEW_ROWS))
@@ -101,10 +141,36 @@ def _read_text(path: Path, kind: str, known: Collection[str]) -> Table:
         # Ties go to the rarer mark, since decimal commas also split rows evenly.
         separator = max("\t;,|", key=plausibility)
         first = next((line for line in start if line.strip() and line[0] != "#"), "")
-        if known and not plausibility(separator)[0] and _NUMBERS_ONLY.fullmatch(first):
-            raise unlabelled_columns(str(path))
-        rows = _csv_rows(chain(start, stream), separator, path)
+        has_corner = matrices and first.lstrip('"').startswith(separator)  # then numbered columns
+        if (
+            known
+            and not (plausibility(separator)[0] or has_corner)
+            and _NUMBERS_ONLY.fullmatch(first)
+        ):
+            raise _no_matrix(path) if matrices else unlabelled_columns(str(path))
+        rows = _csv_rows(lines, separator, path)
         return raw_rows.table_from_rows(rows, str(path), "line", known)
+
+
+def _read_matrix(start: list[str], lines: Iterable[str], path: Path) -> Table | None:
+    def numbers(separator: str) -> int:
+        cells = (cell for line in start[:20] for cell in line.split(separator)[:20])
+        return sum(is_number(cell.strip('"\r\n')) for cell in cells)
+
+    separator = max("\t;,| ", key=numbers)
+    spaced = separator == " "
+    lines = (line.replace("\t", " ").strip() for line in lines) if spaced else lines
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    with suppress(csv.Error):  # reading it as a table will say where
+        return matrix_table(((reader.line_num, row) for row in reader), str(path), "line", spaced)
+    return None
+
+
+def _no_matrix(path: Path) -> InputError:
+    return InputError(
+        f"{path} holds numbers without a header, and they form neither a square nor a triangle. "
+        "Give a table a header. In a matrix, check that no value is missing."
+    )
 
 
 def _csv_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[raw_rows.Row]:
@@ -130,7 +196,7 @@ def _read_json(text: str, path: Path) -> Table:
         # Servers often append one document a participant to the same file.
         while start := _NOT_SPACE.search(text, end):
             document, end = decoder.raw_decode(text, start.start())
-            records.extend(_records(document))
+            records.extend(meadows.placements(document, path) or _records(document))
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Export it again."
@@ -153,9 +219,9 @@ def _records(document: Any) -> list[Any]:
     return [record for part in document for record in (part if isinstance(part, list) else [part])]
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path, matrices: bool) -> Table:
     from pyarrow import parquet
 
     limits.check_trial_count(parquet.read_metadata(path).num_rows, str(path))
     frame = parquet.read_table(path).to_pandas(integer_object_nulls=True)
-    return raw_rows.table_from_frame(frame, str(path), "row", np.arange(1, len(frame) + 1))
+    return _from_frame(frame, str(path), np.arange(1, len(frame) + 1), matrices)

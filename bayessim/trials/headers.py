@@ -4,20 +4,19 @@ from collections.abc import Mapping
 
 from bayessim.errors import InputError
 from bayessim.trials import columns
+from bayessim.trials.columns import Vocabulary, header_key
 from bayessim.trials.raw_rows import UNNAMED_FIRST
 from bayessim.trials.table import Table
 from bayessim.wording import quote, quote_some
 
 
-def apply_mapping(table: Table, mapping: Mapping[str, str]) -> None:
+def apply_mapping(table: Table, mapping: Mapping[str, str], vocabulary: Vocabulary) -> None:
     """Rename a lab's own columns. The mapping may run in either direction."""
-    ours = (*columns.TRIAL_COLUMNS, *columns.EXPORT_COLUMNS)
     readings = [list(mapping.items()), [(new, old) for old, new in mapping.items()]]
-    readings = [pairs for pairs in readings if all(new in ours for _, new in pairs)]
+    readings = [pairs for pairs in readings if all(new in vocabulary.targets for _, new in pairs)]
     if not readings:
         raise InputError(
-            f"columns={dict(mapping)} must map your names to these: query, ref1 to ref8, choice1 "
-            "to choice8, n_select, ranked, item1 to item3, odd, participant, group, rt_ms, catch."
+            f"columns={dict(mapping)} must map your names to these: {vocabulary.listing}."
         )
 
     def header(name: str) -> str | None:
@@ -37,20 +36,25 @@ def apply_mapping(table: Table, mapping: Mapping[str, str]) -> None:
     renamed = {new: table.columns[old] for new, old in mapped.items()}
     for name, column in table.columns.items():
         if name not in mapped.values():
-            displaced = (columns.trial_column(name) or columns.header_key(name)) in mapped
+            displaced = vocabulary.by_key.get(header_key(name), header_key(name)) in mapped
             renamed[f"original {name}" if displaced else name] = column
     table.columns = renamed
     table.own_names |= mapped
 
 
-def standardise(table: Table) -> None:
-    """Match headers whatever their case and spacing, and drop pandas' or R's row numbers."""
+def drop_row_numbers(table: Table) -> None:
+    """pandas and R write them as a first column without a name."""
     if UNNAMED_FIRST in table.columns and table[UNNAMED_FIRST].str.isdecimal().all():
         del table.columns[UNNAMED_FIRST]
         table.keep(table.filled(*table.columns))
+
+
+def standardise(table: Table, vocabulary: Vocabulary) -> None:
+    """Match headers whatever their case and spacing."""
+    taken = {table.find(*v): k for k, v in vocabulary.stand_ins.items() if not table.find(k)}
     headers: dict[str, str] = {}
     for header in table.columns:
-        name = columns.trial_column(header) or header
+        name = taken.get(header) or vocabulary.by_key.get(header_key(header), header)
         if name in headers:
             raise InputError(
                 f"{table.source}: the columns {quote(headers[name])} and {quote(header)} both "

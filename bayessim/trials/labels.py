@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError, warn
-from bayessim.trials.cells import MISSING_WORDS, is_spreadsheet_error, map_distinct
+from bayessim.trials import limits
+from bayessim.trials.cells import MISSING_WORDS, is_missing, is_spreadsheet_error, map_distinct
 from bayessim.trials.columns import ANSWERS, ITEMS, REFERENCES, SHOWN
 from bayessim.trials.table import Table
 from bayessim.wording import quote, quote_some
@@ -67,26 +68,48 @@ def recode(codes: np.ndarray, labels: Sequence[object], into: Sequence[object]) 
 
 def mend_labels(table: Table) -> None:
     """Undo what other programs do to labels, and to the empty cells among them."""
-    for names in ((*SHOWN, *ANSWERS), ["participant"], ["group"]):
-        _unify_accents(table, [name for name in names if name in table.columns])
-    _undo_float_columns(table)
+    _unify_spelling(table, (*SHOWN, *ANSWERS))
     stimuli = stimuli_of(table)
     for word in stimuli:
         if word.casefold() in MISSING_WORDS or word == "-1":
             _undo_filler(table, word, stimuli)
-        if _is_error(word):
-            table.reject(
-                _rows_showing(table, word),
-                f"{quote(word)} is a spreadsheet's error, not a stimulus. Restore the label.",
-            )
-    for name in table.columns.keys() & {"participant", "group"}:
-        table.reject(
-            map_distinct(table[name], _is_error, bool),
-            partial(_error_in, table, name),
-        )
+    _reject_errors(table, SHOWN, ("participant", "group"))
     for name in table.columns.keys() & ANSWERS:
         words = [w for w in table[name].unique().tolist() if w.casefold() in MISSING_WORDS]
         _clear(table, [name], [word for word in words if word not in stimuli])
+
+
+def mend_items(table: Table, names: Sequence[str]) -> tuple[str, ...]:
+    """The same for columns in which every cell needs a stimulus. Returns the stimuli."""
+    _unify_spelling(table, names)
+    _reject_errors(table, names, ("participant", "group", "board", "pile", "sort"))
+    for name in names:
+        table.reject(~table.filled(name), f"{name} is empty. Name the stimulus.")
+    stimuli = distinct_labels(table[name] for name in names)
+    limits.check_stimulus_count(len(stimuli), table.source)
+    for word in filter(is_missing, stimuli):
+        for row in np.flatnonzero(_rows_showing(table, word, names) & ~table.bad)[:1]:
+            warn(
+                f"{table.where(row)}: {quote(word)} was read as a stimulus. If it means no "
+                "stimulus, remove its rows."
+            )
+    return stimuli
+
+
+def _unify_spelling(table: Table, stimuli: Sequence[str]) -> None:
+    for names in (stimuli, ["participant"], ["group"]):
+        _unify_accents(table, [name for name in names if name in table.columns])
+    _undo_float_columns(table, stimuli)
+
+
+def _reject_errors(table: Table, stimuli: Sequence[str], others: Sequence[str]) -> None:
+    for word in filter(_is_error, distinct_labels(table[n] for n in stimuli if n in table.columns)):
+        table.reject(
+            _rows_showing(table, word, stimuli),
+            f"{quote(word)} is a spreadsheet's error, not a stimulus. Restore the label.",
+        )
+    for name in table.columns.keys() & others:
+        table.reject(map_distinct(table[name], _is_error, bool), partial(_error_in, table, name))
 
 
 def _is_error(label: str) -> bool:
@@ -97,8 +120,8 @@ def _error_in(table: Table, name: str, row: int) -> str:
     return f"{table.cell(name, row)}, which is a spreadsheet's error. Restore the label."
 
 
-def _rows_showing(table: Table, label: str) -> np.ndarray:
-    return (encode(table, SHOWN, [label]) == 0).any(axis=1)
+def _rows_showing(table: Table, label: str, names: Sequence[str]) -> np.ndarray:
+    return (encode(table, names, [label]) == 0).any(axis=1)
 
 
 def _unify_accents(table: Table, names: list[str]) -> None:
@@ -116,9 +139,9 @@ def _clear(table: Table, names: Iterable[str], words: list[str]) -> None:
             table.columns[name] = table[name].mask(table[name].isin(words), "")
 
 
-def _undo_float_columns(table: Table) -> None:
+def _undo_float_columns(table: Table, names: Sequence[str]) -> None:
     """pandas writes 3 as 3.0 in a column with gaps, and as 3 in a column without."""
-    found = {n: distinct_labels([table[n]]) for n in (*SHOWN, *ANSWERS) if n in table.columns}
+    found = {n: distinct_labels([table[n]]) for n in names if n in table.columns}
     floats = [n for n, seen in found.items() if seen and all(map(_WHOLE_FLOAT.fullmatch, seen))]
     others = {label for name in found.keys() - floats for label in found[name]}
     # Among labels such as 0.5 and 1.0, the ".0" is part of the name.
@@ -185,7 +208,7 @@ def refuse_float_twins(tables: Sequence[Table], stimuli: Sequence[str]) -> None:
     for label in stimuli:
         if (whole := _WHOLE_FLOAT.fullmatch(label)) and whole[1] in known:
             for table in tables:
-                if (rows := _rows_showing(table, label)).any():
+                if (rows := _rows_showing(table, label, (*SHOWN, "item"))).any():
                     raise InputError(
                         f"{table.where(int(rows.argmax()))}: {quote_some([whole[1], label])} "
                         "would be two stimuli. Spell them alike, or name them more distinctly."

@@ -9,13 +9,21 @@ MAX_FILE_BYTES = 2_000_000_000
 MAX_DIMENSIONS = 64
 
 
+class PastLimit(InputError):
+    """Input that is too large, whatever it holds."""
+
+
 def check_limit(count: int, limit: int, unit: str, source: str, remedy: str) -> None:
     if count > limit:
-        raise InputError(f"{source} has {count:,} {unit}; the limit is {limit:,}. {remedy}")
+        raise PastLimit(f"{source} has {count:,} {unit}; the limit is {limit:,}. {remedy}")
 
 
 def check_trial_count(count: int, source: str) -> None:
     check_limit(count, MAX_TRIALS, "rows", source, "Use a part of the study.")
+
+
+def check_cell_count(count: int, source: str) -> None:
+    check_limit(count, MAX_TRIALS, "cells", source, "Use a part of the study.")
 
 
 def check_stimulus_count(count: int, source: str) -> None:

@@ -34,3 +34,8 @@ def shown_name(label: str) -> str:
     if len(content.files) > 1:
         return label
     return content.files[0] if content.files else " ".join(content.text.split()) or label
+
+
+def shown_files(markup: str) -> list[str]:
+    """The pictures, sounds or films that markup shows, in its order."""
+    return _Content(markup).files

@@ -18,6 +18,8 @@ from bayessim.wording import quote_some
 
 _SIGNATURES = {
     b"\x89HDF": "hdf5",
+    b"MATLAB 5": "mat",
+    b"MATLAB 7": "mat",
     b"PAR1": "parquet",
     b"PK\3\4": "zip",
     b"\xd0\xcf\x11\xe0": "xls",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayessim.errors import InputError
-from bayessim.trials import headers, labels, limits
+from bayessim.trials import labels, limits
 from bayessim.trials.cells import map_distinct, truth_value
 from bayessim.trials.columns import ANSWERS, CHOICES, ITEMS, REFERENCES, TRIAL_COLUMNS
 from bayessim.trials.common_columns import check_groups, people_in, read_times
@@ -19,7 +19,6 @@ class RowParser:
     """Reads all rows at once. Unusable ones are marked in the table and left out of the results."""
 
     def __init__(self, table: Table, answered: bool) -> None:
-        headers.check_columns(table, answered)
         self.table = table
         labels.mend_labels(table)
         self.stimuli = labels.stimuli_of(table)

@@ -30,7 +30,9 @@ def name_participants(tables: Sequence[Table], files: Files) -> None:
         if "participant" in table.columns:
             continue
         if table.run is not None:
-            names = [f"{stems.get(i, table.source)} run {k + 1}" for k in range(table.run[-1] + 1)]
+            names = [
+                f"{stems.get(i, table.source)} run {k + 1}" for k in range(table.run.max() + 1)
+            ]
             table.columns["participant"] = decode(table.run, names)
         elif i in files and len(tables) > 1:
             table.columns["participant"] = decode(np.zeros(len(table), dtype=int), [stems[i]])

@@ -6,16 +6,27 @@ from typing import Any
 import numpy as np
 
 from bayessim.errors import InputError
-from bayessim.trials import labels
+from bayessim.trials import headers, labels
 from bayessim.trials.answered import Displays, Trials, trials_in
-from bayessim.trials.columns import ANSWERS
+from bayessim.trials.columns import ANSWERS, TRIALS
 from bayessim.trials.files import TableSource, unlabelled_columns
 from bayessim.trials.formats import FORMATS, convert_export
 from bayessim.trials.formats.indices import LAYOUTS, read_indices
-from bayessim.trials.keys import checked_keys
+from bayessim.trials.keys import Keys, checked_keys
+from bayessim.trials.kinds import other_kind
+from bayessim.trials.limits import PastLimit
 from bayessim.trials.parse import RowParser
 from bayessim.trials.participants import check_copies, name_participants
-from bayessim.trials.sources import assemble, files_among, listed, open_source, report_bad_rows
+from bayessim.trials.sources import (
+    assemble,
+    files_among,
+    is_array,
+    kind_of,
+    listed,
+    open_source,
+    report_bad_rows,
+)
+from bayessim.trials.table import Table
 from bayessim.wording import quote_some
 
 
@@ -54,23 +65,28 @@ def read_trials(
         raise InputError(
             f"Unknown format {format!r}. Use one of {quote_some(FORMATS, len(FORMATS))}."
         )
-    meanings, sources = checked_keys(keys), _listed(source, format)
+    meanings, sources = checked_keys(keys), listed(source)
     if format in LAYOUTS and (columns or keys):
         raise InputError(f"The format {format!r} fixes the columns. Leave columns and keys out.")
-    tables = [
-        read_indices(one, format) if format in LAYOUTS else open_source(one, columns, sheet)
-        for one in sources
-    ]
-    files = files_among(sources)
-    for i, table in enumerate(tables):
-        if len(tables) > 1 and i not in files:
-            table.source += f" {i + 1}"
-        convert_export(table, format, meanings)
-        if keys and not table.columns.keys() & ANSWERS:
-            raise InputError(
-                f"{table.source} has no column of answers for the keys to explain. Name it too, "
-                "as in columns={'your name': 'choice1'} (--column)."
-            )
+    files, tables = files_among(sources), []
+    for i, one in enumerate(sources):
+        try:
+            if format in LAYOUTS:
+                table = read_indices(one, format)
+            elif is_array(one):
+                raise unlabelled_columns("The array")
+            else:
+                table = open_source(one, TRIALS, columns, sheet)
+            if len(sources) > 1 and i not in files:
+                table.source += f" {i + 1}"
+            _convert(table, format, meanings)
+        except PastLimit:
+            raise
+        except InputError:
+            if not is_array(one) and (kind := kind_of(one, columns, sheet)) != "trials":
+                raise other_kind(str(files.get(i, "The DataFrame")), kind) from None
+            raise
+        tables.append(table)
     check_copies(tables, files)
     name_participants(tables, files)
     return assemble(tables, [trials_in(table, selected_first) for table in tables], skip_bad_rows)
@@ -85,16 +101,19 @@ def read_displays(
     """Read and check a table of displays, one for each row. Any answers in it are ignored."""
     if isinstance(source, Displays):
         return source
-    table = open_source(source, columns, sheet)
+    table = open_source(source, TRIALS, columns, sheet)
+    headers.check_columns(table, answered=False)
     displays = Displays(**RowParser(table, answered=False).fields())
     report_bad_rows([table])
     labels.refuse_float_twins([table], displays.stimuli)
     return displays
 
 
-def _listed(source: Any, format: str | None) -> list[Any]:
-    if isinstance(source, np.ndarray) and source.dtype.kind in "iuf":
-        if format not in LAYOUTS:
-            raise unlabelled_columns("The array")
-        return [source]
-    return listed(source)
+def _convert(table: Table, format: str | None, keys: Keys) -> None:
+    convert_export(table, format, keys)
+    if keys and not table.columns.keys() & ANSWERS:
+        raise InputError(
+            f"{table.source} has no column of answers for the keys to explain. Name it too, "
+            "as in columns={'your name': 'choice1'} (--column)."
+        )
+    headers.check_columns(table, answered=True)

@@ -45,21 +45,14 @@ def to_dataset(trials: Screens, catch: pd.DataFrame, counts: Mapping[str, int]) 
         "trial_type": (("trial", "type_field"), types[trials.type_index]),
     }
     variables |= {name: ("trial", getattr(trials, name)) for name in _PER_TRIAL}
-    variables |= {name: _strings(name, getattr(trials, name)) for name in _LABELS}
-    variables |= _frame_variables(trials._carried, "carried", "trial")
-    variables |= _frame_variables(catch, "catch", "catch_trial")
+    variables |= {name: strings(name, getattr(trials, name)) for name in _LABELS}
+    variables |= frame_variables(trials._carried, "carried", "trial")
+    variables |= frame_variables(catch, "catch", "catch_trial")
     return xr.Dataset(variables, attrs={"trials_format": FORMAT_VERSION, **counts})
 
 
 def fields_from_dataset(dataset: xr.Dataset) -> dict[str, Any]:
-    version = dataset.attrs.get("trials_format")
-    if version is None:
-        raise InputError("This dataset does not hold trials; make it with Trials.to_dataset().")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"These trials are stored in format {version}, and this bayessim reads up to "
-            f"{FORMAT_VERSION}. Upgrade bayessim."
-        )
+    check_version(dataset, "trials", FORMAT_VERSION)
     try:
         types, type_index = distinct_types(dataset["trial_type"].to_numpy())
         return {
@@ -69,25 +62,36 @@ def fields_from_dataset(dataset: xr.Dataset) -> dict[str, Any]:
             **{name: int(dataset.attrs[name]) for name in COUNTS},
             "types": types,
             "type_index": type_index,
-            "_carried": _frame(dataset, "carried"),
-            "_catch": _frame(dataset, "catch"),
+            "_carried": stored_frame(dataset, "carried"),
+            "_catch": stored_frame(dataset, "catch"),
         }
     except KeyError as error:
         raise InputError(f"The stored trials are incomplete: {error}. Save them again.") from None
 
 
-def _strings(name: str, labels: Sequence[str]) -> tuple[str, np.ndarray]:
+def check_version(dataset: xr.Dataset, kind: str, newest: int) -> None:
+    version = dataset.attrs.get(f"{kind}_format")
+    if version is None:
+        raise InputError(f"This dataset does not hold {kind}; make it with their to_dataset().")
+    if version > newest:
+        raise InputError(
+            f"These {kind} are stored in format {version}, and this bayessim reads up to "
+            f"{newest}. Upgrade bayessim."
+        )
+
+
+def strings(name: str, labels: Sequence[str]) -> tuple[str, np.ndarray]:
     # An empty object array would leave netCDF to guess a type.
     return f"{name}_code", np.array(labels, dtype=object if labels else str)
 
 
-def _frame_variables(frame: pd.DataFrame, prefix: str, dimension: str) -> dict[str, Any]:
+def frame_variables(frame: pd.DataFrame, prefix: str, dimension: str) -> dict[str, Any]:
     variables: dict[str, Any] = {}
     for position, (header, column) in enumerate(frame.items()):
         name = f"{prefix}_{position}"
         if column.dtype == TEXT:
             codes, distinct = pd.factorize(column)
-            variables[f"{name}_text"] = _strings(name, distinct.tolist())
+            variables[f"{name}_text"] = strings(name, distinct.tolist())
             values = codes.astype(np.int32)
         else:
             values = column.to_numpy(copy=True)
@@ -95,7 +99,7 @@ def _frame_variables(frame: pd.DataFrame, prefix: str, dimension: str) -> dict[s
     return variables
 
 
-def _frame(dataset: xr.Dataset, prefix: str) -> pd.DataFrame:
+def stored_frame(dataset: xr.Dataset, prefix: str) -> pd.DataFrame:
     columns = {}
     for name in takewhile(dataset.__contains__, (f"{prefix}_{i}" for i in count())):
         values = dataset[name].to_numpy()

@@ -1,18 +1,22 @@
 """The steps that every reader takes: from sources to tables, and from their parts to one whole."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError, warn
 from bayessim.trials import headers, labels
-from bayessim.trials.columns import HEADER_KEYS, header_key
-from bayessim.trials.files import TableSource, open_table
+from bayessim.trials.columns import JUDGMENTS, Vocabulary, header_key
+from bayessim.trials.files import TableSource, array_table, open_table
 from bayessim.trials.formats.jspsych import spread_timeline_variables
 from bayessim.trials.formats.psiz import read_psiz
+from bayessim.trials.kinds import kinds_in
+from bayessim.trials.matrices import UnclearMatrix
 from bayessim.trials.observations import Labels, Observations
 from bayessim.trials.opening import file_kind
 from bayessim.trials.participants import Files
@@ -21,7 +25,7 @@ from bayessim.wording import counted
 
 
 def listed(source: Any) -> list[Any]:
-    if isinstance(source, str | os.PathLike | pd.DataFrame):
+    if isinstance(source, str | os.PathLike | pd.DataFrame) or is_array(source):
         return [source]
     if not isinstance(source, Iterable) or isinstance(source, Mapping) or hasattr(source, "read"):
         raise InputError(f"Expected a path or a DataFrame, not {type(source).__name__}.")
@@ -36,26 +40,53 @@ def listed(source: Any) -> list[Any]:
     return sources
 
 
+def is_array(source: Any) -> bool:
+    return isinstance(source, np.ndarray) and source.dtype.kind in "iuf"
+
+
 def files_among(sources: Sequence[Any]) -> Files:
     return {i: Path(one) for i, one in enumerate(sources) if isinstance(one, str | os.PathLike)}
 
 
-def open_source(source: TableSource, mapping: Mapping[str, str] | None, sheet: str | None) -> Table:
+def open_source(
+    source: TableSource | np.ndarray,
+    vocabulary: Vocabulary,
+    mapping: Mapping[str, str] | None,
+    sheet: str | None,
+) -> Table:
     """A table whose columns have their standard names."""
     if not isinstance(mapping, Mapping | None):
         raise InputError(f"columns must be a dict such as {{'target': 'query'}}, not {mapping!r}.")
-    if not isinstance(source, pd.DataFrame) and file_kind(source) == "hdf5":
+    matrices = vocabulary is JUDGMENTS
+    if isinstance(source, np.ndarray) and matrices:
+        table = array_table(source, "The array")
+    elif isinstance(source, str | os.PathLike) and file_kind(source) == "hdf5":
         table = read_psiz(Path(source).expanduser())
     else:
         own = {header_key(str(name)) for pair in (mapping or {}).items() for name in pair}
-        table = open_table(source, HEADER_KEYS | own, sheet)
+        table = open_table(source, vocabulary.known | own, sheet, matrices)
     spread_timeline_variables(table)
     if mapping:
-        headers.apply_mapping(table, mapping)
-    headers.standardise(table)
+        headers.apply_mapping(table, mapping, vocabulary)
+    if not matrices:  # in a wide table, such numbers may be the stimuli
+        headers.drop_row_numbers(table)
+    headers.standardise(table, vocabulary)
     if not len(table):
         raise InputError(f"{table.source} is empty. It needs a header and a row for each trial.")
     return table
+
+
+def kind_of(source: Any, mapping: Mapping[str, str] | None, sheet: str | None) -> str:
+    """What a source holds. One that shows no other kind is left to the reader of trials."""
+    if isinstance(source, str | os.PathLike) and not Path(source).expanduser().is_file():
+        return "trials"  # a pipe can be read only once
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return next(iter(kinds_in(open_source(source, JUDGMENTS, mapping, sheet))), "trials")
+    except UnclearMatrix:
+        return "matrix"
+    except InputError:
+        return "trials"
 
 
 def assemble[T: Observations](

@@ -1,12 +1,13 @@
 """A table of text cells that remembers where each row came from, and what is wrong with it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError, warn
+from bayessim.trials import limits
 from bayessim.trials.cells import (
     as_text,
     decimal_mark,
@@ -38,6 +39,7 @@ class Table:
     own_names: dict[str, str] = field(default_factory=dict)
     records: pd.DataFrame | None = None  # JSON's own values by place, which tell "1" from 1
     run: np.ndarray | None = None  # each row's run of the experiment, if the file holds several
+    from_matrix: bool = False  # then a row is one cell of it
     bad: np.ndarray = field(init=False)
     _reasons: dict[int, str] = field(init=False, default_factory=dict)
 
@@ -77,6 +79,21 @@ class Table:
         self._reasons = {int(position[row]): text for row, text in self._reasons.items()}
         self.columns = {k: v[mask].reset_index(drop=True) for k, v in self.columns.items()}
         self.places, self.bad = self.places[mask], self.bad[mask]
+
+    def spread(self, rows: np.ndarray, new: Mapping[str, pd.Series]) -> None:
+        """Repeat each row as often as it stands in `rows`, beside new columns of that length.
+
+        A rejected row stays once, to be reported.
+        """
+        limits.check_trial_count(len(rows), f"{self.source}, as a long table,")
+        bad, fresh = np.flatnonzero(self.bad), ~self.bad[rows]
+        origin = np.concatenate([bad, rows[fresh]])
+        self._reasons = {int(bad.searchsorted(row)): text for row, text in self._reasons.items()}
+        self.columns = {k: v.take(origin).reset_index(drop=True) for k, v in self.columns.items()}
+        for name, column in new.items():
+            self.columns[name] = pd.concat([self[""][: len(bad)], column[fresh]], ignore_index=True)
+        self.places, self.bad = self.places[origin], self.bad[origin]
+        self.run = None if self.run is None else self.run[origin]
 
     def reject(self, mask: np.ndarray, reason: str | Callable[[int], str]) -> None:
         """Mark rows as unusable. A row keeps the first reason that it is given."""

@@ -6,14 +6,13 @@ import pandas as pd
 from bayessim.errors import InputError, warn
 from bayessim.trials import labels
 from bayessim.trials.cells import as_text, cell_text, decode, is_missing, map_distinct, number
-from bayessim.trials.columns import ANSWERS, REFERENCES, SHOWN, header_key
+from bayessim.trials.columns import ANSWERS, PARTICIPANT_NAMES, REFERENCES, SHOWN, header_key
 from bayessim.trials.formats.jspsych_responses import RESPONSE, from_json, read_responses
 from bayessim.trials.keys import Keys
 from bayessim.trials.markup import shown_name
 from bayessim.trials.table import Table
 from bayessim.wording import quote
 
-_PARTICIPANT = ("participant_id", "subject", "subject_id", "worker_id", "prolific_pid")
 _WIDTH = len(REFERENCES)
 
 
@@ -54,7 +53,7 @@ def convert(table: Table, keys: Keys) -> None:
         )
     _name_participants(table)
     if table.columns.keys() & {"ref1", "item1"}:
-        _set_instructions_aside(table, _names_stimuli(table))
+        set_instructions_aside(table, _names_stimuli(table))
     elif table.find("choices") and table.find("stimulus", "query"):
         _spread_choices(table)
     else:
@@ -65,19 +64,23 @@ def convert(table: Table, keys: Keys) -> None:
         )
     _unwrap_markup(table)
     read_responses(table, keys)
-    table.run = _runs(table)
-    if "rt_ms" not in table.columns and table.find("rt"):
-        table.columns["rt_ms"] = table.pop("rt")
-        table.own_names["rt_ms"] = "rt"
+    read_runs_and_times(table)
     if "catch" not in table.columns:
         codes = labels.encode(table, ("query", *REFERENCES), labels.stimuli_of(table))
         repeated = ((codes[:, 1:] == codes[:, :1]) & (codes[:, :1] >= 0)).any(axis=1)
         table.columns["catch"] = as_text(pd.Series(repeated))
 
 
+def read_runs_and_times(table: Table) -> None:
+    table.run = _runs(table)
+    if "rt_ms" not in table.columns and table.find("rt"):
+        table.columns["rt_ms"] = table.pop("rt")
+        table.own_names["rt_ms"] = "rt"
+
+
 def _name_participants(table: Table) -> None:
-    if "participant" not in table.columns and table.find(*_PARTICIPANT):
-        table.columns["participant"] = table.pop(*_PARTICIPANT)
+    if "participant" not in table.columns and table.find(*PARTICIPANT_NAMES):
+        table.columns["participant"] = table.pop(*PARTICIPANT_NAMES)
 
 
 def _names_stimuli(table: Table) -> np.ndarray:
@@ -90,7 +93,7 @@ def _names_stimuli(table: Table) -> np.ndarray:
     return named
 
 
-def _set_instructions_aside(table: Table, is_trial: np.ndarray) -> None:
+def set_instructions_aside(table: Table, is_trial: np.ndarray) -> None:
     before = len(table)
     table.keep(is_trial)
     table.n_instruction_rows += before - len(table)
@@ -110,7 +113,7 @@ def _spread_choices(table: Table) -> None:
 
     table.columns["query"] = table.pop("query", "stimulus")
     offered = table[table.find("choices") or ""]
-    _set_instructions_aside(table, map_distinct(offered, offers_options, bool))
+    set_instructions_aside(table, map_distinct(offered, offers_options, bool))
     cells = table.pop("choices")
     codes, distinct = pd.factorize(cells)
     if len(distinct) == 1 and table["query"].nunique() > 2:

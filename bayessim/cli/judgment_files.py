@@ -1,0 +1,54 @@
+"""The files and options of a command that takes every kind of judgment."""
+
+import argparse
+
+from bayessim.cli import options
+from bayessim.judgments import read_any
+from bayessim.judgments.rating_scale import MOST_LEVELS
+from bayessim.trials.columns import DIRECTIONS
+from bayessim.trials.kinds import KINDS
+from bayessim.trials.observations import Observations
+
+
+def add_judgment_files(parser: argparse.ArgumentParser, also: str = "") -> None:
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="trials, ratings, arrangements, sorts or a matrix: CSV, TSV, Excel or Parquet, or an "
+        f"export of PsiZ, Salmon, NEXT, jsPsych or Meadows{also}",
+    )
+    options.add_reading_options(parser)
+    add = parser.add_argument_group("reading other judgments").add_argument
+    add("--kind", choices=KINDS, help="what all the files hold (default: the columns decide)")
+    add("--direction", choices=DIRECTIONS, help="what the values are, where no column says")
+    add("--levels", type=_levels, metavar="1:7", help="of a Likert scale; or a list: low,mid,high")
+    add("--slider", type=_ends, metavar="0:100", help="the ends of a slider")
+
+
+def judgments_from(args: argparse.Namespace) -> list[Observations]:
+    """One object for each kind among the files."""
+    own = {name: getattr(args, name) for name in ("kind", "direction", "levels", "slider")}
+    return read_any(args.files, **options.reading_settings(args, args.files), **own)
+
+
+def _ends(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(":"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not two numbers, as in 0:100") from None
+    return low, high
+
+
+def _levels(text: str) -> list[float] | list[str]:
+    if "," not in text:
+        low, high = _ends(text)
+        if not (0 < high - low < MOST_LEVELS and (high - low).is_integer()):
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not 2 to {MOST_LEVELS} levels, as 1:7 is"
+            )
+        return [low + step for step in range(int(high - low) + 1)]
+    try:
+        return [float(level) for level in text.split(",")]
+    except ValueError:
+        return text.split(",")

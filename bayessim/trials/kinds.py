@@ -1,0 +1,70 @@
+"""Telling which kind of judgment a table holds, so that a reader can name the right one."""
+
+from collections.abc import Collection
+
+from bayessim.trials.columns import VALUES, header_key
+from bayessim.trials.formats import nextml, salmon
+from bayessim.trials.pair_headers import pair_headers
+from bayessim.trials.raw_rows import UNNAMED_FIRST
+from bayessim.trials.table import Table, UnclearTrials
+
+KINDS = {
+    "trials": "choices among stimuli",
+    "ratings": "ratings of pairs",
+    "arrangements": "arrangements of stimuli",
+    "sorts": "sorts into piles",
+    "matrix": "a matrix of similarities or dissimilarities",
+}
+RATING_PLUGINS = "slider|likert"
+
+
+class OtherKind(UnclearTrials):
+    """A file of judgments that another reader takes."""
+
+
+def kinds_in(table: Table) -> list[str]:
+    """The kinds that a table's columns suggest, likeliest first. An experiment may hold several."""
+    if table.from_matrix or table.find("mean_similarity", "mean_dissimilarity"):
+        return ["matrix"]
+    plugins = table[table.find("trial_type") or ""]
+    rated = bool(plugins.str.contains(RATING_PLUGINS).any())
+    paired = table.find("item1") and table.find("item2") and not table.find("item3", "odd")
+    item = table.find("item", "stimulus")
+    signs = {
+        "trials": table.find("ref1", "reference1", "item3", "odd")
+        or salmon.recognise(table)
+        or nextml.recognise(table)
+        or (table.find("stimulus") and table.find("choices") and not paired),
+        "arrangements": table.find("final_locations")
+        or (item and table.find("x") and table.find("y")),
+        "ratings": rated or (paired and _is_answered(table)) or pair_headers(table.columns),
+        "sorts": item and table.find("pile"),
+    }
+    found = [kind for kind, sign in signs.items() if sign]
+    return found or (["sorts"] if _has_sorter_columns(table) else [])
+
+
+def refuse_other_kinds(table: Table, accepted: Collection[str]) -> None:
+    found = kinds_in(table)
+    if found and not set(found) & set(accepted):
+        raise other_kind(table.source, found[0])
+
+
+def other_kind(source: str, kind: str) -> OtherKind:
+    return OtherKind(f"{source} holds {KINDS[kind]}. Read it with bs.read_{kind}().")
+
+
+def _is_answered(table: Table) -> bool:
+    header = table.find(*VALUES)
+    return len(table.columns) > 2 if header is None else bool(table.filled(header).any())
+
+
+def _has_sorter_columns(table: Table) -> bool:
+    """A table that describes stimuli looks alike, but calls its first column "stimulus"."""
+    others = [c for name, c in table.columns.items() if name not in ("item", UNNAMED_FIRST)]
+    return (
+        "item" in map(header_key, table.columns)
+        and table["item"].is_unique
+        and len(others) > 1
+        and sum(not column.is_unique for column in others) > len(others) / 2
+    )

@@ -1,0 +1,1 @@
+from tests.trials.conftest import _no_unexpected_warnings, write  # noqa: F401
