@@ -10,8 +10,8 @@ from bayessim.cli.console import tell
 from bayessim.cli.destinations import load_fits, output_file
 from bayessim.design import assign_trials, design_trials, expected_correlation, write_batch
 from bayessim.design.batch_files import FORMATS, checked_format
-from bayessim.design.belief import AIMS
 from bayessim.design.designer import STRATEGIES
+from bayessim.design.normal_approximation import AIMS
 from bayessim.errors import InputError
 from bayessim.model.fit import Fit
 from bayessim.trials import read_table

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,14 +12,15 @@ from bayessim.design import request
 from bayessim.design.designer import with_shuffled_positions
 from bayessim.errors import InputError
 from bayessim.trials import MAX_TRIALS, Displays, read_displays
+from bayessim.trials.files import TableSource
 from bayessim.trials.limits import check_trial_count
 from bayessim.wording import counted, quote_some
 
-People = int | Iterable[Any]
+People = int | Iterable[object]
 
 
 def assign_trials(
-    displays: Any,
+    displays: TableSource | Displays,
     participants: People | Mapping[str, People],
     *,
     shared: int = 0,
@@ -85,7 +85,9 @@ def assign_trials(
     return table.assign(**added)
 
 
-def _people(given: Any, displays: Displays, rows: np.ndarray) -> dict[str, str]:
+def _people(
+    given: People | Mapping[str, People], displays: Displays, rows: np.ndarray
+) -> dict[str, str]:
     """Each participant's group, or ""."""
     if isinstance(given, Mapping):
         by_group = dict(
@@ -119,7 +121,7 @@ def _people(given: Any, displays: Displays, rows: np.ndarray) -> dict[str, str]:
     return dict(zip(request.label_list("participants", labels), groups, strict=True))
 
 
-def _in_proportion(count: Any, sizes: np.ndarray) -> list[int]:
+def _in_proportion(count: int, sizes: np.ndarray) -> list[int]:
     """Participants for each group, so that the longest sitting is as short as can be."""
     most = max(len(sizes), sizes.sum())
     name = f"participants, for {counted(len(sizes), 'group')} and {counted(sizes.sum(), 'trial')},"

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,12 @@ import pandas as pd
 from bayessim.arguments import usable_seed, whole_number
 from bayessim.design import request
 from bayessim.design.balanced import fill_balanced
-from bayessim.design.belief import AIMS, BELIEF_DRAWS, Belief
 from bayessim.design.draws import predictor_of, with_new_stimuli
 from bayessim.design.heuristic import HEURISTIC_DRAWS, fill_heuristic
-from bayessim.design.ledger import Ledger
-from bayessim.design.pairs import Pairs, QuickPairs
-from bayessim.design.search import Search
+from bayessim.design.normal_approximation import AIMS, APPROXIMATION_DRAWS, NormalApproximation
+from bayessim.design.pairs import Float32Similarities, PairSimilarities
+from bayessim.design.partial_batch import PartialBatch
+from bayessim.design.search import GreedySearch
 from bayessim.errors import InputError
 from bayessim.model.estimate import Estimate
 from bayessim.similarity.lookup import positions
@@ -29,7 +28,7 @@ MAX_DESIGNED = 1_000_000
 
 
 def design_trials(
-    fit: Any,
+    fit: Estimate | Iterable[object],
     n_trials: int | Mapping[str, int],
     *,
     n_references: int = 8,
@@ -40,7 +39,7 @@ def design_trials(
     aim: str = "similarity",
     group: str | None = None,
     costs: Mapping[str, float] | None = None,
-    new_stimuli: Iterable[Any] = (),
+    new_stimuli: Iterable[object] = (),
     max_appearances: int | None = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
@@ -64,17 +63,17 @@ def design_trials(
     request.one_of("strategy", strategy, STRATEGIES)
     request.one_of("aim", aim, AIMS)
     rng = np.random.default_rng(usable_seed(seed))
-    has_fit = isinstance(fit, Estimate)
-    known = fit.stimuli if has_fit else _listed_stimuli(fit)
+    estimate = fit if isinstance(fit, Estimate) else None
+    known = estimate.stimuli if estimate else _listed_stimuli(fit)
     added = sorted(set(request.label_list("new_stimuli", new_stimuli)) - set(known))
     stimuli = (*known, *added)
     check_stimulus_count(len(stimuli), "The design")
-    if added or not has_fit:
+    if added or not estimate:
         check_spelling(sorted(stimuli), "stimuli")
     kind = request.trial_type(n_references, n_select, ranked, odd_one_out, len(stimuli))
 
-    searching = has_fit and strategy == "search"
-    groups, total, quotas = _shares(n_trials, group, fit.groups if has_fit else None)
+    searching = estimate is not None and strategy == "search"
+    groups, total, quotas = _shares(n_trials, group, estimate.groups if estimate else None)
     if costs is not None and not (searching and quotas is None and len(groups) > 1):
         raise InputError(
             "costs guide the search in sharing trials among the groups of a fit. Here there is no "
@@ -82,26 +81,26 @@ def design_trials(
         )
     prices = request.by_group("costs", 1 if costs is None else costs, groups, groups)
     if quotas is None:
-        free = searching and (fit.predictor.groups_differ or np.ptp(prices) > 0)
+        free = searching and estimate and (estimate.predictor.groups_differ or np.ptp(prices) > 0)
         quotas = np.full(len(prices), total) if free else request.even_split(total, len(prices))
     if max_appearances is not None:
         max_appearances = whole_number("max_appearances", max_appearances, 1)
-    ledger = Ledger(len(stimuli), request.width_of(kind), total, max_appearances, quotas)
+    batch = PartialBatch(len(stimuli), request.width_of(kind), total, max_appearances, quotas)
 
-    if not has_fit or strategy == "random":
-        fill_balanced(ledger, rng)
+    if not estimate or strategy == "random":
+        fill_balanced(batch, rng)
     else:
-        predictor = predictor_of(fit, BELIEF_DRAWS if searching else HEURISTIC_DRAWS)
+        predictor = predictor_of(estimate, APPROXIMATION_DRAWS if searching else HEURISTIC_DRAWS)
         predictor = with_new_stimuli(predictor, added, rng)
         if searching:
-            belief = Belief(QuickPairs(predictor, groups), aim, rng)
-            Search(belief, kind, ledger, prices, rng).fill()
+            normal = NormalApproximation(Float32Similarities(predictor, groups), aim, rng)
+            GreedySearch(normal, kind, batch, prices, rng).fill()
         else:
-            fill_heuristic(ledger, Pairs(predictor, groups), kind, rng)
-    return _table(ledger, kind, stimuli, groups, rng)
+            fill_heuristic(batch, PairSimilarities(predictor, groups), kind, rng)
+    return _table(batch, kind, stimuli, groups, rng)
 
 
-def _listed_stimuli(given: Any) -> tuple[str, ...]:
+def _listed_stimuli(given: object) -> tuple[str, ...]:
     if isinstance(given, str | os.PathLike | pd.DataFrame | Displays):
         raise InputError(
             f"design_trials needs a fit or a list of stimuli, not a {type(given).__name__}. Open a "
@@ -131,15 +130,15 @@ def _shares(
 
 
 def _table(
-    ledger: Ledger,
+    batch: PartialBatch,
     kind: TrialType,
     stimuli: tuple[str, ...],
     groups: tuple[str, ...],
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    group, chosen = (np.array(x) for x in zip(*ledger.entries, strict=True))
+    group, chosen = (np.array(x) for x in zip(*batch.entries, strict=True))
     shown = np.full((len(chosen), MAX_REFERENCES + 1), -1)
-    shown[:, : ledger.width] = chosen
+    shown[:, : batch.width] = chosen
     nobody = np.full(len(shown), -1)
     displays = Displays(
         stimuli=stimuli,

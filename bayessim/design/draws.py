@@ -1,7 +1,6 @@
 """The posterior draws that a design rests on."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -13,7 +12,7 @@ from bayessim.model.predictor import Predictor
 LEAST_DRAWS = 20
 
 
-def predictor_of(fit: Any, most_draws: int) -> Predictor:
+def predictor_of(fit: Estimate, most_draws: int) -> Predictor:
     """The fit's predictor, thinned, if it has the uncertainty that a design needs."""
     if not isinstance(fit, Estimate):
         raise InputError(

@@ -49,9 +49,9 @@ def gains_with_each(
 ) -> np.ndarray:
     """(display, candidate): the gain of a display whose last option is each candidate in turn.
 
-    The gain is the product of `fisher_information` with a worth W. It is a sum over pairs of
-    options of their *contrast*, W[b, b] + W[c, c] - 2 W[b, c], times p[b] p[c]. So the pairs of
-    the kept options are summed once for all candidates.
+    The gain is the product of `fisher_information` with the criterion's gradient W. It is a sum
+    over pairs of options of their *contrast*, W[b, b] + W[c, c] - 2 W[b, c], times p[b] p[c].
+    So the pairs of the kept options are summed once for all candidates.
 
     Args:
         kept, added: Similarities, as (display, draw, option) and (display, draw, candidate).

@@ -3,16 +3,17 @@
 import itertools
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from bayessim.chunks import slices
 from bayessim.design.draws import predictor_of
+from bayessim.model.estimate import Estimate
 from bayessim.similarity.lookup import positions
 from bayessim.similarity.selection import log_probability, outcomes, sample_orders, with_lapse
-from bayessim.trials import TrialType, read_displays
+from bayessim.trials import Displays, TrialType, read_displays
+from bayessim.trials.files import TableSource
 
 MOST_DRAWS = 500
 MOST_OUTCOMES = 2000
@@ -22,7 +23,9 @@ LEAST_LOG_RATIO = -600  # below this, ratios of similarities can leave the range
 TINY = 1e-300
 
 
-def information_gain(fit: Any, displays: Any, group: str | None = None) -> np.ndarray:
+def information_gain(
+    fit: Estimate, displays: TableSource | Displays, group: str | None = None
+) -> np.ndarray:
     """How much each display's answer is expected to tell about the fit's parameters, in nats.
 
     It is exact over a trial's outcomes up to 2,000 of them, and past that an unbiased estimate

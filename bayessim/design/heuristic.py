@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 from bayessim.design.gain import gain_of_pairs
-from bayessim.design.ledger import Ledger
-from bayessim.design.pairs import Pairs, option_pairs
+from bayessim.design.pairs import PairSimilarities, option_pairs
+from bayessim.design.partial_batch import PartialBatch
 from bayessim.embedding.alignment import align_by_rotation
 from bayessim.errors import InputError
 from bayessim.trials import TrialType
@@ -17,30 +17,32 @@ QUERIES_A_ROUND = 40
 CANDIDATES = 12
 
 
-def fill_heuristic(ledger: Ledger, pairs: Pairs, kind: TrialType, rng: np.random.Generator) -> None:
+def fill_heuristic(
+    batch: PartialBatch, pairs: PairSimilarities, kind: TrialType, rng: np.random.Generator
+) -> None:
     """Draw a query by uncertainty and candidates by similarity; keep the set that gains most."""
     if kind.ranked and kind.n_select > 2:  # 495 sets with thousands of outcomes would take minutes
         kind = TrialType(kind.n_references, 2, True)
     priority = query_priority(pairs)
     unasked = np.ones(pairs.n_stimuli, dtype=bool)
-    while ledger.trials_left:
-        allowed = ledger.room > 0
+    while batch.trials_left:
+        allowed = batch.appearances_left > 0
         if (~unasked).sum() == QUERIES_A_ROUND or not (unasked & allowed).any():
             unasked[:] = True
-        group = ledger.next_group()
+        group = batch.next_group()
         [query] = _drawn(np.log(priority), unasked & allowed, 1, rng)
         unasked[query] = allowed[query] = False
         others = _drawn(pairs.nearness(group, query), allowed, CANDIDATES, rng)
-        sets = np.array(list(itertools.combinations(others, ledger.width - 1)))
+        sets = np.array(list(itertools.combinations(others, batch.width - 1)))
         displays = np.column_stack([np.full(len(sets), query), sets])
         first, second = option_pairs(displays, kind)
         distinct, index = np.unique(first.T * pairs.n_stimuli + second.T, return_inverse=True)
         log_s = pairs.log_similarity(group, *np.divmod(distinct, pairs.n_stimuli))
         best = displays[gain_of_pairs(log_s, index.reshape(first.T.shape), kind).argmax()]
-        ledger.enter(group, ledger.mended(best, rng))
+        batch.add(group, batch.within_cap(best, rng))
 
 
-def query_priority(pairs: Pairs) -> np.ndarray:
+def query_priority(pairs: PairSimilarities) -> np.ndarray:
     """1 / the sum of KL(stimulus, neighbour) over its nearest, each cloud taken as a Gaussian."""
     if "z" not in pairs.predictor.posterior:
         raise InputError(
@@ -67,6 +69,9 @@ def query_priority(pairs: Pairs) -> np.ndarray:
 def _drawn(
     log_weight: np.ndarray, allowed: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Up to `count` of the allowed, without replacement and in proportion to their weights."""
+    """Up to `count` of the allowed, without replacement and in proportion to their weights.
+
+    This is the Gumbel top-k trick.
+    """
     choices = np.flatnonzero(allowed)
     return choices[np.argsort(-log_weight[choices] - rng.gumbel(size=len(choices)))[:count]]

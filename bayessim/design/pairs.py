@@ -18,7 +18,7 @@ CHUNK_VALUES = 150_000
 type Groups = int | np.ndarray
 
 
-class Pairs:
+class PairSimilarities:
     """A predictor as the designers use it. A *group* is a position in `groups`, or else 0."""
 
     def __init__(self, predictor: Predictor, groups: Sequence[str]) -> None:
@@ -61,7 +61,7 @@ class Pairs:
         return log_s.reshape(*arguments[0].shape, -1)
 
 
-class QuickPairs(Pairs):
+class Float32Similarities(PairSimilarities):
     """In single precision, which is ample for a search. A small study's are worked out once."""
 
     def __init__(self, predictor: Predictor, groups: Sequence[str]) -> None:
@@ -107,9 +107,9 @@ def option_pairs(displays: np.ndarray, kind: TrialType) -> tuple[np.ndarray, np.
 def sampled_ranks(
     shape: tuple[int, ...], count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `count` columns for each row of `Pairs.by_nearness`, and how many each stands for.
+    """Up to `count` columns for each row of `by_nearness`, and how many each stands for.
 
-    They are all of the nearest, and then random ones from ever wider bands of rank.
+    This is a stratified sample: all of the nearest, then one from each ever wider band of rank.
     """
     starts, widths = _bands(shape[1], count)
     return starts + (rng.random((shape[0], len(widths))) * widths).astype(int), widths

@@ -34,13 +34,13 @@ def width_of(kind: TrialType) -> int:
     return kind.n_references + (not kind.odd_one_out)
 
 
-def one_of(name: str, value: Any, known: Sequence[str]) -> str:
+def one_of(name: str, value: object, known: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in known:
         raise InputError(f"{name}={value!r} is unknown. Use one of {quote_some(known)}.")
     return value
 
 
-def label_list(name: str, values: Any) -> tuple[str, ...]:
+def label_list(name: str, values: object) -> tuple[str, ...]:
     """Distinct labels, as the readers would spell them."""
     if isinstance(values, str | bytes | Mapping | pd.DataFrame) or not isinstance(values, Iterable):
         shown = repr(values) if isinstance(values, str) else f"a {type(values).__name__}"
@@ -62,7 +62,7 @@ def positive(name: str, value: Any) -> float:
     return float(value)
 
 
-def by_group(name: str, value: Any, groups: Sequence[str], known: Sequence[str]) -> np.ndarray:
+def by_group(name: str, value: object, groups: Sequence[str], known: Sequence[str]) -> np.ndarray:
     """A positive number for each of `groups`, or a single one where there are none."""
     if not isinstance(value, Mapping):
         return np.full(max(1, len(groups)), positive(name, value))

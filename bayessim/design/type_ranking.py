@@ -13,11 +13,12 @@ from bayessim.design.designer import design_trials
 from bayessim.design.draws import predictor_of
 from bayessim.design.gain import MOST_DRAWS, information_gain
 from bayessim.errors import InputError
+from bayessim.model.estimate import Estimate
 from bayessim.trials import ODD_ONE_OUT, Displays, TrialType
 
 
 def rank_trial_types(
-    fit: Any,
+    fit: Estimate,
     seconds: Mapping[str, float] | None = None,
     *,
     strategy: str = "search",
@@ -65,10 +66,13 @@ def median_seconds(trials: Displays) -> dict[TrialType, float]:
     return {kind: float(np.median(times)) / 1000 for kind, times in timed.items() if len(times)}
 
 
-def _named_type(name: Any) -> TrialType:
-    if str(name) == str(ODD_ONE_OUT):
+def _named_type(name: object) -> TrialType:
+    if isinstance(name, TrialType):
+        return name
+    if name == "odd-one-out":
         return ODD_ONE_OUT
-    found = re.fullmatch(r"(\d+)-choose-(\d+)(?: (ranked|unranked))?", str(name))
+    pattern = r"(\d+)-choose-(\d+)(?: (ranked|unranked))?"
+    found = isinstance(name, str) and re.fullmatch(pattern, name)
     if not found:
         raise InputError(
             f"{name!r} is not a trial type. Write, say, '8-choose-2', '5-choose-2 unranked' or "

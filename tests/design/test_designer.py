@@ -6,10 +6,10 @@ import pytest
 from numpy.random import default_rng
 
 import bayessim as bs
-from bayessim.design.belief import Belief
 from bayessim.design.fisher import fisher_information
-from bayessim.design.ledger import Ledger
-from bayessim.design.pairs import QuickPairs, option_pairs
+from bayessim.design.normal_approximation import NormalApproximation
+from bayessim.design.pairs import Float32Similarities, option_pairs
+from bayessim.design.partial_batch import PartialBatch
 from bayessim.trials import read_displays
 from tests.fits import KERNEL, TRIAL_TYPES, coordinates, fake_fit, noisy_draws
 
@@ -62,15 +62,15 @@ def test_the_search_goes_for_what_is_uncertain_but_not_only_for_that():
 def test_the_first_trial_is_nearly_the_best_of_all_displays(kind):
     fit = fake_fit(noisy_draws(coordinates(10), chains=1, draws=60, noise=0.03))
     chosen = read_displays(bs.design_trials(fit, 1, seed=0, **kind))
-    [kind], belief = (
+    [kind], normal = (
         chosen.types,
-        Belief(QuickPairs(fit.predictor, ()), "similarity", default_rng(1)),
+        NormalApproximation(Float32Similarities(fit.predictor, ()), "similarity", default_rng(1)),
     )
 
     def gain(display):
-        log_s, loadings = belief.loadings(0, *option_pairs(np.array(display), kind))
+        log_s, loadings = normal.loadings(0, *option_pairs(np.array(display), kind))
         fisher = fisher_information(np.exp(log_s)[None], kind)[0]
-        return np.vdot(fisher, belief.worth_of(loadings))
+        return np.vdot(fisher, normal.gain_gradient_of(loadings))
 
     width = (chosen.shown[0] >= 0).sum()
     every = [np.roll(x, k) for x in combinations(range(10), width) for k in range(width)]
@@ -86,18 +86,20 @@ def test_single_precision_gives_the_similarities_even_of_a_steep_kernel(gamma):
     predictor = fake_fit(z, model=model, **drawn).predictor
     first, second = np.triu_indices(10, 1)
     exact = predictor.log_similarity(first, second, 0 * first)
-    found = QuickPairs(predictor, ()).log_similarity(0, first, second)
+    found = Float32Similarities(predictor, ()).log_similarity(0, first, second)
     np.testing.assert_allclose(found, exact, rtol=1e-4, atol=1e-4)
 
 
-def test_a_study_too_large_to_tabulate_gets_the_same_belief(group_fit, monkeypatch):
-    def stakes():
-        pairs = QuickPairs(group_fit.predictor, group_fit.groups)
-        return Belief(pairs, "similarity", default_rng(0)).stakes.trace(axis1=2, axis2=3)
+def test_a_study_too_large_to_tabulate_gets_the_same_approximation(group_fit, monkeypatch):
+    def loss_weights():
+        pairs = Float32Similarities(group_fit.predictor, group_fit.groups)
+        return NormalApproximation(pairs, "similarity", default_rng(0)).loss_weights.trace(
+            axis1=2, axis2=3
+        )
 
-    tabulated = stakes()
+    tabulated = loss_weights()
     monkeypatch.setattr("bayessim.design.pairs.MOST_TABULATED", 0)
-    np.testing.assert_allclose(stakes(), tabulated, rtol=1e-3)
+    np.testing.assert_allclose(loss_weights(), tabulated, rtol=1e-3)
     assert len(bs.design_trials(group_fit, 5, seed=0)) == 5
 
 
@@ -163,16 +165,16 @@ def test_a_cap_with_no_room_to_spare_is_met(fit, strategy, kind):
     assert not read_displays(table).is_catch.any()
 
 
-def test_the_ledger_meets_any_cap_that_can_be_met_whatever_is_proposed():
+def test_a_batch_meets_any_cap_that_can_be_met_whatever_is_proposed():
     rng = np.random.default_rng(0)
     for _ in range(200):
         width, n_trials = rng.integers(3, 10), rng.integers(1, 15)
         count = rng.integers(width, 25)
         cap = -(-n_trials * width // count) + rng.integers(2)
-        ledger = Ledger(count, width, n_trials, cap, np.array([n_trials]))
+        batch = PartialBatch(count, width, n_trials, cap, np.array([n_trials]))
         for _ in range(n_trials):
-            ledger.enter(0, ledger.mended(np.arange(width), rng))
-        shown = np.array([display for _, display in ledger.entries])
+            batch.add(0, batch.within_cap(np.arange(width), rng))
+        shown = np.array([display for _, display in batch.entries])
         assert np.bincount(shown.ravel()).max() <= cap
         assert (np.diff(np.sort(shown)) > 0).all()
 

@@ -143,9 +143,11 @@ def test_candidates_for_one_place_gain_what_their_whole_displays_do(kind, spread
     rng, kept = np.random.default_rng(0), kind.n_references - 1
     s = np.exp(rng.normal(0, spread, (12, 5)).clip(-7, 7) - 7)
     slopes = rng.normal(size=(12, 4))
-    worth, contrast = slopes @ slopes.T, np.square(slopes[:, None] - slopes).sum(axis=2)
+    gain_gradient, contrast = slopes @ slopes.T, np.square(slopes[:, None] - slopes).sum(axis=2)
     displays = [[*range(kept), last] for last in range(kept, 12)]
-    whole = [np.vdot(fisher_information(s[None, x], kind), worth[np.ix_(x, x)]) for x in displays]
+    whole = [
+        np.vdot(fisher_information(s[None, x], kind), gain_gradient[np.ix_(x, x)]) for x in displays
+    ]
     parts = (s[:kept].T, s[kept:].T, contrast[:kept, :kept], contrast[:kept, kept:])
     found = gains_with_each(*(x[None].astype(np.float32) for x in parts), kind)
     np.testing.assert_allclose(found[0], whole, rtol=1e-4)

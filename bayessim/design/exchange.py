@@ -1,23 +1,26 @@
-"""Finding a good display for each of several queries at once, among samples of their neighbours."""
+"""Finding a good display for each of several queries at once, among samples of their neighbours.
+
+This is the coordinate-exchange algorithm: each option in turn gives way to the best alternative.
+"""
 
 import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayessim.design.belief import Belief, Loadings
 from bayessim.design.fisher import fisher_information, gains_with_each, weights_of
+from bayessim.design.normal_approximation import Loadings, NormalApproximation
 from bayessim.design.pairs import option_pairs, sampled_ranks
 from bayessim.trials import TrialType
 
-POOL = 40  # candidate references for one display
+POOL = 40  # alternative references for one display
 ODD_POOL = 14  # fewer, since every pair among them is an option
 FISHER_DRAWS = 24
 RUN_STRIDE = 4  # ranks between the starts that are tried
 
 
 @dataclass(frozen=True)
-class Leads:
+class Candidates:
     """Displays with the blocks that each touches, and the precision that it would add to them."""
 
     displays: np.ndarray
@@ -25,14 +28,16 @@ class Leads:
     precision: np.ndarray
 
 
-class Polisher:
-    """Improves displays under the belief as it stands. It repeats one only as a last resort."""
+class CoordinateExchange:
+    """Improves displays under the present approximation. It repeats one only as a last resort."""
 
-    def __init__(self, belief: Belief, kind: TrialType, rng: np.random.Generator) -> None:
-        self.belief, self.kind, self.rng = belief, kind, rng
-        # A display's key is a sum of random marks: of its group, its stimuli and its query.
-        count = belief.pairs.n_stimuli
-        self._group_mark = rng.integers(2**58, size=len(belief.pairs.rows))
+    def __init__(
+        self, normal: NormalApproximation, kind: TrialType, rng: np.random.Generator
+    ) -> None:
+        self.normal, self.kind, self.rng = normal, kind, rng
+        # A display's key is a Zobrist hash: random marks of its group, stimuli and query, summed.
+        count = normal.pairs.n_stimuli
+        self._group_mark = rng.integers(2**58, size=len(normal.pairs.rows))
         self._mark, self._query_mark = rng.integers(2**58, size=(2, count))
         self._query_mark *= not kind.odd_one_out
         self._taken: set[int] = set()
@@ -43,19 +48,19 @@ class Polisher:
     def is_taken(self, group: int, display: np.ndarray) -> bool:
         return int(self._keys(group, display)) in self._taken
 
-    def leads_of(self, group: np.ndarray, displays: np.ndarray) -> Leads:
+    def candidates_of(self, group: np.ndarray, displays: np.ndarray) -> Candidates:
         pairs = option_pairs(displays, self.kind)
-        return self._leads(displays, *self.belief.loadings(group[:, None], *pairs))
+        return self._candidates(displays, *self.normal.loadings(group[:, None], *pairs))
 
     def best(
         self, group: np.ndarray, query: np.ndarray, allowed: np.ndarray, earlier: np.ndarray | None
-    ) -> Leads:
+    ) -> Candidates:
         """A display of allowed stimuli for each query. Its `earlier` one is among those tried."""
         pool, in_earlier = self._pools(group, query, allowed, earlier)
         if self.kind.odd_one_out:
             return self._best_triples(group, np.column_stack([query, pool]))
-        log_s, loadings = self.belief.loadings(group[:, None], query[:, None], pool)
-        s, worth = self._some_weights(log_s), self.belief.worth_of(loadings)
+        log_s, loadings = self.normal.loadings(group[:, None], query[:, None], pool)
+        s, gain_gradient = self._some_weights(log_s), self.normal.gain_gradient_of(loadings)
         rows, options = np.arange(len(query))[:, None], self.kind.n_references
         marks, base = self._mark[pool], self._keys(group, query[:, None])[:, None]
 
@@ -66,12 +71,12 @@ class Polisher:
             again = np.argsort(~in_earlier, kind="stable")[:, None, :options]
             starts = np.hstack([starts, again])
         keys = base + marks[rows[..., None], starts].sum(axis=2)
-        best = starts[rows[:, 0], self._new_best(self._gains(s, worth, starts), keys)]
+        best = starts[rows[:, 0], self._new_best(self._gains(s, gain_gradient, starts), keys)]
 
-        own = np.diagonal(worth, axis1=1, axis2=2)
-        contrast = own[:, None] + own[..., None] - 2 * worth
+        own = np.diagonal(gain_gradient, axis1=1, axis2=2)
+        contrast = own[:, None] + own[..., None] - 2 * gain_gradient
         by_draw = np.ascontiguousarray(s.mT)
-        for _ in range(options):  # each option in turn gives way to the best candidate
+        for _ in range(options):
             kept = best[:, 1:]
             among, towards = (
                 contrast[rows[..., None], kept[..., None], kept[:, None]],
@@ -82,9 +87,9 @@ class Polisher:
             keys = base + marks[rows, kept].sum(axis=1, keepdims=True) + marks
             best = np.column_stack([kept, self._new_best(gain, keys)])
         displays = np.column_stack([query, pool[rows, best]])
-        return self._leads(displays, log_s[rows, best], loadings[rows, best])
+        return self._candidates(displays, log_s[rows, best], loadings[rows, best])
 
-    def _best_triples(self, group: np.ndarray, local: np.ndarray) -> Leads:
+    def _best_triples(self, group: np.ndarray, local: np.ndarray) -> Candidates:
         """Of all that hold the first of `local`, (query, stimulus)."""
         count, size = local.shape
         first, second = np.triu_indices(size, 1)
@@ -92,20 +97,20 @@ class Polisher:
         pair_at[first, second] = np.arange(len(first))
         triples = np.array([(0, *x) for x in itertools.combinations(range(1, size), 2)])
         options = pair_at[option_pairs(triples, self.kind)]
-        log_s, loadings = self.belief.loadings(group[:, None], local[:, first], local[:, second])
-        s, worth = self._some_weights(log_s), self.belief.worth_of(loadings)
-        gain = self._gains(s, worth, np.broadcast_to(options, (count, *options.shape)))
+        log_s, loadings = self.normal.loadings(group[:, None], local[:, first], local[:, second])
+        s, gain_gradient = self._some_weights(log_s), self.normal.gain_gradient_of(loadings)
+        gain = self._gains(s, gain_gradient, np.broadcast_to(options, (count, *options.shape)))
         best = self._new_best(gain, self._keys(group[:, None], local[:, triples]))
         rows = np.arange(count)[:, None]
         chosen = (rows, options[best])
-        return self._leads(local[rows, triples[best]], log_s[chosen], loadings[chosen])
+        return self._candidates(local[rows, triples[best]], log_s[chosen], loadings[chosen])
 
     def _pools(
         self, group: np.ndarray, query: np.ndarray, allowed: np.ndarray, earlier: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """(query, candidate): a fresh sample of neighbours with those of the earlier display,
+        """(query, alternative): a fresh sample of neighbours with those of the earlier display,
         nearest first; and which those are. The nearest of the rest make all pools equally long."""
-        order = self.belief.pairs.by_nearness(group, query, allowed)
+        order = self.normal.pairs.by_nearness(group, query, allowed)
         rows, size = np.arange(len(query))[:, None], ODD_POOL if self.kind.odd_one_out else POOL
         shown = np.zeros((len(query), len(allowed)), dtype=bool)
         ranks = sampled_ranks(order.shape, size, self.rng)[0]
@@ -122,17 +127,17 @@ class Polisher:
         draws = self.rng.permutation(log_s.shape[2])[:FISHER_DRAWS]
         return weights_of(log_s.take(draws, axis=2), axis=1)
 
-    def _gains(self, s: np.ndarray, worth: np.ndarray, options: np.ndarray) -> np.ndarray:
-        """(query, candidate), for candidates whose options are the pairs (query, candidate, _)."""
+    def _gains(self, s: np.ndarray, gain_gradient: np.ndarray, options: np.ndarray) -> np.ndarray:
+        """(query, alternative), where `options` holds the pairs (query, alternative, option)."""
         rows = np.arange(len(s))[:, None, None]
         fisher = fisher_information(
             s[rows, options].reshape(-1, options.shape[2], s.shape[2]), self.kind
         )
-        own = worth[rows[..., None], options[..., None], options[:, :, None]]
+        own = gain_gradient[rows[..., None], options[..., None], options[:, :, None]]
         return (own * fisher.reshape(own.shape)).sum(axis=(2, 3))
 
     def _new_best(self, gain: np.ndarray, keys: np.ndarray) -> np.ndarray:
-        """Each row's best candidate that is not taken, or else its best."""
+        """Each row's best alternative that is not taken, or else its best."""
         best = gain.argmax(axis=1)
         for row, key in enumerate(keys[np.arange(len(best)), best].tolist()):
             if key in self._taken:
@@ -140,9 +145,9 @@ class Polisher:
                 best[row] = next((x for x in ranked if keys[row, x] not in self._taken), best[row])
         return best
 
-    def _leads(self, displays: np.ndarray, log_s: np.ndarray, options: Loadings) -> Leads:
+    def _candidates(self, displays: np.ndarray, log_s: np.ndarray, options: Loadings) -> Candidates:
         fisher = fisher_information(weights_of(log_s, axis=1), self.kind)
-        return Leads(displays, *self.belief.precision_of(displays, options, fisher))
+        return Candidates(displays, *self.normal.precision_of(displays, options, fisher))
 
     def _keys(self, group: int | np.ndarray, displays: np.ndarray) -> np.ndarray:
         marks = self._mark[displays].sum(axis=-1) + self._query_mark[displays[..., 0]]

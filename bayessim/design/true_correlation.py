@@ -1,12 +1,11 @@
 """How close a fit is to the unknown truth, judged from its own draws."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.design.draws import predictor_of
+from bayessim.model.estimate import Estimate
 from bayessim.model.predictor import Predictor
 from bayessim.posterior.intervals import summarise
 
@@ -15,7 +14,7 @@ MOST_DRAWS = 200
 MOST_PAIRS = 200_000
 
 
-def expected_correlation(fit: Any, probability: float = 0.9) -> pd.DataFrame:
+def expected_correlation(fit: Estimate, probability: float = 0.9) -> pd.DataFrame:
     """The correlation of `fit.similarity()` with the true similarities, as a rule for stopping.
 
     If the model holds, the truth is like one more draw. So each draw's matrix is correlated with

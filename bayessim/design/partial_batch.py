@@ -5,10 +5,10 @@ import numpy as np
 from bayessim.errors import InputError
 
 
-class Ledger:
-    """What a batch may still use. A display is an array of stimulus positions.
+class PartialBatch:
+    """The displays chosen so far, and what the rest may still use.
 
-    `quotas` has the most trials that each group may get.
+    A display is an array of stimulus positions. `quotas` has the most trials of each group.
     """
 
     def __init__(
@@ -22,7 +22,7 @@ class Ledger:
                 f"{cap * n_stimuli // width:,} trials."
             )
         self.width, self.trials_left, self.capped = width, n_trials, cap is not None
-        self.room = np.full(n_stimuli, min(n_trials, cap or n_trials))
+        self.appearances_left = np.full(n_stimuli, min(n_trials, cap or n_trials))
         self.quotas = np.array(quotas)
         self.entries: list[tuple[int, np.ndarray]] = []
 
@@ -30,28 +30,29 @@ class Ledger:
         """The group with the most trials still to come."""
         return int(self.quotas.argmax())
 
-    def mended(self, display: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def within_cap(self, display: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The display, with as few stimuli replaced as lets the rest of the batch meet the cap.
 
-        A stimulus with room for every remaining trial loses a place whenever it is left out, and
-        the batch can afford only so many lost places.
+        A stimulus that may appear in every remaining trial loses a place whenever it is left out,
+        and the batch can afford only so many lost places.
         """
         if not self.capped:
             return display
-        spare = np.minimum(self.room, self.trials_left).sum() - self.trials_left * self.width
-        unhurried = self.room >= self.trials_left
-        missing = unhurried.sum() - unhurried[display].sum() - spare
-        count = max(missing, (self.room[display] == 0).sum())
+        left = self.appearances_left
+        spare = np.minimum(left, self.trials_left).sum() - self.trials_left * self.width
+        always_free = left >= self.trials_left
+        missing = always_free.sum() - always_free[display].sum() - spare
+        count = max(missing, (left[display] == 0).sum())
         if not count:
             return display
-        outside = np.setdiff1d(rng.permutation(len(self.room)), display, assume_unique=True)
-        mended = display.copy()
-        leaving = np.argsort(self.room[display], kind="stable")[:count]
-        mended[leaving] = outside[np.argsort(-self.room[outside], kind="stable")[:count]]
-        return mended
+        outside = np.setdiff1d(rng.permutation(len(left)), display, assume_unique=True)
+        changed = display.copy()
+        leaving = np.argsort(left[display], kind="stable")[:count]
+        changed[leaving] = outside[np.argsort(-left[outside], kind="stable")[:count]]
+        return changed
 
-    def enter(self, group: int, display: np.ndarray) -> None:
-        self.room[display] -= 1
+    def add(self, group: int, display: np.ndarray) -> None:
+        self.appearances_left[display] -= 1
         self.quotas[group] -= 1
         self.trials_left -= 1
         self.entries.append((group, display))

@@ -10,11 +10,11 @@ from scipy.stats import norm
 
 from bayessim.arguments import is_number, usable_seed
 from bayessim.design import request
-from bayessim.design.belief import BELIEF_DRAWS, Belief
 from bayessim.design.draws import predictor_of
-from bayessim.design.forecast import Course, Forecaster
-from bayessim.design.pairs import QuickPairs
-from bayessim.design.quality import EVERYONE, draw_correlations
+from bayessim.design.forecast import Forecaster, LearningCurve
+from bayessim.design.normal_approximation import APPROXIMATION_DRAWS, NormalApproximation
+from bayessim.design.pairs import Float32Similarities
+from bayessim.design.true_correlation import EVERYONE, draw_correlations
 from bayessim.design.type_ranking import median_seconds
 from bayessim.errors import InputError, warn
 from bayessim.model.fit import Fit
@@ -31,7 +31,7 @@ Amounts = float | Iterable[float] | None
 
 
 def plan_study(
-    fit: Any,
+    fit: Fit,
     *,
     n_references: int = 8,
     n_select: int = 2,
@@ -55,7 +55,7 @@ def plan_study(
         probability: What the band covers.
         seed: The forecast rests on a sample of trials.
     """
-    predictor = predictor_of(fit, BELIEF_DRAWS)
+    predictor = predictor_of(fit, APPROXIMATION_DRAWS)
     if not isinstance(fit, Fit):
         raise InputError("A plan needs a pilot's answers, and these are draws from a prior.")
     request.one_of("strategy", strategy, ("search", "random"))
@@ -77,18 +77,18 @@ def plan_study(
             f"The pilot's correlation with the truth is only about {worst:.2f}. Below {WEAK_PILOT} "
             "it shows too little of the structure for a sound forecast: plan again after a wave."
         )
-    belief = Belief(QuickPairs(predictor, groups), "similarity", rng)
-    forecaster = Forecaster(belief, fit.trials, float(np.square(now).mean(axis=None)), kind, rng)
+    normal = NormalApproximation(Float32Similarities(predictor, groups), "similarity", rng)
+    forecaster = Forecaster(normal, fit.trials, float(np.square(now).mean(axis=None)), kind, rng)
     even = not predictor.groups_differ and not np.ptp(prices)
     if strategy == "search":
-        course = forecaster.searched(prices, even)
+        curve = forecaster.searched(prices, even)
     else:
-        course = forecaster.random(None if even or costs is None else prices)
+        curve = forecaster.random(None if even or costs is None else prices)
     error = np.log((1 - np.square(now.clip(lower=0))).clip(lower=1e-12))
     description = f"{'designed' if strategy == 'search' else 'random'} {kind} trials"
     level = np.log((1 - np.square(now.mean().clip(lower=0))).clip(lower=1e-12)).to_numpy()
     spread = error.std().to_numpy()
-    return Plan(description, groups, course, units, level, spread, probability, width)
+    return Plan(description, groups, curve, units, level, spread, probability, width)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,7 +97,7 @@ class Plan:
 
     _description: str
     _groups: tuple[str, ...]
-    _course: Course
+    _curve: LearningCurve
     _units: dict[str, np.ndarray]  # what one trial of each group amounts to
     _level: np.ndarray  # each group's log(1 - r**2) today
     _spread: np.ndarray
@@ -136,7 +136,7 @@ class Plan:
                     f"{named[0]} holds {amount!r}. Give numbers from 0 to {totals[-1]:,.0f}, "
                     "where the forecast ends."
                 )
-        columns = {unit: self._course.trials * each for unit, each in self._units.items()}
+        columns = {unit: self._curve.trials * each for unit, each in self._units.items()}
         for name, side in (("r", 0), ("low", -1), ("high", 1)):
             columns[name] = self._correlation(side)
         index = pd.MultiIndex.from_product([listed, self._names], names=["total", "group"])
@@ -158,7 +158,7 @@ class Plan:
         table: dict[str, dict[str, float]] = {}
         for name, side in (("forecast", 0), ("low", 1), ("high", -1)):
             worst = self._correlation(side).min(axis=1)
-            trials = np.array([np.interp(r, worst, x, right=np.inf) for x in self._course.trials.T])
+            trials = np.array([np.interp(r, worst, x, right=np.inf) for x in self._curve.trials.T])
             column = table[name] = {}
             for unit, each in self._units.items():
                 amounts = np.ceil(trials) * each
@@ -203,11 +203,11 @@ class Plan:
         if unit not in self._units:
             wanted = "costs=" if unit == "cost" else "seconds="
             raise InputError(f"This plan cannot count in {unit}. Make it again with {wanted}.")
-        return self._course.trials @ self._units[unit]
+        return self._curve.trials @ self._units[unit]
 
     def _correlation(self, side: int) -> np.ndarray:
         """(step, group): the forecast, or for `side` -1 and 1 the band's lower and upper end."""
-        fall = np.log(self._course.error)
+        fall = np.log(self._curve.error)
         error = (
             self._level + fall - side * self._width * np.hypot(self._spread, FORECAST_ERROR * fall)
         )

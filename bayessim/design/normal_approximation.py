@@ -1,10 +1,13 @@
-"""A Gaussian sketch of the posterior, which trials can sharpen before anybody answers them.
+"""A normal approximation of the posterior, which trials can narrow before anybody answers them.
 
 The draws of a stimulus's similarities vary mostly along a few *factors*, those of its own
 position. They form its *block*, and blocks are taken to be independent. A model without
 coordinates has one block for everything. Log similarities are regressed on the factors, so a
 trial's Fisher information about them becomes precision for the blocks that it touches. Only draws
 of similarities are used, which makes this the same for every kernel and model.
+
+In the terms of optimal design, the aim "similarity" is the Bayesian L criterion (a weighted sum of
+variances), and "parameters" is the D criterion (the log determinant of the precision).
 """
 
 import itertools
@@ -13,10 +16,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayessim.chunks import slices
-from bayessim.design.pairs import CHUNK_VALUES, Groups, QuickPairs, sampled_ranks
+from bayessim.design.pairs import CHUNK_VALUES, Float32Similarities, Groups, sampled_ranks
 
 AIMS = ("similarity", "parameters")
-BELIEF_DRAWS = 200
+APPROXIMATION_DRAWS = 200
 MOST_OWN_FACTORS = 10
 SHARED_FACTORS = 24
 NEIGHBOURS = 72
@@ -35,15 +38,18 @@ class Loadings:
         return Loadings(self.block[pairs], self.slope[pairs])
 
 
-class Belief:
-    """Attributes:
-    covariance: (block, factor, factor). The factors start independent, with variance 1.
-    stakes: (group, block, factor, factor). Its product with the covariance is the squared
-        error that is left in the group's standardised similarity matrix.
-    worth: (block, factor, factor). Its product with a little precision is the gain.
+class NormalApproximation:
+    """A block-diagonal normal distribution of the factors.
+
+    Attributes:
+        covariance: (block, factor, factor). The factors start independent, with variance 1.
+        loss_weights: (group, block, factor, factor). Its product with the covariance is the squared
+            error that is left in the group's standardised similarity matrix.
+        gain_gradient: (block, factor, factor). The gradient of the criterion in the precision, so
+            that its product with a little more precision is the gain.
     """
 
-    def __init__(self, pairs: QuickPairs, aim: str, rng: np.random.Generator) -> None:
+    def __init__(self, pairs: Float32Similarities, aim: str, rng: np.random.Generator) -> None:
         self.pairs, self.aim = pairs, aim
         predictor, count = pairs.predictor, pairs.n_stimuli
         self.separate = "z" in predictor.posterior
@@ -57,16 +63,18 @@ class Belief:
         groups, draws = scale.shape
         size = min(wanted, owners.shape[1] * (count - 1), draws - 1)
         self.factors = np.empty((len(owners), draws, size), dtype=np.float32)
-        self.stakes = np.empty((groups, len(owners), size, size))
+        self.loss_weights = np.empty((groups, len(owners), size, size))
         for part in slices(len(owners), CHUNK_VALUES // (groups * each * draws)):
             sampled = [self._sample(group, owners[part], each, rng) for group in range(groups)]
-            self.factors[part] = _principal(np.hstack([x for x, _ in sampled]), size, rng)
+            self.factors[part] = _principal_components(
+                np.hstack([x for x, _ in sampled]), size, rng
+            )
             for group, (log_s, weight) in enumerate(sampled):
                 slope = np.exp(log_s, dtype=float) @ (self.factors[part] / scale[group, :, None])
-                self.stakes[group, part] = slope.mT * weight @ slope
-        self.stakes /= self.stakes.trace(axis1=2, axis2=3).sum(axis=1).mean() + 1e-300
+                self.loss_weights[group, part] = slope.mT * weight @ slope
+        self.loss_weights /= self.loss_weights.trace(axis1=2, axis2=3).sum(axis=1).mean() + 1e-300
         self._precision = np.tile(np.eye(size), (len(owners), 1, 1))
-        self.covariance, self.worth = self._precision.copy(), self._precision.copy()
+        self.covariance, self.gain_gradient = self._precision.copy(), self._precision.copy()
         self._refresh(np.arange(len(owners)))
 
     def loadings(
@@ -83,10 +91,10 @@ class Belief:
         slope = np.concatenate([log_s[..., None, :] @ self.factors[x] for x in (first, second)], -2)
         return log_s, Loadings(np.stack(np.broadcast_arrays(first, second), axis=-1), slope)
 
-    def worth_of(self, loadings: Loadings) -> np.ndarray:
+    def gain_gradient_of(self, loadings: Loadings) -> np.ndarray:
         """(..., pair, pair). Its product with Fisher information about the pairs is the gain."""
         block, slope = np.moveaxis(loadings.block, -1, 0), np.moveaxis(loadings.slope, -2, 0)
-        valued = np.einsum("...k,...kl->...l", slope, self.worth[block].astype(np.float32))
+        valued = np.einsum("...k,...kl->...l", slope, self.gain_gradient[block].astype(np.float32))
         first, *rest = (
             valued[a] @ slope[b].mT * same
             for a, b in itertools.product(range(len(block)), repeat=2)
@@ -103,21 +111,23 @@ class Belief:
         slope = (touches.swapaxes(-2, -3) @ options.slope).swapaxes(-2, -3)
         return blocks, slope.swapaxes(-1, -2) @ fisher[..., None, :, :] @ slope
 
-    def learn(self, blocks: np.ndarray, precision: np.ndarray) -> None:
-        """Add precision to distinct blocks."""
+    def add_precision(self, blocks: np.ndarray, precision: np.ndarray) -> None:
+        """The blocks must be distinct."""
         self._precision[blocks] += precision
         self._refresh(blocks)
 
     def error(self) -> np.ndarray:
         """What is left of each group's squared error."""
-        return np.einsum("gbkl,bkl->g", self.stakes, self.covariance)
+        return np.einsum("gbkl,bkl->g", self.loss_weights, self.covariance)
 
     def _refresh(self, blocks: np.ndarray) -> None:
         covariance = self.covariance[blocks] = np.linalg.inv(self._precision[blocks])
         if self.aim == "similarity":
-            self.worth[blocks] = covariance @ self.stakes[:, blocks].sum(axis=0) @ covariance
+            self.gain_gradient[blocks] = (
+                covariance @ self.loss_weights[:, blocks].sum(axis=0) @ covariance
+            )
         else:
-            self.worth[blocks] = covariance
+            self.gain_gradient[blocks] = covariance
 
     def _levels(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """(group, draw): the mean log similarity, which no choice depends on; and beyond that
@@ -153,10 +163,11 @@ class Belief:
         return log_s
 
 
-def _principal(log_s: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """The main factors (block, draw, factor) of draws (block, pair, draw), by subspace iteration.
+def _principal_components(log_s: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The main factors (block, draw, factor) of draws (block, pair, draw): principal components.
 
-    They are scaled so that a product with draws is their covariance with the factors.
+    They are found by randomised subspace iteration, and scaled so that a product with draws is
+    their covariance with the factors.
     """
     centred, draws = log_s - log_s.mean(axis=2, keepdims=True), log_s.shape[2]
     basis = rng.standard_normal((draws, min(count + SPARE_FACTORS, draws)), dtype=np.float32)
