@@ -9,13 +9,12 @@ from scipy.spatial.distance import pdist
 from scipy.stats import rankdata
 
 from bayessim.answers import pair_draws
+from bayessim.attributes import read_attributes
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.comparison.noted import listed, noted
 from bayessim.errors import InputError
 from bayessim.model.fit import Fit, chosen_stimuli
-from bayessim.trials import read_table
-from bayessim.trials.cells import as_text, decimal_mark, number
-from bayessim.wording import quote, quote_some
+from bayessim.wording import quote
 
 METRICS = ("euclidean", "cityblock", "cosine", "correlation")
 METHODS = ("spearman", "pearson")
@@ -92,7 +91,8 @@ def feature_agreement(
 
 def _nearness(name: str, source: Any, labels: list[str], metric: str) -> np.ndarray:
     """Minus the distance of each pair of `labels`."""
-    values = _numbers(name, source, labels)
+    table = read_attributes(source, labels=labels, name=repr(name))
+    values = pd.get_dummies(table).to_numpy(dtype=float)
     if metric in ("cosine", "correlation"):
         size = np.ptp(values, axis=1) if metric == "correlation" else np.abs(values).max(axis=1)
         if not size.all():
@@ -104,48 +104,3 @@ def _nearness(name: str, source: Any, labels: list[str], metric: str) -> np.ndar
     if np.ptp(distance) <= 1e-12 * distance.max():
         raise InputError(f"In {name!r}, all pairs are equally far apart. Give features that vary.")
     return -distance
-
-
-def _numbers(name: str, source: Any, labels: list[str]) -> np.ndarray:
-    """(stimulus, feature), in the order of `labels`."""
-    if isinstance(source, np.ndarray):
-        raise InputError(f"{name!r} has no labels. Give pd.DataFrame(array, index=labels).")
-    is_frame = isinstance(source, pd.DataFrame | pd.Series)
-    table = pd.DataFrame(source) if is_frame else read_table(source)
-    if named := [column for column in table if str(column).strip().casefold() == "stimulus"]:
-        table = table.set_index(named[0])
-    elif not is_frame:
-        table = table.set_index(table.columns[0])
-    elif isinstance(table.index, pd.RangeIndex) and table.index.name is None:
-        raise InputError(f"Nothing in {name!r} names the stimuli. Add a `stimulus` column.")
-    table = table.set_axis(as_text(table.index).tolist())
-    if missing := [label for label in labels if label not in table.index]:
-        raise InputError(
-            f"{name!r} lacks {len(missing):,} of the stimuli: {quote_some(missing)}. Check its "
-            "`stimulus` column, or name those to use with stimuli=."
-        )
-    table = table.loc[labels]
-    if table.index.has_duplicates:
-        twice = table.index[table.index.duplicated()][0]
-        raise InputError(f"{name!r} has two rows for the stimulus {quote(twice)}. Keep one.")
-    if table.empty:
-        raise InputError(f"{name!r} has no features. Add a column for each.")
-    values = np.column_stack([_column(column) for _, column in table.items()])
-    for row, column in np.argwhere(~np.isfinite(values))[:1]:
-        raise InputError(
-            f"In {name!r}, {quote(str(table.columns[column]))} of {quote(labels[row])} is "
-            f"{quote(str(table.iat[row, column]))}. Give finite numbers, or drop that column."
-        )
-    return values
-
-
-def _column(cells: pd.Series) -> np.ndarray:
-    if cells.dtype.kind in "biuf":
-        return cells.to_numpy(dtype=float, na_value=np.nan)
-    text = as_text(cells)
-    if (mark := decimal_mark(text)) is None:
-        raise InputError(
-            f"The commas of {quote(str(cells.name))} could mark decimals or thousands. Write its "
-            "numbers without them."
-        )
-    return np.array([number(cell, mark) for cell in text])

@@ -16,6 +16,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bayessim.attributes import require_finite
 from bayessim.dual_process import inputs
 from bayessim.dual_process.kernel import KernelSettings, distance_unit
 from bayessim.dual_process.measure_search import choose_measures
@@ -120,7 +121,7 @@ class DualProcessClassifier(ClassifierMixin, BaseEstimator):
             values = validate_data(
                 self, _numeric(X), reset=False, dtype=np.float64, ensure_all_finite=False
             )
-        inputs.require_finite(values, X)
+        require_finite(values, X)
         sums = self.settings_.sums(self.range_.scale(values), self.training_, self.measures_)
         return self.settings_.combine(*sums, self.measures_, self.distance_unit_)
 
@@ -150,7 +151,7 @@ class DualProcessClassifier(ClassifierMixin, BaseEstimator):
                 self, _numeric(X), y, dtype=np.float64, ensure_all_finite=False
             )
             check_classification_targets(labels)
-        inputs.require_finite(values, X)
+        require_finite(values, X)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError(

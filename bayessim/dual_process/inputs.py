@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayessim.attributes.values import cell_names, require_finite
 from bayessim.dual_process.measures import MEASURE_NAMES, TOLERANCE, Floats, Integers
 from bayessim.errors import InputError
 
@@ -39,7 +40,7 @@ def unit_feature_matrix(features: Any, name: str = "X") -> Floats:
         row, column = np.argwhere(outside)[0]
         raise InputError(
             f"{name} must lie in [0, 1], but has {values[row, column]:g} for "
-            f"{_stimulus(features, row)}, {_feature(features, column)}. "
+            f"{', '.join(cell_names(features, row, column))}. "
             "Scale it with FeatureRange.of(training).scale(features)."
         )
     return values
@@ -56,23 +57,6 @@ def require_numeric_columns(features: Any, name: str = "X") -> None:
                 f"Feature {label!r} of {name} does not hold real numbers. "
                 "Drop it, or code it as 0/1 columns with pandas.get_dummies."
             )
-
-
-def require_finite(values: Floats, source: Any, name: str = "X") -> None:
-    """Name the first bad cell, by the labels of `source` if it has any."""
-    bad = ~np.isfinite(values)
-    if not bad.any():
-        return
-    row, column = np.argwhere(bad)[0]
-    if np.isnan(values[row]).all():
-        raise InputError(
-            f"In {name}, {_stimulus(source, row)} has no features: every value is missing (NaN)."
-        )
-    problem = "a missing value (NaN)" if np.isnan(values[row, column]) else "an infinite value"
-    raise InputError(
-        f"{name} has {problem} for {_stimulus(source, row)}, {_feature(source, column)} "
-        f"({bad.sum()} of {bad.size} values are not finite). Fill in or drop them."
-    )
 
 
 def measure_codes(measures: Any, n_features: int) -> Integers:
@@ -102,15 +86,3 @@ def require_integer(value: Any, name: str, minimum: int) -> None:
 def _casting(features: Any) -> Any:
     # An unsafe cast reads None as missing, but would also drop an imaginary part.
     return "safe" if np.iscomplexobj(features) else "unsafe"
-
-
-def _stimulus(source: Any, row: int) -> str:
-    if isinstance(source, pd.DataFrame):
-        return f"stimulus {source.index.tolist()[row]!r}"
-    return f"the stimulus in row {row}"
-
-
-def _feature(source: Any, column: int) -> str:
-    if isinstance(source, pd.DataFrame):
-        return f"feature {source.columns.tolist()[column]!r}"
-    return f"column {column}"

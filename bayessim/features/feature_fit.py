@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayessim.attributes import categorical_columns, with_rows
 from bayessim.errors import warn
 from bayessim.features.feature_predictor import FeaturePredictor
-from bayessim.features.feature_table import categorical_columns, with_rows
 from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import summarise
 from bayessim.posterior.verdict import Verdict

@@ -8,17 +8,18 @@ import pandas as pd
 import xarray as xr
 
 from bayessim.arguments import is_number
+from bayessim.attributes import TableOfAttributes, categorical_columns, is_square, read_attributes
 from bayessim.dual_process.measures import CITY_BLOCK, COMMON, DISTINCTIVE
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.features.feature_fit import FeatureFit
 from bayessim.features.feature_predictor import FeaturePredictor
-from bayessim.features.feature_table import categorical_columns, read_features
 from bayessim.features.study import FeatureStudy
 from bayessim.model.sampled import SampledModel
 from bayessim.similarity.priors import Beta, Gamma, LogNormal, Prior
 from bayessim.trials import Displays, read_displays
 from bayessim.wording import counted
 
+MAX_FEATURES = 1000
 ALPHA_PRIOR, BETA_PRIOR, GAMMA_PRIOR = Beta(1, 1), LogNormal(1, 0.75), Gamma(1, 50)
 
 
@@ -62,7 +63,7 @@ class FeatureModel(SampledModel[FeatureFit]):
 
     def __init__(
         self,
-        features: Any,
+        features: TableOfAttributes,
         kernel: Literal["dual_process", "city_block"] = "dual_process",
         *,
         categorical: Collection[str] = (),
@@ -96,7 +97,7 @@ class FeatureModel(SampledModel[FeatureFit]):
             "eps1": None if eps1 is None else _checked_share("eps1", eps1),
             "eps2": None if eps2 is None else _checked_share("eps2", eps2),
             "sharpness": lapse is not False and sharpness is not False,
-            "features": read_features(features, categorical),
+            "features": _checked_features(features, categorical),
         }
         for name, setting in settings.items():
             object.__setattr__(self, name, setting)
@@ -152,6 +153,13 @@ class FeatureModel(SampledModel[FeatureFit]):
         settings |= {k: Prior.from_dict(v) for k, v in settings.items() if isinstance(v, dict)}
         features = pd.DataFrame(**saved["features"])
         return cls(features, categorical=saved["categorical"], **settings)
+
+
+def _checked_features(source: TableOfAttributes, categorical: Collection[str]) -> pd.DataFrame:
+    table = read_attributes(source, categorical=categorical, most=MAX_FEATURES, allow_square=True)
+    if is_square(table):  # not an error, since a saved fit must load
+        warn("The feature table compares pairs of stimuli. Each column was read as a feature.")
+    return table
 
 
 def _checked_alpha(alpha: Any) -> float | Prior:

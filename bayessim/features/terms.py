@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayessim.attributes import is_numeric
 from bayessim.dual_process.measures import (
     COMMON,
     COUNTED,
@@ -16,7 +17,6 @@ from bayessim.dual_process.measures import (
     measure_terms,
 )
 from bayessim.dual_process.scaling import FeatureRange
-from bayessim.features.feature_table import is_numeric
 
 
 class Term(NamedTuple):

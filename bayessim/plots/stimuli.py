@@ -4,18 +4,16 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
+from bayessim.attributes import KeyedTable, TableOfAttributes, rows_for
 from bayessim.errors import InputError, warn
 from bayessim.similarity.lookup import positions
-from bayessim.trials import read_table
 from bayessim.trials.cells import cell_text, is_spreadsheet_error
-from bayessim.trials.files import TableSource
-from bayessim.wording import counted, quote, quote_some
+from bayessim.wording import quote, quote_some
 
 type PerStimulus = str | Mapping[Any, Any] | pd.Series
 THUMBNAIL_PIXELS = 96
@@ -24,21 +22,20 @@ THUMBNAIL_PIXELS = 96
 class StimulusTable:
     """A table with a `stimulus` column, or with the labels as its index or first column."""
 
-    def __init__(self, source: TableSource | None, stimuli: Sequence[str]) -> None:
+    def __init__(self, source: TableOfAttributes | None, stimuli: Sequence[str]) -> None:
         self.stimuli = list(stimuli)
         self.folder, self.name, self.table = Path(), "The stimulus table", None
-        if isinstance(source, pd.DataFrame):
-            self.table = self._indexed(source)
-        elif source is not None:
-            frame = read_table(source)
+        if source is not None:
+            opened = KeyedTable.open(source, "stimulus", "the stimulus table", self.stimuli)
+            self.table = opened.cells
+        if isinstance(source, str | os.PathLike):
             self.folder, self.name = Path(source).expanduser().parent, str(source)
-            self.table = self._indexed(frame.set_index(frame.columns[0], drop=False))
 
     def values(self, wanted: PerStimulus, option: str) -> pd.Series:
         """One value a stimulus, in the fit's order, from a column's name or a mapping."""
         if isinstance(wanted, Mapping | pd.Series):
             given = wanted if isinstance(wanted, pd.Series) else pd.Series(dict(wanted))
-            return _without_errors(self._joined(given, option), option)
+            return _without_errors(rows_for(given, self.stimuli, option), option)
         if not isinstance(wanted, str):
             raise InputError(
                 f"{option} is a {type(wanted).__name__}, which does not say what belongs to which "
@@ -54,7 +51,8 @@ class StimulusTable:
         if wanted not in names and folded.count(wanted.casefold()) == 1:
             wanted = names[folded.index(wanted.casefold())]
         column = self.table.iloc[:, positions([wanted], names, "column")[0]]
-        return _without_errors(self._joined(column, self.name), f"{self.name}, column {wanted!r},")
+        column = rows_for(column, self.stimuli, self.name)
+        return _without_errors(column, f"{self.name}, column {wanted!r},")
 
     def images(self, wanted: PerStimulus | os.PathLike[str]) -> list[np.ndarray | None]:
         """Small copies, from a column or a mapping of files, or a folder of files named by label.
@@ -68,7 +66,7 @@ class StimulusTable:
             known = Image.registered_extensions()
             files = [file for file in sorted(folder.iterdir()) if file.suffix.lower() in known]
             found = {file.stem: file for file in files} | {file.name: file for file in files}
-            return [_thumbnail(file) for file in self._joined(pd.Series(found), str(folder))]
+            return list(map(_thumbnail, rows_for(pd.Series(found), self.stimuli, str(folder))))
         base = self.folder if isinstance(wanted, str) else Path()
         names = [cell_text(value) for value in self.values(wanted, "images")]
         return [_thumbnail(base / Path(name).expanduser()) if name else None for name in names]
@@ -79,36 +77,6 @@ class StimulusTable:
         return self.table is None or (
             wanted not in self.table and Path(wanted).expanduser().is_dir()
         )
-
-    def _indexed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        for name in frame.columns:
-            if str(name).strip().casefold() == "stimulus":
-                return frame.set_index(name, drop=False)
-        # Row numbers are positions, even where they happen to look like the labels.
-        if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
-            raise InputError(
-                f"{self.name} has no `stimulus` column, only {quote_some(map(str, frame))}. "
-                "Give the column of labels that name."
-            )
-        return frame
-
-    def _joined(self, given: pd.Series, source: str) -> pd.Series:
-        # macOS stores é as two characters, above all in the names of files.
-        spelled = {normalize("NFC", s): s for s in self.stimuli} | {s: s for s in self.stimuli}
-        labels = [cell_text(label).strip() for label in given.index]
-        given = given.set_axis([spelled.get(s) or spelled.get(normalize("NFC", s)) for s in labels])
-        given = given[given.index.isin(self.stimuli)]
-        if given.index.has_duplicates:
-            twice = given.index[given.index.duplicated()].unique()
-            raise InputError(
-                f"{source} lists {quote_some(twice)} more than once. Keep one of each."
-            )
-        if missing := [label for label in self.stimuli if label not in given.index]:
-            raise InputError(
-                f"{source} lacks {counted(len(missing), 'stimulus', 'stimuli')} of the fit: "
-                f"{quote_some(missing, 4)}. Add them, spelled as in the trials."
-            )
-        return given.loc[self.stimuli]
 
 
 def _without_errors(values: pd.Series, source: str) -> pd.Series:

@@ -108,12 +108,11 @@ def test_features_can_come_from_a_file(fit, tmp_path):
 @pytest.mark.parametrize(
     ("features", "message"),
     [
-        (TRUTH[1:], "lacks 1 of the stimuli: 's00'"),
+        (TRUTH[1:], "lacks 1 stimulus: 's00'"),
         (TRUTH.reset_index(drop=True), "names the stimuli"),
         (TRUTH.to_numpy(), "no labels"),
-        (pd.concat([TRUTH, TRUTH[:1]]), "two rows"),
-        (TRUTH.assign(family="x"), "'family' of 's00'"),
-        (TRUTH.mask(TRUTH > 0.2), "finite"),
+        (pd.concat([TRUTH, TRUTH[:1]]), "repeats the stimulus"),
+        (TRUTH.mask(TRUTH > 0.2), "missing"),
         (TRUTH * 0, "equally far"),
     ],
 )

@@ -104,7 +104,7 @@ def test_scaling_clips_and_ignores_constant_columns():
         ({"X": pd.DataFrame({"a": [0.1], "b": [pd.NA]})}, "missing value.*feature 'b'"),
         ({"X": pd.DataFrame([[np.nan] * 2], index=["owl"])}, "'owl' has no features"),
         ({"X": pd.DataFrame({"a": [0.1], "b": ["red"]})}, "'b'.*get_dummies"),
-        ({"Y": [[np.inf, 0.2]]}, "Y has an infinite"),
+        ({"Y": [[np.inf, 0.2]]}, "In Y, there is an infinite"),
         ({"X": [[0.1, 1.5]]}, r"\[0, 1\].*1.5"),
         ({"X": [[0.1, 1j]]}, "real numbers"),
         ({"X": [[0.1, 0.2], [0.3]]}, "real numbers"),

@@ -156,8 +156,11 @@ def test_mistakes_are_named_and_leave_no_figure(fit):
     for options, message in [
         ({"color": "family"}, "no table"),
         ({"color": "famly", "stimuli": table}, "Did you mean 'family'"),
-        ({"color": "family", "stimuli": table.iloc[1:]}, "lacks 1 stimulus of the fit: 's09'"),
-        ({"color": "family", "stimuli": pd.concat([table, table[:1]])}, "'s09' more than once"),
+        ({"color": "family", "stimuli": table.iloc[1:]}, "lacks 1 stimulus: 's09'"),
+        (
+            {"color": "family", "stimuli": pd.concat([table, table[:1]])},
+            "repeats the stimulus 's09'",
+        ),
         ({"stimuli": table[["family"]].reset_index(drop=True)}, "no `stimulus` column"),
         ({"color": list(table["family"])}, "dict by label"),
         ({"images": "family", "stimuli": table}, "family 0 cannot be read"),
