@@ -28,3 +28,10 @@ def whole_number(name: str, value: Any, least: int, most: float = np.inf) -> int
 def usable_seed(seed: int | None) -> int:
     """The user's seed, or a fresh one, which the fit records."""
     return secrets.randbelow(2**31) if seed is None else whole_number("seed", seed, 0)
+
+
+def check_switches(**switches: object) -> None:
+    """Each is True, False, or None for its default."""
+    for name, value in switches.items():
+        if value is not None and not isinstance(value, bool):
+            raise InputError(f"{name} is {value!r}. Give True or False.")

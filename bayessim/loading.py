@@ -3,15 +3,16 @@
 import os
 from typing import Any
 
-from bayessim.embedding.embedding_model import Model
+from bayessim.embedding.embedding_model import EmbeddingFit, Model
 from bayessim.errors import InputError
-from bayessim.features import FeatureModel
+from bayessim.features import FeatureFit, FeatureModel
 from bayessim.posterior import storage
+from bayessim.trials import Trials
 
 FAMILIES: dict[str, Any] = {kind.family: kind for kind in (Model, FeatureModel)}
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> EmbeddingFit | FeatureFit:
     """Open a fit that `save` wrote. It needs no compiler, and runs no code from the file.
 
     To predict from a fit with a kernel of your own, define that kernel's class first.
@@ -23,4 +24,4 @@ def load(path: str | os.PathLike[str]) -> Any:
             "lacks. Upgrade bayessim."
         )
     model = FAMILIES[saved.model["family"]].from_dict(saved.model)
-    return model.fit_class(model, saved.trials, saved.idata, saved.info)
+    return model.fit_class(model, Trials.from_dataset(saved.trials), saved.idata, saved.info)

@@ -1,12 +1,16 @@
 """Simulated studies, and fits made from given arrays, for tests that need no sampling."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 import bayessim as bs
-from bayessim.embedding.results import EmbeddingFit
-from bayessim.model.rounds import to_idata
+from bayessim.backend.build import build
+from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.model.rounds import Search, to_idata
+from bayessim.trials import read_displays
 
 KERNEL = bs.Exponential(tau=1, beta=10, gamma=0.001)
 QUICK = {"chains": 2, "draws": 100, "warmup": 100, "thin": 1, "check": False, "cores": 1}
@@ -39,12 +43,20 @@ def displays(stimuli, n_trials, *, participants=0, groups=(), mixed=False, seed=
     return table
 
 
+SOURCE = bs.Model().specify(read_displays(displays(coordinates().index, 20))).source
+
+
+def first_values(specification, chains=1, start=None):
+    search = Search(build(specification.source), np.random.default_rng(0), 1)
+    return specification.options._inits(specification, chains, start, search)
+
+
 def fake_fit(z, trials=None, *, model=None, stimuli=None, **variables):
     """A fit whose coordinates are `z`, (chain, draw, stimulus, dimension), taken as aligned.
 
     By default the model is KERNEL with no smoothing, and the trials are answers of the first draw.
     `variables` are further draws as (dimensions after chain and draw, values), such as
-    `attention=(("group", "dimension"), array)`.
+    `attention=(("group", "dimension"), array)`. The model gets just the parts that they need.
     """
     chains, draws, count, dimensions = z.shape
     stimuli = stimuli or (trials.stimuli if trials else [f"s{i:02}" for i in range(count)])
@@ -53,9 +65,23 @@ def fake_fit(z, trials=None, *, model=None, stimuli=None, **variables):
         subject = bs.VirtualSubject(pd.DataFrame(z[0, 0], index=list(stimuli)), KERNEL)
         shown = bs.random_displays(stimuli, 20 * count, n_references=min(8, count - 1), seed=0)
         trials = subject.respond(shown, seed=0)
+    attention = "participant" if "individual_attention" in variables else "group"
+    model = replace(
+        model,
+        attention=attention if {"attention", "individual_attention"} & set(variables) else None,
+        sensitivity=bool({"sensitivity", "individual_sensitivity"} & set(variables)),
+        lapse="lapse" in variables,
+        sharpness="sharpness" in variables,
+    )
     coords = {"stimulus": list(stimuli), "dimension": np.arange(1, dimensions + 1)}
     coords |= {"group": list(trials.groups)} if trials.groups else {}
     coords |= {"participant": list(trials.participants)} if "lapse" in variables else {}
+    if roster := model.specify(trials).individuals.roster:
+        coords |= {
+            "individual": roster.labels,
+            "individual_participant": ("individual", roster.participants),
+            "individual_group": ("individual", roster.groups),
+        }
     variables["z"] = (("stimulus", "dimension"), z)
     posterior = xr.Dataset(
         {name: (("chain", "draw", *dims), x) for name, (dims, x) in variables.items()}, coords

@@ -13,7 +13,9 @@ import psutil
 
 import bayessim as bs
 from analyses.benchmarks.real_data import described, timed
+from bayessim.backend.build import build
 from bayessim.backend.run import runner
+from bayessim.embedding.starts import points_from, sampling_init
 
 SIMULATED_TRIALS = 4_700_000
 
@@ -55,9 +57,9 @@ def real(options: Namespace) -> dict:
 
 
 def gradient_ms(fit: bs.Fit) -> float:
-    study = fit.model.study(fit.trials).with_size(fit.posterior.sizes)
-    program = study.program("tuned")
-    [init] = study.inits(program, 1, fit, np.random.default_rng(0), 1)
+    study = fit.specification
+    program = build(study.source)
+    init = sampling_init(study, *points_from(fit, study, 1, np.random.default_rng(0)))
     with runner(program, study.data) as stan, stan.worker() as worker:
         position = worker.checked_position(init)
         began = time.perf_counter()

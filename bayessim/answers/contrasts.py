@@ -8,8 +8,8 @@ import pandas as pd
 
 from bayessim.answers import pair_draws
 from bayessim.comparison.noted import noted
+from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.full_weights import RATIO_NOTE
-from bayessim.embedding.results import EmbeddingFit
 from bayessim.errors import InputError
 from bayessim.model.fit import Fit, pair_positions
 from bayessim.similarity.lookup import positions
@@ -42,7 +42,7 @@ def attention_contrast(
     if not isinstance(fit, EmbeddingFit):
         raise InputError("Only an embedding has attention. Use bs.similarity_contrast().")
     ratios = {}
-    if between_dimensions or "attention" in fit.posterior:
+    if between_dimensions or fit.weighting("group").attention:
         found = fit.log_ratio_draws(group, other, between_dimensions)
         ratios = {f"{found.columns.name} {name}": x.to_numpy() for name, x in found.items()}
     meaning = f"Log ratios of {group!r} to {other!r}: 0 is no difference."
@@ -53,7 +53,7 @@ def attention_contrast(
         )
     elif len(ratios) > 1:
         meaning += f" {RATIO_NOTE} Pass between_dimensions=True for those."
-    if "sensitivity" in fit.posterior and not between_dimensions:
+    if fit.weighting("group").sensitivity and not between_dimensions:
         own, rival = (fit.sensitivity().sel(group=str(name)).values for name in (group, other))
         ratios["sensitivity"] = np.log(own / rival).ravel()
     table = _contrast(np.array(list(ratios.values())), probability)
@@ -118,7 +118,7 @@ def _caveats(fit: Fit, group: str, other: str, ignore_individuals: bool) -> list
             if embedding
             else "This model gives all groups the same similarities, so there is no contrast."
         )
-    if "individual_attention" in fit.posterior:
+    if isinstance(fit, EmbeddingFit) and fit.weighting("participant"):
         return [*_people_notes(fit, first, second), *pair_draws.verdict_notes(fit)]
     alike = (
         "This fit takes all members of a group to see the stimuli alike, so it mistakes "

@@ -60,7 +60,7 @@ def kernel_curve(fit: EmbeddingEstimate, longest: float, probability: float) -> 
     """The similarity at each distance as the model uses it, so with any smoothing."""
     predictor, distance = fit.predictor, np.linspace(0, longest, CURVE_POINTS)
     smoothed = np.hypot(distance[:, None], predictor.smoothing)
-    draws = np.exp(fit.model.kernel.at(smoothed, predictor.kernel_values))
+    draws = np.exp(predictor.kernel.at(smoothed, predictor.kernel_values))
     return summarise(pd.DataFrame(draws.T, columns=distance), probability)
 
 

@@ -7,8 +7,6 @@ import xarray as xr
 from bayessim.answers.pair_draws import verdict_notes
 from bayessim.arguments import whole_number
 from bayessim.comparison.noted import noted
-from bayessim.embedding.full_weights import OWNERS
-from bayessim.embedding.results import EmbeddingFit
 from bayessim.errors import InputError
 from bayessim.model.fit import Fit
 
@@ -53,21 +51,10 @@ def table(
 def of_parameters(fit: Fit, draws: bool | int) -> pd.DataFrame:
     """The parameters that the data identify. A label that does not apply to one is empty."""
     labels, values = [pd.DataFrame({"parameter": []})], [np.empty((0, fit.predictor.n_draws))]
-    for name, variable in _identified(fit).items():
+    for name, variable in fit.identified().items():
         own, its_values = flattened(variable)
         labels.append(own.astype(object).assign(parameter=name))
         values.append(its_values)
     quantities = pd.concat(labels)
     kept = kept_draws(fit, draws, len(quantities))
     return table(fit, kept, quantities, np.vstack(values)[:, kept], "value")
-
-
-def _identified(fit: Fit) -> dict[str, xr.DataArray]:
-    if not isinstance(fit, EmbeddingFit):
-        return {str(name): x for name, x in fit.identified().items() if "draw" in x.dims}
-    # The verdict's own contrasts of attention are sorted, and so belong to no dimension.
-    found = {str(name): x for name, x in fit.identified().items() if name in fit.posterior}
-    for by, (attention, _, _) in OWNERS.items():
-        if attention in fit.posterior:
-            found[f"relative_{attention}"] = fit.attention(by, relative=True)
-    return found

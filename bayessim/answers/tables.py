@@ -19,7 +19,7 @@ from bayessim.answers.pair_draws import (
 )
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.comparison.noted import noted
-from bayessim.embedding.results import EmbeddingFit
+from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
 from bayessim.model import structure
 from bayessim.model.fit import Fit, chosen_stimuli

@@ -7,23 +7,17 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from cmdstanpy.utils import EXTENSION
 
 from bayessim.backend import make
 from bayessim.backend.disk import CACHE_REMEDY, cache_directory, cache_lock, write_whole
 from bayessim.backend.machine import allows_programs
+from bayessim.backend.source import Engine, Source, engine_files
 from bayessim.backend.toolchain import Toolchain, ready_toolchain
-from bayessim.errors import InputError, ToolchainError, warn
+from bayessim.errors import ToolchainError, warn
 
-Engine = Literal["tuned", "stan"]
-
-_PACKAGE = Path(__file__).parents[1]
-# A wheel holds stan/ inside the package; a checkout holds it beside the package.
-STAN_DIRECTORY = _PACKAGE / "stan" if (_PACKAGE / "stan").is_dir() else _PACKAGE.parent / "stan"
-
-_INCLUDE = re.compile(r'#include\s+["<]?(\w+\.(?:stan|hpp))')
+_INCLUDE = re.compile(r'#include "(\w+\.hpp)"')
 # Why each tuned build failed, so that a grid of fits tries it once. The next process tries again.
 _failures: dict[Path, str] = {}
 
@@ -41,14 +35,12 @@ class Program:
         return _worker_of(self.executable)
 
 
-def build(name: str, engine: Engine = "tuned", custom_kernel: str | None = None) -> Program:
-    """The program `stan/<name>.stan`, compiled if the cache lacks it.
+def build(source: Source, engine: Engine = "tuned") -> Program:
+    """The program, compiled if the cache lacks it.
 
     A tuned build that fails gives way, with a warning, to the Stan-language one.
     """
-    if engine not in ("tuned", "stan"):
-        raise InputError(f"engine={engine!r} is unknown. Use 'tuned' or 'stan'.")
-    toolchain, sources = ready_toolchain(), _sources(name, engine, custom_kernel)
+    sources, toolchain = _sources(source, engine), ready_toolchain()
     executable = _entry(toolchain, sources)
     failure = _failures.get(executable)
     if failure is None:
@@ -59,7 +51,7 @@ def build(name: str, engine: Engine = "tuned", custom_kernel: str | None = None)
             if engine == "stan":
                 raise
             failure = str(error)
-    program = build(name, "stan", custom_kernel)
+    program = build(source, "stan")
     _failures[executable] = failure
     warn(
         "The tuned C++ did not build, so the Stan-language program runs instead. It is the "
@@ -68,19 +60,13 @@ def build(name: str, engine: Engine = "tuned", custom_kernel: str | None = None)
     return program
 
 
-def _sources(name: str, engine: Engine, custom_kernel: str | None) -> dict[str, str]:
-    """Every file that one build includes, by its name in a flat folder."""
-    folders = ["functions", "worker", "tuned" if engine == "tuned" else "reference"]
-    paths = {path.name: path for folder in folders for path in (STAN_DIRECTORY / folder).iterdir()}
-    paths[make.PROGRAM] = STAN_DIRECTORY / f"{name}.stan"
-    sources = {}
-    wanted = [make.PROGRAM, make.WORKER_HEADER, make.WORKER_MAIN]
-    wanted += [make.HEADER] if engine == "tuned" else []
+def _sources(source: Source, engine: Engine) -> dict[str, str]:
+    """Every file that one build reads, by its name in a flat folder."""
+    paths, sources = engine_files(engine), {make.PROGRAM: source.text(engine)}
+    wanted = [make.WORKER_HEADER, make.WORKER_MAIN] + [make.HEADER] * (engine == "tuned")
     for file in wanted:
         sources[file] = paths[file].read_text(encoding="utf-8")
         wanted += [found for found in _INCLUDE.findall(sources[file]) if found not in wanted]
-    if custom_kernel is not None:
-        sources["custom_kernel.stan"] = custom_kernel
     return sources
 
 

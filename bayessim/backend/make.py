@@ -35,7 +35,7 @@ def compiled(toolchain: Toolchain, sources: Mapping[str, str]) -> list[bytes]:
             (folder / file).write_text(text, encoding="utf-8")
         executable = (folder / PROGRAM).with_suffix(EXTENSION)
         options = [
-            f"STANCFLAGS+=--filename-in-msg={PROGRAM} --include-paths={folder.as_posix()}",
+            f"STANCFLAGS+=--filename-in-msg={PROGRAM}",
             # A precompiled header is written inside CmdStan, where builds would share it unlocked.
             "PRECOMPILED_HEADERS=false",
             "KEEP_OBJECT=true",

@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayessim import plots
+from bayessim import plots, style
 from bayessim.backend.disk import write_output
 from bayessim.cli import options
 from bayessim.cli.console import own_verdicts, tell
 from bayessim.cli.destinations import output_folder
-from bayessim.embedding.embedding_model import Model
-from bayessim.embedding.results import EmbeddingFit
-from bayessim.plots import style
+from bayessim.embedding.embedding_model import EmbeddingFit, Model
 from bayessim.similarity.kernels import Exponential
 from bayessim.similarity.simulate import random_displays, similarity_correlation
 from bayessim.similarity.subject import VirtualSubject

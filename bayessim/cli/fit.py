@@ -6,7 +6,7 @@ import shlex
 from bayessim.cli import options
 from bayessim.cli.console import NOT_CONVERGED, own_verdicts, print_table, tell
 from bayessim.cli.destinations import claimed, output_file, study_name
-from bayessim.embedding.results import EmbeddingFit
+from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.loading import load
 from bayessim.model.fit import Fit
 

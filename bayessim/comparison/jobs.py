@@ -17,13 +17,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayessim.arguments import usable_seed
-from bayessim.backend import build
+from bayessim.backend import source
 from bayessim.backend.disk import write_whole
 from bayessim.errors import ConvergenceWarning, InputError, warn
 from bayessim.loading import load
 from bayessim.model.estimate import Estimate
 from bayessim.model.fit import Fit
-from bayessim.posterior.monte_carlo import held_out_error
+from bayessim.posterior.loo import held_out_error
 from bayessim.trials import Trials
 
 
@@ -86,7 +86,7 @@ class Job:
 
 
 def _stan_sources() -> dict[str, str]:
-    folder = build.STAN_DIRECTORY
+    folder = source.STAN_DIRECTORY
     return {
         path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
         for path in folder.rglob("*.*")
@@ -105,7 +105,9 @@ def run_job(job: Job, cores: int, send_fit: bool) -> Outcome:
             None if job.point else found.diagnose().converged,
             None if job.test is None else found.log_predictive(job.test),
             found if send_fit and not job.point else None,
-            0.0 if job.test is None or job.point else held_out_error(found.predictor, job.test),
+            0.0
+            if job.test is None or job.point
+            else held_out_error(found.predictor.likelihood(job.test)),
         )
 
 

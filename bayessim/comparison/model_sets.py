@@ -87,7 +87,7 @@ def usable_models(models: Any, trials: Trials) -> dict[str, SampledModel]:
                 f"{name!r} is a {type(model).__name__}. Give a model, such as bs.Model() or "
                 "fit.model."
             )
-        model.study(trials)  # refuses now what would otherwise fail hours into the grid
+        model.specify(trials)  # refuses now what would otherwise fail hours into the grid
     return dict(models)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
+from bayessim.embedding.embedding_predictor import EmbeddingPredictor
 from bayessim.errors import InputError
 from bayessim.model.estimate import Estimate
 from bayessim.model.predictor import Predictor
@@ -40,16 +41,18 @@ def with_new_stimuli(
     if not labels:
         return predictor
     posterior = predictor.posterior
-    if "z" not in posterior:
+    if not isinstance(predictor, EmbeddingPredictor):
         raise InputError(
             f"This model has no coordinates, so it cannot place the new stimulus {labels[0]!r}. "
             "Use strategy='random' for the first trials that show it."
         )
-    z = posterior["z"]
-    like = rng.integers(z.sizes["stimulus"], size=(*z.shape[:2], len(labels), 1))
-    added = np.take_along_axis(z.values, like, axis=2)
-    added += 0.3 * z.values.std(axis=2, keepdims=True) * rng.normal(size=added.shape)
-    longer = xr.DataArray(np.concatenate([z.values, added], axis=2), dims=z.dims)
-    posterior = posterior.drop_dims("stimulus").assign(z=longer)
-    posterior = posterior.assign_coords(stimulus=[*predictor.stimuli, *labels])
-    return type(predictor)(posterior, predictor.model)
+    count, shape = len(predictor.stimuli), posterior["z"].shape[:2]
+    like = rng.integers(count, size=(*shape, len(labels)))
+    index = np.concatenate([np.broadcast_to(np.arange(count), (*shape, count)), like], axis=2)
+    longer = posterior.drop_vars("stimulus").isel(
+        stimulus=xr.DataArray(index, dims=("chain", "draw", "stimulus"))
+    )
+    z = longer["z"].values
+    spread = z[:, :, :count].std(axis=2, keepdims=True)
+    z[:, :, count:] += 0.3 * spread * rng.normal(size=z[:, :, count:].shape)
+    return predictor.of(longer.assign_coords(stimulus=[*predictor.stimuli, *labels]))

@@ -42,7 +42,7 @@ def information_gain(
         positions([group], predictor.groups, "group")
         displays = replace(displays, groups=(str(group),), group=np.zeros(len(displays), int))
     gain = np.empty(len(displays))
-    if "lapse" in predictor.posterior:  # sharpness comes only with lapses
+    if predictor.lapses.on:  # sharpness comes only with lapses
         for kind, rows, log_s in predictor.option_chunks(displays):
             lapse = predictor.lapse_rates(displays, rows)
             gain[rows] = gain_of(np.moveaxis(log_s, -1, 0), kind, lapse)

@@ -8,6 +8,7 @@ from bayessim.design.gain import gain_of_pairs
 from bayessim.design.pairs import PairSimilarities, option_pairs
 from bayessim.design.partial_batch import PartialBatch
 from bayessim.embedding.alignment import align_by_rotation
+from bayessim.embedding.embedding_predictor import EmbeddingPredictor
 from bayessim.errors import InputError
 from bayessim.trials import TrialType
 
@@ -44,7 +45,7 @@ def fill_heuristic(
 
 def query_priority(pairs: PairSimilarities) -> np.ndarray:
     """1 / the sum of KL(stimulus, neighbour) over its nearest, each cloud taken as a Gaussian."""
-    if "z" not in pairs.predictor.posterior:
+    if not isinstance(pairs.predictor, EmbeddingPredictor):
         raise InputError(
             "strategy='heuristic' needs coordinates, and this model has none. Use 'search'."
         )

@@ -17,6 +17,7 @@ import numpy as np
 
 from bayessim.chunks import slices
 from bayessim.design.pairs import CHUNK_VALUES, Float32Similarities, Groups, sampled_ranks
+from bayessim.embedding.embedding_predictor import EmbeddingPredictor
 
 AIMS = ("similarity", "parameters")
 APPROXIMATION_DRAWS = 200
@@ -52,7 +53,7 @@ class NormalApproximation:
     def __init__(self, pairs: Float32Similarities, aim: str, rng: np.random.Generator) -> None:
         self.pairs, self.aim = pairs, aim
         predictor, count = pairs.predictor, pairs.n_stimuli
-        self.separate = "z" in predictor.posterior
+        self.separate = isinstance(predictor, EmbeddingPredictor)
         if self.separate:
             owners, each = np.arange(count)[:, None], NEIGHBOURS
             wanted = min(predictor.posterior.sizes["dimension"] + 1, MOST_OWN_FACTORS)

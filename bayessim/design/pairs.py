@@ -68,7 +68,7 @@ class Float32Similarities(PairSimilarities):
         super().__init__(predictor, groups)
         posterior = predictor.posterior
         single = {k: x.astype(np.float32) for k, x in posterior.items() if x.dtype == float}
-        self._single = type(predictor)(posterior.assign(single), predictor.model)
+        self._single = predictor.of(posterior.assign(single))
         count, draws = self.n_stimuli, predictor.n_draws
         shape = (len(self.rows), count * (count + 1) // 2, draws)
         self._table = np.empty(shape, np.float32) if math.prod(shape) <= MOST_TABULATED else None

@@ -170,7 +170,7 @@ class Plan:
 
     def plot(self, ax: "Axes | None" = None, *, r: float = 0.95, by: str | None = None) -> "Axes":
         """The forecast and its band, until well past `r`. `by` is "trials", "hours" or "cost"."""
-        from bayessim.plots import style
+        from bayessim import style
 
         by = by or ("hours" if "hours" in self._units else "trials")
         totals, needed = self._totals(by), self.needed(r).loc[by]

@@ -13,15 +13,22 @@ ROUNDS = 4
 def align_by_rotation(z: np.ndarray) -> np.ndarray:
     """Centred draws, each rotated onto their common mean, whose principal axes come in order."""
     z = z - z.mean(axis=1, keepdims=True)
-    reference = _common_shape(z)
-    reference = reference @ np.linalg.eigh(reference.T @ reference)[1][:, ::-1]
-    return _rotated_onto(z, reference * _signs(reference))
+    return _rotated_onto(z, _principal_shape(z))
+
+
+def principal_rotations(z: np.ndarray) -> np.ndarray:
+    """(draw, dimension, dimension): the rotations that `align_by_rotation` gives centred draws."""
+    return _rotations(z, _principal_shape(z))
+
+
+def axis_overlaps(z: np.ndarray) -> np.ndarray:
+    """The mean squared cosine between each axis of a draw and each axis of their common mean."""
+    return np.square(_rotations(z, _shape_in_place(z))).mean(axis=0)
 
 
 def steady_in_place(z: np.ndarray) -> np.ndarray:
     """Rotate centred draws onto their common mean, which stays on the axes that it has."""
-    reference = _common_shape(z)
-    return _rotated_onto(z, reference @ _rotations(reference[None], z.mean(axis=0))[0])
+    return _rotated_onto(z, _shape_in_place(z))
 
 
 def align_by_permutation(
@@ -33,23 +40,35 @@ def align_by_permutation(
     Also returns (draw, dimension): which of its old axes each draw now has in each place.
     """
     z = z - z.mean(axis=1, keepdims=True)
-    some = _spaced(z)
+    some = spaced(z)
     reference = some[-1]
     for _ in range(ROUNDS):
         matched, orders = _permuted(some.copy(), reference)
         reference = matched.mean(axis=0)
     if stretch is not None:
-        matched *= np.take_along_axis(_spaced(stretch), orders, axis=1)[:, None]
+        matched *= np.take_along_axis(spaced(stretch), orders, axis=1)[:, None]
     reference = reference[:, np.argsort(-matched.mean(axis=0).var(axis=0))]
     return _permuted(z, reference * _signs(reference))
 
 
 def _common_shape(z: np.ndarray) -> np.ndarray:
-    some = _spaced(z)
+    """By generalised Procrustes analysis."""
+    some = spaced(z)
     reference = some[-1]
     for _ in range(ROUNDS):
         reference = (some @ _rotations(some, reference)).mean(axis=0)
     return reference
+
+
+def _principal_shape(z: np.ndarray) -> np.ndarray:
+    shape = _common_shape(z)
+    shape = shape @ np.linalg.eigh(shape.T @ shape)[1][:, ::-1]
+    return shape * _signs(shape)
+
+
+def _shape_in_place(z: np.ndarray) -> np.ndarray:
+    shape = _common_shape(z)
+    return shape @ _rotations(shape[None], z.mean(axis=0))[0]
 
 
 def _rotated_onto(z: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -59,7 +78,7 @@ def _rotated_onto(z: np.ndarray, reference: np.ndarray) -> np.ndarray:
     return z
 
 
-def _spaced(z: np.ndarray) -> np.ndarray:
+def spaced(z: np.ndarray) -> np.ndarray:
     return z[:: -(-len(z) // REFERENCE_DRAWS)]
 
 

@@ -1,33 +1,44 @@
 """Whether the data fill all the axes that `dimensions="auto"` allows."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from bayessim.backend.build import Program
 from bayessim.backend.run import ChainDraws, runner
 from bayessim.embedding import starts
+from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.dimensions import dimension_counts
-from bayessim.embedding.layout import Layout
+from bayessim.embedding.results import EmbeddingEstimate
 from bayessim.inference import langevin
 from bayessim.inference.chains import first_state
-from bayessim.inference.progress import Progress
+from bayessim.model.estimate import Estimate
+from bayessim.model.rounds import Search
+from bayessim.trials import MAX_DIMENSIONS
 
 PILOT_WARMUP, PILOT_DRAWS = 20, 12
 
 
-def pilot(
-    layout: Layout,
-    widths: Mapping[str, float],
-    program: Program,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> np.ndarray:
+def needed_axes(model: EmbeddingSpecification, start: Estimate | None, search: Search) -> int:
+    """The ceiling of "auto" rises for as long as the data fill it."""
+    axes, most = model.space.dimensions, min(MAX_DIMENSIONS, len(model.trials.stimuli) - 1)
+    if not model.space.auto or model.options.max_dimensions is not None:
+        return axes
+    if isinstance(start, EmbeddingEstimate) and start.specification.space.auto:
+        z = start.predictor.thinned(PILOT_DRAWS).flat("z")
+        earlier = raised(z.shape[2]) if len(z) > 1 and is_filled(z) else z.shape[2]
+        return min(max(earlier, axes), most)
+    while axes < most and is_filled(_pilot(model.varied(axes), search)):
+        axes = min(raised(axes), most)
+    return axes
+
+
+def _pilot(model: EmbeddingSpecification, search: Search) -> np.ndarray:
     """Coordinates as (draw, stimulus, dimension), from one brief chain that is then thrown away."""
-    progress.plan(starts.SEARCH_ITERATIONS + (PILOT_WARMUP + PILOT_DRAWS) * langevin.STEPS)
-    [point] = starts.searched_points(layout, program, 1, 1, rng, 1, progress)
-    state = first_state(starts.sampling_init(layout, point), widths)
-    with runner(program, layout.data) as stan:
+    progress, rng = search.progress, search.rng
+    progress.stage(f"Trying {model.space.dimensions} dimensions")
+    climbs = starts.SEARCH_ITERATIONS * (1 + model.individuals.on)
+    progress.plan(climbs + (PILOT_WARMUP + PILOT_DRAWS) * langevin.STEPS)
+    [point] = starts.searched_points(model, 1, 1, search)
+    state = first_state(starts.sampling_init(model, point), model.widths)
+    with runner(search.program, model.data) as stan:
 
         def run(_: object) -> ChainDraws:
             with stan.worker() as worker:

@@ -17,6 +17,7 @@ from scipy.linalg import eigh
 from bayessim.posterior.intervals import interval_ends, summarise
 
 LEAST_SHARE = 0.01  # of the embedding's variance, for an axis to count
+RELIED_ON = 0.05  # of one person's variance, for an axis to count although it is narrow for most
 ESTABLISHED = 0.9
 GRAM_DRAWS = 500
 
@@ -24,6 +25,8 @@ GRAM_DRAWS = 500
 @dataclass(frozen=True, eq=False)
 class Dimensions:
     """How many leading principal axes each hold 1% of the variance, beyond mere uncertainty.
+
+    A narrower axis counts too, if it holds 5% of the variance as some participant sees it.
 
     Attributes:
         count: The number that the data establish: so many or more have a probability of 90%. The
@@ -93,10 +96,24 @@ def dimension_counts(z: np.ndarray, stretch: np.ndarray) -> np.ndarray:
     return np.logical_and.accumulate((variance - floor) / total >= LEAST_SHARE, axis=1).sum(axis=1)
 
 
-def describe_dimensions(counts: np.ndarray, spreads: np.ndarray, probability: float) -> Dimensions:
+def reliance(spreads: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """For each axis, the highest probability that any one person relies on it.
+
+    `factors` are on the axes' variances, as (draw, person, dimension).
+    """
+    variance = spreads.clip(min=0)[:, None] ** 2 * factors
+    return (variance > RELIED_ON * variance.sum(axis=2, keepdims=True)).mean(axis=0).max(axis=0)
+
+
+def describe_dimensions(
+    counts: np.ndarray, spreads: np.ndarray, relied_on: np.ndarray, probability: float
+) -> Dimensions:
     shares = variance_shares(spreads)
     place = shares.rank(method="first", ascending=False).to_numpy()
-    matters = (counts[:, None] >= place).mean(axis=0)
+    counted = counts[:, None] >= place
+    added = (relied_on >= ESTABLISHED) & (counted.mean(axis=0) < ESTABLISHED)
+    matters = np.where(added, relied_on, counted.mean(axis=0))
+    counts = (counted | added).sum(axis=1)
     scales = summarise(pd.DataFrame(spreads, columns=shares.index), probability).clip(lower=0)
     low, high = np.quantile(counts, interval_ends(probability), method="inverted_cdf")
     probabilities = pd.Series(counts, name="dimensions").value_counts(normalize=True).sort_index()

@@ -1,31 +1,37 @@
-"""The embedding model."""
+"""The embedding model, and the three kinds of result that it gives."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
 
 import numpy as np
-import xarray as xr
 
-from bayessim.arguments import is_number, usable_seed, whole_number
-from bayessim.backend.build import Engine
+from bayessim.arguments import usable_seed, whole_number
+from bayessim.backend.build import Program
+from bayessim.backend.source import Engine
 from bayessim.backend.stopping import stoppable
-from bayessim.embedding import point, variables
-from bayessim.embedding.embedding_predictor import EmbeddingPredictor
-from bayessim.embedding.results import EmbeddingFit, PointEstimate, PriorDraws
-from bayessim.embedding.study import EmbeddingStudy
+from bayessim.embedding import ceiling, starts
+from bayessim.embedding.assembly import EmbeddingSpecification
+from bayessim.embedding.kernel_check import check_kernel
+from bayessim.embedding.optimum import optimum
+from bayessim.embedding.options import EmbeddingOptions
+from bayessim.embedding.results import EmbeddingPosterior, PointEstimate, PriorDraws
 from bayessim.errors import InputError
 from bayessim.inference.settings import usable_cores
-from bayessim.model.rounds import to_idata
+from bayessim.model.estimate import Estimate
+from bayessim.model.rounds import Search, to_idata
 from bayessim.model.sampled import SampledModel, package_versions, usable_trials
 from bayessim.similarity.kernel_storage import kernel_from_dict, kernel_to_dict
-from bayessim.similarity.kernels import Kernel, StudentT, as_kernel
-from bayessim.trials import MAX_DIMENSIONS, Displays, read_displays
-
-SMOOTHING = 0.1
+from bayessim.trials import Displays, read_displays
 
 
-@dataclass(frozen=True, repr=False, init=False)
-class Model(SampledModel[EmbeddingFit]):
+class EmbeddingFit(EmbeddingPosterior):
+    """The posterior of an embedding, as `Model.fit` returns it."""
+
+    model: "Model"
+
+
+class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]):
     """Stimuli are points, and similarity falls with the distance between them.
 
     `Model(dimensions=3, lapse=False, smoothing=0, sensitivity=False)` is the paper's likelihood.
@@ -44,74 +50,8 @@ class Model(SampledModel[EmbeddingFit]):
             and up to 64 where the data fill those.
     """
 
-    kernel: Kernel
-    dimensions: int | Literal["auto"]
-    attention: Literal["group", "participant"] | None
-    lapse: bool | None
-    sharpness: bool
-    sensitivity: bool | None
-    smoothing: float
-    max_dimensions: int | None
-
     family = "embedding"
     fit_class = EmbeddingFit
-
-    def __init__(
-        self,
-        kernel: str | Kernel = "exponential",
-        dimensions: int | Literal["auto"] = "auto",
-        *,
-        attention: Literal["group", "participant"] | None = "group",
-        lapse: bool | None = None,
-        sharpness: bool | None = None,
-        sensitivity: bool | None = None,
-        smoothing: float | None = None,
-        max_dimensions: int | None = None,
-    ) -> None:
-        kernel = as_kernel(kernel)
-        if dimensions != "auto":
-            dimensions = whole_number("dimensions, if not 'auto',", dimensions, 1, MAX_DIMENSIONS)
-        if max_dimensions is not None:
-            max_dimensions = whole_number("max_dimensions", max_dimensions, 1, MAX_DIMENSIONS)
-            if dimensions != "auto":
-                raise InputError(
-                    "max_dimensions goes with dimensions='auto'. Give one or the other."
-                )
-        if attention not in ("group", "participant", None):
-            raise InputError(
-                f"attention={attention!r} is unknown. Use 'group', 'participant' or None."
-            )
-        for name, value in (
-            ("lapse", lapse),
-            ("sharpness", sharpness),
-            ("sensitivity", sensitivity),
-        ):
-            if value is not None and not isinstance(value, bool):
-                raise InputError(f"{name} is {value!r}. Give True or False.")
-        if sharpness and lapse is False:
-            raise InputError("sharpness=True needs lapses. Leave out lapse=False.")
-        sharpness = lapse is not False and sharpness is not False
-        if smoothing is None:
-            smoothing = 0.0 if isinstance(kernel, StudentT) else SMOOTHING
-        if not is_number(smoothing) or smoothing < 0:
-            raise InputError(f"smoothing is {smoothing!r}. Give a number of at least 0.")
-        given = (
-            kernel,
-            dimensions,
-            attention,
-            lapse,
-            sharpness,
-            sensitivity,
-            float(smoothing),
-            max_dimensions,
-        )
-        for item, setting in zip(fields(self), given, strict=True):
-            object.__setattr__(self, item.name, setting)
-
-    def __repr__(self) -> str:
-        shown = {item.name: getattr(self, item.name) for item in fields(self)}
-        listed = (f"{k}={v!r}" for k, v in shown.items() if v is not None or k == "attention")
-        return f"Model({', '.join(listed)})"
 
     @stoppable()
     def point_estimate(
@@ -138,11 +78,11 @@ class Model(SampledModel[EmbeddingFit]):
                 "Without priors nothing shrinks spare dimensions. Give a number of dimensions."
             )
         trials = usable_trials(trials)
-        study = self.study(trials)
-        program = study.program(engine)
-        best = point.optimum(study, program, priors, starts, np.random.default_rng(seed), cores)
+        held = EmbeddingSpecification(self, trials, held=True)
+        program = self._program(held, engine)
+        best = optimum(held, priors, starts, Search(program, np.random.default_rng(seed), cores))
         info = {"seed": seed, "engine": program.engine, "priors": bool(priors), "starts": starts}
-        idata = to_idata(posterior=study.aligned(study.posterior(best)))
+        idata = to_idata(posterior=held.aligned(held.labelled(best)))
         return PointEstimate(self, trials, idata, info | {"versions": package_versions()})
 
     def prior(self, displays: Any, *, draws: int = 200, seed: int | None = None) -> PriorDraws:
@@ -151,20 +91,15 @@ class Model(SampledModel[EmbeddingFit]):
         Any answers are ignored. `.simulate()` on the result is a prior predictive simulation.
         """
         seed, draws = usable_seed(seed), whole_number("draws", draws, 1)
-        study = self.study(read_displays(displays))
-        drawn = variables.prior_variables(study, draws, np.random.default_rng(seed))
-        idata = to_idata(posterior=study.aligned(study.posterior(drawn)))
-        return PriorDraws(self, study.trials, idata, {"seed": seed})
+        specification = self.specify(read_displays(displays))
+        drawn = specification.prior_draws(draws, np.random.default_rng(seed))
+        idata = to_idata(posterior=specification.aligned(specification.labelled(drawn)))
+        return PriorDraws(self, specification.trials, idata, {"seed": seed})
 
-    def describe_priors(self, trials: Any) -> dict[str, str]:
-        """Each prior and fixed value that a fit of these trials uses, in words."""
-        return self.study(read_displays(trials)).describe_priors()
-
-    def study(self, trials: Displays) -> EmbeddingStudy:
-        return EmbeddingStudy(self, trials)
-
-    def predictor(self, posterior: xr.Dataset) -> EmbeddingPredictor:
-        return EmbeddingPredictor(posterior, self)
+    def specify(
+        self, trials: Displays, sizes: Mapping[Any, int] | None = None
+    ) -> EmbeddingSpecification:
+        return EmbeddingSpecification(self, trials, (sizes or {}).get("dimension"))
 
     def to_dict(self) -> dict[str, Any]:
         settings = {item.name: getattr(self, item.name) for item in fields(self)}
@@ -172,6 +107,39 @@ class Model(SampledModel[EmbeddingFit]):
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Model":
-        settings = {item.name: saved[item.name] for item in fields(cls)}
+        """A setting that is newer than the file takes its default, which leaves its part out."""
+        settings = {item.name: saved[item.name] for item in fields(cls) if item.name in saved}
         settings["kernel"] = kernel_from_dict(saved["kernel"])
         return cls(**settings)
+
+    def _program(self, specification: EmbeddingSpecification, engine: Engine) -> Program:
+        program = super()._program(specification, engine)
+        if not self.kernel.stan_number:
+            check_kernel(specification, program)
+        return program
+
+    def _needed_sizes(
+        self, specification: EmbeddingSpecification, start: Estimate | None, search: Search
+    ) -> dict[str, int]:
+        return {"dimension": ceiling.needed_axes(specification, start, search)}
+
+    def _resized(
+        self, specification: EmbeddingSpecification, sizes: Mapping[Any, int]
+    ) -> EmbeddingSpecification:
+        return specification.varied(int(sizes["dimension"]))
+
+    def _search_gradients(self, specification: EmbeddingSpecification, chains: int) -> float:
+        return starts.search_gradients(specification, chains)
+
+    def _inits(
+        self,
+        specification: EmbeddingSpecification,
+        chains: int,
+        start: Estimate | None,
+        search: Search,
+    ) -> list[dict[str, Any]]:
+        if start is None:
+            points = starts.searched_points(specification, chains, starts.SEARCHES, search)
+        else:
+            points = starts.points_from(start, specification, chains, search.rng)
+        return [starts.sampling_init(specification, point) for point in points]

@@ -4,47 +4,69 @@ Stretching an axis and dividing everybody's weight on it changes no similarity. 
 ratios, within an axis, of the *full weights*: attention times sensitivity**rho.
 """
 
+from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from bayessim.errors import InputError
+from bayessim.model.labelled import DRAWS
 
-# By whom: the variables of attention and of sensitivity, and the dimension that they run over.
-OWNERS = {
-    "group": ("attention", "sensitivity", "group"),
-    "participant": ("individual_attention", "individual_sensitivity", "individual"),
-}
 RATIO_NOTE = (
     "The weights include sensitivity, so a group that is merely noisier has a lower weight on "
     "every dimension. Only a difference between two dimensions' log ratios shows attention."
 )
 
 
-def owner(by: str) -> tuple[str, str, str]:
-    if by not in OWNERS:
-        raise InputError(f"by={by!r} is unknown. Use 'group' or 'participant'.")
-    return OWNERS[by]
+@dataclass(frozen=True)
+class Weighting:
+    """How a posterior holds the full weights of the groups, or of the individuals: as attention
+    that sums to the number of dimensions, and as a sensitivity. A model may lack either."""
 
+    whose: str  # the dimension that the variables run over
+    prefix: str  # of their names
+    attention: bool
+    sensitivity: bool
 
-def log_weights(posterior: xr.Dataset, rho: float | xr.DataArray, by: str) -> xr.DataArray:
-    """Log full weights, as (chain, draw, group or individual, dimension)."""
-    attention, sensitivity, whose = owner(by)
-    total = xr.zeros_like(posterior["dimension"], dtype=float)
-    for name, power in ((attention, 1.0), (sensitivity, rho)):
-        if name in posterior:
-            total = total + power * xr.ufuncs.log(posterior[name])
-    return total.transpose("chain", "draw", whose, "dimension")
+    def __bool__(self) -> bool:
+        return self.attention or self.sensitivity
 
+    @property
+    def attention_name(self) -> str:
+        return f"{self.prefix}attention"
 
-def typical_stretch(posterior: xr.Dataset, rho: float | xr.DataArray) -> np.ndarray:
-    """(draw, dimension): the factors on the axes under the groups' geometric mean weights."""
-    shape = posterior.sizes["chain"] * posterior.sizes["draw"], posterior.sizes["dimension"]
-    if not {"attention", "sensitivity"} & set(posterior):
-        return np.ones(shape)
-    return np.exp((log_weights(posterior, rho, "group").mean("group") / rho).values).reshape(shape)
+    @property
+    def sensitivity_name(self) -> str:
+        return f"{self.prefix}sensitivity"
+
+    def split(self, weight: np.ndarray, rho: np.ndarray) -> dict[str, Any]:
+        """The variables, from full weights as (chain, draw, whose, dimension)."""
+        level, found = weight.mean(axis=-1), {}
+        if self.attention:
+            found[self.attention_name] = xr.Variable(
+                (*DRAWS, self.whose, "dimension"), weight / level[..., None]
+            )
+        if self.sensitivity:
+            found[self.sensitivity_name] = xr.Variable((*DRAWS, self.whose), level ** (1 / rho))
+        return found
+
+    def log_weights(self, posterior: xr.Dataset, rho: float | xr.DataArray) -> xr.DataArray:
+        """Log full weights, as (chain, draw, whose, dimension)."""
+        total = xr.zeros_like(posterior["dimension"], dtype=float)
+        if self.attention:
+            total = xr.ufuncs.log(posterior[self.attention_name])
+        if self.sensitivity:
+            total = total + rho * xr.ufuncs.log(posterior[self.sensitivity_name])
+        return total.transpose(*DRAWS, self.whose, "dimension")
+
+    def placeholders(self, posterior: xr.Dataset) -> dict[str, xr.DataArray]:
+        if self.sensitivity or not self.attention:
+            return {}
+        mean = xr.ufuncs.log(posterior[self.attention_name]).mean("dimension")
+        return {f"{self.attention_name}_evenness": xr.ufuncs.exp(mean)}
 
 
 def axis_differences(ratios: pd.DataFrame) -> pd.DataFrame:

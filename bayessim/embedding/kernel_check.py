@@ -4,9 +4,9 @@ import numpy as np
 
 from bayessim.backend.build import Program
 from bayessim.backend.run import runner
-from bayessim.embedding import starts
-from bayessim.embedding.layout import Layout
-from bayessim.embedding.variables import to_posterior
+from bayessim.embedding.assembly import EmbeddingSpecification
+from bayessim.embedding.embedding_predictor import EmbeddingPredictor
+from bayessim.embedding.point import Point
 from bayessim.errors import InputError
 from bayessim.trials import read_trials
 
@@ -14,19 +14,20 @@ from bayessim.trials import read_trials
 PROBES = ((0.1, 0.3), (0.5, 0.8), (1.5, 0.55))
 
 
-def check_twins(study: Layout, program: Program) -> None:
+def check_kernel(model: EmbeddingSpecification, program: Program) -> None:
     """Compare the likelihood of the study's own trials at a few random points."""
-    rng, kernel = np.random.default_rng(0), study.kernel
-    flat = np.zeros((study.n_groups, study.dimensions))
-    with runner(program, study.data | starts.HELD) as stan:
+    plain = model.varied(held=True, lapse=False, sharpness=False)
+    rng, kernel, axes = np.random.default_rng(0), plain.options.kernel, plain.space.dimensions
+    flat = np.zeros((plain.groups.n_groups, axes))
+    with runner(program, plain.data) as stan:
         found = []
         for spread, quantile in PROBES:
-            z = rng.normal(0, spread, (study.n_stimuli, study.dimensions))
+            z = rng.normal(0, spread, (len(plain.trials.stimuli), axes))
             theta = kernel.quantiles(dict.fromkeys(kernel.priors, quantile))
-            found.append(stan.optimise(starts.held_init(study, starts.Point(z, flat, theta)), 1))
+            found.append(stan.optimise(plain.init(Point(z, flat, theta)), 1))
     variables = {name: np.stack([each[name] for each in found])[None] for name in found[0]}
-    predictor = study.model.predictor(to_posterior(study, variables))
-    chunks = predictor.log_likelihood_chunks(read_trials(study.trials))
+    predictor = EmbeddingPredictor(plain.labelled(variables), plain)
+    chunks = predictor.log_likelihood_chunks(read_trials(plain.trials))
     ours = np.sum([part.sum(axis=0) for _, part in chunks], axis=0)
     stans = variables["log_likelihood"][0]
     if not np.allclose(ours, stans, rtol=1e-6):

@@ -6,30 +6,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayessim.embedding import alignment
-from bayessim.embedding.dimensions import (
-    Dimensions,
-    axis_spreads,
-    describe_dimensions,
-    dimension_counts,
-    variance_shares,
-)
+from bayessim.embedding.assembly import EmbeddingSpecification
+from bayessim.embedding.axes import Axes
+from bayessim.embedding.dimensions import Dimensions
 from bayessim.embedding.embedding_predictor import EmbeddingPredictor
-from bayessim.embedding.full_weights import (
-    OWNERS,
-    axis_differences,
-    log_weights,
-    owner,
-    typical_stretch,
-)
+from bayessim.embedding.full_weights import Weighting, axis_differences
 from bayessim.errors import InputError, warn
 from bayessim.model.estimate import Estimate
 from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import summarise
 from bayessim.similarity.lookup import positions
 
-# Variance of coordinates over what a rotation leaves of it, past which the axes are adrift.
-LOOSE_AXES = 1.5
 ATTENTION_NOTE = (
     "Stretching an axis trades off against every group's weight on it, so weights that sum to D "
     "rest on a convention, and so do their ratios. Compare groups by attention_ratios() or "
@@ -40,7 +27,9 @@ ATTENTION_NOTE = (
 class EmbeddingEstimate(Estimate):
     """What posteriors and point estimates of an embedding share."""
 
+    specification: EmbeddingSpecification
     predictor: EmbeddingPredictor
+    predictor_class = EmbeddingPredictor
 
     def embedding(self, group: str | None = None) -> xr.DataArray:
         """Aligned coordinates, (chain, draw, stimulus, dimension), the widest dimension first.
@@ -48,21 +37,17 @@ class EmbeddingEstimate(Estimate):
         With `group`, they are as that group sees them, stretched by its attention and sensitivity.
         The axes are the same for all groups.
         """
-        z, predictor = self.posterior["z"].rename("embedding"), self.predictor
-        if group is None:
-            if self._axes_are_loose:
-                warn(
-                    "The shared axes are not identified: groups weigh some of them in the same "
-                    "proportion, so those can rotate. Use embedding(group=...) for coordinates."
-                )
-            return z
-        row = predictor.group_rows(group)[0]
-        if predictor.weights is None:
-            return z
+        z, predictor, axes = self.posterior["z"].rename("embedding"), self.predictor, self._view
+        row = None if group is None else predictor.group_rows(group)[0]
+        if row is None and axes.adrift:
+            warn(
+                "The shared axes are not identified: groups weigh some of them in the same "
+                "proportion, so those can rotate. Use embedding(group=...) for coordinates."
+            )
+        if row is None or not predictor.groups_differ:
+            return z.copy(data=axes.coordinates.reshape(z.shape))
         rho = np.asarray(predictor.kernel_values["rho"])[..., None]
-        seen = predictor.flat("z") * (predictor.weights[row] ** (1 / rho))[:, None]
-        if self.model.kernel.rho == 2:
-            seen = alignment.steady_in_place(seen)
+        seen = axes.seen(np.exp(predictor.group_log_weights[row] / rho))
         return z.copy(data=seen.reshape(z.shape))
 
     def attention(self, by: str = "group", *, relative: bool = False) -> xr.DataArray:
@@ -72,7 +57,7 @@ class EmbeddingEstimate(Estimate):
         their ratios. `relative=True` gives what they do identify: the full weight, which includes
         sensitivity, over the geometric mean of everybody's on that dimension.
         """
-        if (name := owner(by)[0]) not in self.posterior:
+        if not (weighting := self.weighting(by)).attention:
             needs = (
                 "two or more groups and attention='group'"
                 if by == "group"
@@ -80,8 +65,9 @@ class EmbeddingEstimate(Estimate):
             )
             raise InputError(f"This fit has no attention by {by}. That needs {needs}.")
         if relative:
-            return xr.ufuncs.exp(self._log_relative(by)).rename("attention")
-        weights = self.posterior[name].sel(dimension=self.dimensions_that_matter)
+            return xr.ufuncs.exp(self._view.log_relative(weighting)).rename("attention")
+        logs = xr.ufuncs.log(self.posterior[weighting.attention_name])
+        weights = xr.ufuncs.exp(self._view.turned(logs))
         weights = weights / weights.mean("dimension")
         return weights.rename("attention").assign_attrs(note=ATTENTION_NOTE)
 
@@ -91,66 +77,49 @@ class EmbeddingEstimate(Estimate):
         It is the geometric mean of their stretch of each dimension that matters, so a higher
         weight on a single dimension raises it too.
         """
-        if owner(by)[1] not in self.posterior:
+        if not (weighting := self.weighting(by)).sensitivity:
             needs = "two or more groups" if by == "group" else "attention='participant'"
             raise InputError(
                 f"This fit has no sensitivities. They need {needs}, and sensitivity=True."
             )
-        level = self._log_relative(by).mean("dimension") / self._rho
-        return xr.ufuncs.exp(level).rename("sensitivity")
+        return self._view.sensitivity(weighting).rename("sensitivity")
+
+    def weighting(self, by: str) -> Weighting:
+        """Whether the fit has `.attention` and `.sensitivity` by "group" or by "participant"."""
+        if by not in ("group", "participant"):
+            raise InputError(f"by={by!r} is unknown. Use 'group' or 'participant'.")
+        model = self.specification
+        return (model.groups if by == "group" else model.individuals).weighting
 
     @property
     def variance_shares(self) -> pd.Series:
         """Each dimension's share of the variance of the mean positions, for the average group."""
-        return variance_shares(self._spreads)
-
-    @cached_property
-    def dimensions_that_matter(self) -> list[int]:
-        """All of a fixed number; else as many of the widest as the data establish, at least one."""
-        shares = self.variance_shares
-        if self.model.dimensions == "auto":
-            shares = shares.nlargest(max(1, self._dimensions().count))
-        return sorted(shares.index.tolist())
-
-    def _log_relative(self, by: str) -> xr.DataArray:
-        weights = log_weights(self.posterior, self._rho, by)
-        weights = weights.sel(dimension=self.dimensions_that_matter)
-        return weights - weights.mean(owner(by)[2])
-
-    def _dimensions(self, probability: float = 0.9) -> Dimensions:
-        return describe_dimensions(self._counts, self._spreads, probability)
+        return self._view.shares
 
     @property
-    def _rho(self) -> float | xr.DataArray:
-        return self.posterior.get("rho", self.model.kernel.rho)
+    def dimensions_that_matter(self) -> list[int]:
+        """All of a fixed number; else those that the data establish, and at least the widest."""
+        return list(self._view.that_matter)
+
+    @property
+    def free_axes(self) -> list[list[int]]:
+        """The sets of dimensions that matter, within which the data leave rotation open.
+
+        Differences in attention fix the direction of every other dimension.
+        """
+        return [list(found) for found in self._view.free]
 
     @cached_property
-    def _spreads(self) -> np.ndarray:
-        return axis_spreads(self.predictor.flat("z"), typical_stretch(self.posterior, self._rho))
-
-    @cached_property
-    def _counts(self) -> np.ndarray:
-        stretch = typical_stretch(self.posterior, self._rho)
-        return dimension_counts(self.predictor.flat("z"), stretch)
-
-    @cached_property
-    def _axes_are_loose(self) -> bool:
-        if not {"attention", "individual_attention"} & set(self.posterior):
-            return False
-        z = self.predictor.thinned(400).flat("z")[..., np.array(self.dimensions_that_matter) - 1]
-        z = z / np.linalg.norm(z, axis=1, keepdims=True)  # an uncertain stretch is no rotation
-        return bool(
-            z.var(axis=0).sum()
-            > LOOSE_AXES * alignment.align_by_rotation(z).var(axis=0).sum() + 1e-12
-        )
+    def _view(self) -> Axes:
+        return self.specification.axes(self.posterior)
 
 
-class EmbeddingFit(EmbeddingEstimate, Fit):
-    """The posterior of an embedding, as `Model.fit` returns it."""
+class EmbeddingPosterior(EmbeddingEstimate, Fit):
+    """What needs the uncertainty of a sampled embedding."""
 
     def dimensions(self, probability: float = 0.9) -> Dimensions:
         """How many dimensions matter, with uncertainty, and the spread along each."""
-        return self._dimensions(probability)
+        return self._view.dimensions(probability)
 
     def attention_ratios(
         self, group: str, other: str, probability: float = 0.9, *, between_dimensions: bool = False
@@ -163,7 +132,7 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
         Under attention="group" the intervals describe these participants alone. For a claim about
         the populations, fit attention="participant" and see `bayessim.attention_contrast`.
         """
-        if self.trials.participants and "individual_attention" not in self.posterior:
+        if self.trials.participants and not self.specification.individuals.on:
             warn(
                 "These intervals take all people of a group to attend alike, so they are too "
                 "narrow for a claim about populations. For that, fit attention='participant'."
@@ -189,7 +158,7 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
         notes = super().notes()
         if note := self._crowding():
             notes.append(note)
-        if self._axes_are_loose:
+        if self._view.adrift:
             notes.append(
                 "Axes that all groups weigh in the same proportion can rotate among themselves, as "
                 "some do here, so do not interpret those singly. The rotation changes no "
@@ -200,7 +169,7 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
     def _crowding(self) -> str | None:
         """A warning, if the data fill all the dimensions that "auto" allowed."""
         ceiling = self.posterior.sizes["dimension"]
-        if self.model.dimensions != "auto" or ceiling >= len(self.stimuli) - 1:
+        if not self.specification.space.auto or ceiling >= len(self.stimuli) - 1:
             return None
         if self.dimensions().probabilities.get(ceiling, 0) < 0.5:
             return None
@@ -208,19 +177,6 @@ class EmbeddingFit(EmbeddingEstimate, Fit):
             f"The data fill all {ceiling} dimensions, so more may be needed. Fit again with "
             f"max_dimensions={min(2 * ceiling, 64)}."
         )
-
-    def identified(self) -> xr.Dataset:
-        found = super().identified()
-        for by, (attention, sensitivity, _) in OWNERS.items():
-            if sensitivity in self.posterior:
-                found[sensitivity] = self.sensitivity(by)
-            if attention in self.posterior:
-                weights = self._log_relative(by)
-                if sensitivity in self.posterior:  # which is their mean
-                    weights = weights - weights.mean("dimension")
-                # Sorted, since two axes that are much alike can swap places between draws.
-                found[f"sorted {attention} contrast"] = weights.copy(data=np.sort(weights.values))
-        return found
 
 
 class PointEstimate(EmbeddingEstimate):

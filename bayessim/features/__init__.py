@@ -1,6 +1,5 @@
 """Similarity from known features: which do people count, and which do they measure?"""
 
-from bayessim.features.feature_fit import FeatureFit
-from bayessim.features.feature_model import FeatureModel
+from bayessim.features.feature_model import FeatureFit, FeatureModel
 
 __all__ = ["FeatureFit", "FeatureModel"]

@@ -1,18 +1,15 @@
 """The posterior of a feature model."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from bayessim.attributes import categorical_columns, with_rows
 from bayessim.errors import warn
+from bayessim.features.feature_parts import FeatureSpecification
 from bayessim.features.feature_predictor import FeaturePredictor
 from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import summarise
-from bayessim.posterior.verdict import Verdict
 from bayessim.wording import counted, quote_some
 
 if TYPE_CHECKING:
@@ -20,26 +17,14 @@ if TYPE_CHECKING:
 
 # alpha's posterior standard deviation over its prior's, past which the data say little about it.
 VAGUE_ALPHA = 0.5
-# In place of the verdict's advice on dimensions and smoothing, which this model lacks.
-LAST_RESORT = "fewer features, or narrower priors on alpha, beta and gamma."
 
 
-class FeatureFit(Fit):
-    """What `FeatureModel.fit` returns. Its `stimuli` are all rows of the feature table."""
+class FeaturePosterior(Fit):
+    """What the draws of a feature model tell."""
 
+    specification: FeatureSpecification
     predictor: FeaturePredictor
-
-    def diagnose(self) -> Verdict:
-        verdict = super().diagnose()
-        problems = []
-        for problem in verdict.problems:
-            advice = {
-                "modes": f"more trials; or {LAST_RESORT} More draws are unlikely to help.",
-                "divergences": f"{problem.advice.partition(';')[0]}; or {LAST_RESORT}",
-                "energy": f"a longer warm-up; or {LAST_RESORT}",
-            }
-            problems.append(replace(problem, advice=advice.get(problem.kind, problem.advice)))
-        return replace(verdict, problems=tuple(problems))
+    predictor_class = FeaturePredictor
 
     def parameters(self, probability: float = 0.9) -> pd.DataFrame:
         """As for any fit, with a row such as `alpha[expert]` for each group."""
@@ -71,21 +56,8 @@ class FeatureFit(Fit):
         table.index = pd.MultiIndex.from_tuples(
             [(term.feature, term.measure_name) for term in terms], names=["feature", "measure"]
         )
-        columns = self.model.features.columns
+        columns = self.specification.options.features.columns
         return table.iloc[np.argsort([columns.get_loc(t.feature) for t in terms], kind="stable")]
-
-    def with_stimuli(self, features: Any) -> Self:
-        """The same posterior, which can also predict the stimuli of this further feature table."""
-        table = with_rows(self.model.features, features)
-        model = type(self.model)(
-            table, categorical=categorical_columns(table), **self.model.settings
-        )
-        idata = self.idata.copy()
-        idata["posterior"] = self.posterior.reindex(stimulus=table.index.tolist(), fill_value=False)
-        fit = type(self)(model, self.trials, idata, self.info)
-        for note in fit._clipping():
-            warn(note)
-        return fit
 
     def plot_weights(
         self, group: str | None = None, probability: float = 0.9, *, ax: "Axes | None" = None
@@ -93,13 +65,15 @@ class FeatureFit(Fit):
         """`weights()` as a row for each feature, with a mark and an interval for each measure."""
         from bayessim.features.weight_plots import plot_weights
 
-        return plot_weights(self, group, probability, ax)
+        return plot_weights(
+            self.weights(group, probability), self.predictor, group, probability, ax
+        )
 
     def plot_alpha(self, *, ax: "Axes | None" = None) -> "Axes":
         """alpha's posterior, for each group, beside its prior."""
         from bayessim.features.weight_plots import plot_alpha
 
-        return plot_alpha(self, ax)
+        return plot_alpha(self.predictor, ax)
 
     def warn(self) -> None:
         super().warn()
@@ -110,12 +84,9 @@ class FeatureFit(Fit):
         own = [*self._unused(), *self._clipping(), *self._twins(), *self._vague_alpha()]
         return [*super().notes(), *own]
 
-    def identified(self) -> xr.Dataset:
-        return self.posterior
-
     def _unused(self) -> list[str]:
         used = {term.feature for term in self.predictor.terms}
-        unused = [name for name in self.model.features if name not in used]
+        unused = [name for name in self.specification.options.features if name not in used]
         note = (
             f"No weight goes to {quote_some(unused)}, which cannot tell the trials' pairs apart: "
             "a feature that is constant, or text that differs for every stimulus."
@@ -149,14 +120,11 @@ class FeatureFit(Fit):
         ]
 
     def _vague_alpha(self) -> list[str]:
-        if "alpha" not in self.posterior:
+        if (prior := self.specification.shape.alpha_prior) is None:
             return []
         if all(term.feature in self.predictor.scaled.levels for term in self.predictor.terms):
             reason = "Having a category in common is the opposite of differing in it, so these"
-        elif (
-            self.predictor.alpha.std(axis=1).max()
-            > VAGUE_ALPHA * self.model.alpha.distribution().std()
-        ):
+        elif self.predictor.alpha.std(axis=1).max() > VAGUE_ALPHA * prior.distribution().std():
             reason = "These trials and"
         else:
             return []

@@ -1,4 +1,4 @@
-"""Similarities under draws of a feature model. Twin of stan/functions/dual_process.stan."""
+"""Similarities under draws of a feature model. Twin of stan/parts/dual_process.stan."""
 
 from functools import cached_property
 from typing import Any
@@ -6,26 +6,28 @@ from typing import Any
 import numpy as np
 
 from bayessim.chunks import CHUNK_VALUES, slices
+from bayessim.features.feature_parts import FeatureSpecification
 from bayessim.features.terms import ScaledFeatures, Term, terms_of
 from bayessim.model.predictor import Predictor
+from bayessim.similarity.priors import Prior
 
 
 class FeaturePredictor(Predictor):
     """Its stimuli are all rows of the feature table, shown or not."""
 
+    specification: FeatureSpecification
+
     @property
     def groups_differ(self) -> bool:
-        return "alpha" in self.posterior and "group" in self.posterior["alpha"].dims
+        return self.specification.shape.n_alphas > 1
 
     @cached_property
     def terms(self) -> list[Term]:
         return terms_of(self.posterior)
 
-    @cached_property
+    @property
     def scaled(self) -> ScaledFeatures:
-        model = self.model
-        shown = self.posterior["shown"].values
-        return ScaledFeatures(model.features, shown, model.eps1, model.eps2)
+        return self.specification.weights.scaled
 
     @cached_property
     def common(self) -> np.ndarray:
@@ -35,11 +37,9 @@ class FeaturePredictor(Predictor):
     @cached_property
     def alpha(self) -> np.ndarray:
         """(attention row, draw)"""
-        one_kind = self.common.all() or not self.common.any()
-        alpha = float(self.common[0]) if one_kind else self._value("alpha")
-        return np.atleast_2d(np.ones(self.n_draws) * np.transpose(alpha))
+        return np.atleast_2d(np.ones(self.n_draws) * np.transpose(self._value("alpha")))
 
-    def log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
+    def _log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
         weight, common = self.flat("relative_weight").T, self.common
         result = np.empty((len(first), self.n_draws))
         for part in slices(len(first), CHUNK_VALUES // max(len(common), self.n_draws)):
@@ -56,4 +56,5 @@ class FeaturePredictor(Predictor):
 
     def _value(self, name: str) -> Any:
         """Draws, or the number at which the model fixes it."""
-        return self.flat(name) if name in self.posterior else getattr(self.model, name)
+        value = self.specification.shape.parameters[name]
+        return self.flat(name) if isinstance(value, Prior) else value

@@ -1,18 +1,15 @@
 """The figures of a feature fit. Call them as its methods."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from bayessim import style
 from bayessim.dual_process.measures import MEASURE_NAMES
 from bayessim.errors import InputError
+from bayessim.features.feature_predictor import FeaturePredictor
 from bayessim.features.terms import Term
-from bayessim.plots import style
-
-if TYPE_CHECKING:
-    from bayessim.features.feature_fit import FeatureFit
 
 MOST_FEATURES = 20
 # Common measures are blue and distinctive ones orange. A circle measures and a square counts.
@@ -20,11 +17,16 @@ COLOURS = {1: style.BLUE, 2: style.SKY, 3: style.RED, 4: style.ORANGE}
 MARKERS = {"measured": "o", "counted": "s", "either": "D"}
 
 
-def plot_weights(fit: "FeatureFit", group: str | None, probability: float, ax: Axes | None) -> Axes:
-    table = fit.weights(group, probability)
+def plot_weights(
+    table: pd.DataFrame,
+    predictor: FeaturePredictor,
+    group: str | None,
+    probability: float,
+    ax: Axes | None,
+) -> Axes:
     totals = table["mean"].groupby("feature", sort=False).sum()
     features = totals.index[totals.rank(method="first", ascending=False) <= MOST_FEATURES]
-    terms = [term for term in fit.predictor.terms if term.feature in features]
+    terms = [term for term in predictor.terms if term.feature in features]
     ax = style.axes(ax, 7.0, 1.6 + 0.12 * len(features) + 0.14 * len(terms))
     handles: dict[Term, Artist] = {}
     for row, feature in enumerate(features):
@@ -68,18 +70,15 @@ def _description(term: Term) -> str:
     return f"{kind}, {term.process}\n({MEASURE_NAMES[term.measure]})"
 
 
-def plot_alpha(fit: "FeatureFit", ax: Axes | None) -> Axes:
-    predictor = fit.predictor
-    if "alpha" not in fit.posterior:
+def plot_alpha(predictor: FeaturePredictor, ax: Axes | None) -> Axes:
+    if (prior := predictor.specification.shape.alpha_prior) is None:
         raise InputError(
             f"This fit holds alpha at {predictor.alpha[0, 0]:g}, so it has no posterior to plot. "
             "That takes the dual-process kernel, with a prior on alpha."
         )
     ax = style.axes(ax, 5.0, 3.2)
     grid = np.linspace(0.005, 0.995, 199)
-    handles: list[Artist] = [
-        *ax.plot(grid, fit.model.alpha.distribution().pdf(grid), "--", color=style.GREY)
-    ]
+    handles: list[Artist] = [*ax.plot(grid, prior.distribution().pdf(grid), "--", color=style.GREY)]
     names = predictor.groups if predictor.groups_differ else ("Posterior",)
     few = len(names) <= len(style.COLOURS)
     for number, draws in enumerate(predictor.alpha):
@@ -88,6 +87,6 @@ def plot_alpha(fit: "FeatureFit", ax: Axes | None) -> Axes:
         handles.append(ax.stairs(density, edges, fill=few, color=colour, alpha=0.55))
     if not few:
         handles, names = handles[:2], (f"Each of {len(names):,} groups",)
-    style.legend_above(ax, handles, [f"Prior, {fit.model.alpha}", *names])
+    style.legend_above(ax, handles, [f"Prior, {prior}", *names])
     ax.set(xlabel="α, the weight of common features", ylabel="Density", xlim=(0, 1), ylim=(0, None))
     return ax

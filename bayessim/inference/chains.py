@@ -12,7 +12,6 @@ from bayessim.backend.build import Program
 from bayessim.backend.run import ChainDraws, ChainState, Runner, runner
 from bayessim.inference import langevin, nuts
 from bayessim.inference.checkpoint import Checkpoint, Piece
-from bayessim.inference.cost import gradient_seconds
 from bayessim.inference.progress import Progress
 from bayessim.inference.settings import Settings
 
@@ -66,6 +65,7 @@ def _gradients(settings: Settings) -> tuple[float, float]:
 def run_chains(
     program: Program,
     data: Mapping[str, Any],
+    gradient_seconds: float,
     states: Sequence[ChainState],
     settings: Settings,
     rng: np.random.Generator,
@@ -74,7 +74,6 @@ def run_chains(
 ) -> Chains:
     """Warm up, unless `settings.warmup` is 0, and sample. Chains share nothing but `thin`."""
     count = len(states)
-    seconds = gradient_seconds(data, len(states[0].inv_metric), program.engine)
     data = {**data, "n_threads": max(1, settings.cores // count)}
     with runner(program, data) as stan:
         chains = [_Chain(stan, settings, own, progress, checkpoint) for own in rng.spawn(count)]
@@ -87,7 +86,7 @@ def run_chains(
             thin = thin or nuts.usual_thin(warmed)
         assert thin
         progress.stage("Sampling")
-        parts = each(lambda i: chains[i].sample(states[i], thin, seconds))
+        parts = each(lambda i: chains[i].sample(states[i], thin, gradient_seconds))
     variables = {
         name: np.stack([part.variables.pop(name) for part in parts])
         for name in list(parts[0].variables)

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from bayessim.backend.build import Engine
+from bayessim.backend.source import Engine
 from bayessim.inference.capacity import BYTES_A_VALUE
-from bayessim.inference.cost import gradient_seconds
 from bayessim.inference.settings import Sampler, Settings
-from bayessim.model.protocol import Study
 from bayessim.model.remedies import MOST_BYTES
+from bayessim.model.specification import Specification
 
 COLD_WARMUP, WARM_WARMUP = 300, 100
 FIRST_DRAWS = 800
@@ -17,20 +16,22 @@ NUTS_SECONDS = 12  # of one core, for a default fit; "auto" takes NUTS below thi
 NUTS_GRADIENTS = 500_000  # in such a fit
 
 
-def chosen_sampler(sampler: Sampler, study: Study, engine: Engine) -> Sampler:
+def chosen_sampler(sampler: Sampler, model: Specification, engine: Engine) -> Sampler:
     """By the study alone, so that a short trial run uses the sampler that the real one will."""
     if sampler != "auto":
         return sampler
-    seconds = NUTS_GRADIENTS * gradient_seconds(study.data, study.n_values, engine)
+    seconds = NUTS_GRADIENTS * model.gradient_seconds(engine)
     return "nuts" if seconds < NUTS_SECONDS else "langevin"
 
 
-def with_lengths(asked: Settings, study: Study, draws: int | None, warmup: int | None) -> Settings:
+def with_lengths(
+    asked: Settings, model: Specification, draws: int | None, warmup: int | None
+) -> Settings:
     """A study whose draws are large keeps fewer of the same number of iterations, and warms up
     longer, since its scales settle more slowly."""
     share, thin = (1, asked.thin) if asked.sampler == "nuts" else (LANGEVIN_SHARE, asked.thin or 1)
     usual = round(share * FIRST_DRAWS)
-    size = usual * asked.chains * study.n_values * BYTES_A_VALUE
+    size = usual * asked.chains * model.n_values * BYTES_A_VALUE
     spacing = max(1, min(-(-size // MOST_BYTES), usual // LEAST_KEPT))
     if draws is None:
         draws = usual // spacing

@@ -12,8 +12,9 @@ from scipy.special import logsumexp
 from bayessim.errors import InputError
 from bayessim.model import predictive_checks, tree
 from bayessim.model.predictor import Predictor
+from bayessim.model.specification import Specification
 from bayessim.similarity.selection import sample_orders
-from bayessim.trials import MAX_REFERENCES, Trials, read_displays, read_trials
+from bayessim.trials import MAX_REFERENCES, Displays, Trials, read_displays, read_trials
 
 
 class FittedModel(Protocol):
@@ -21,7 +22,13 @@ class FittedModel(Protocol):
 
     family: ClassVar[str]
 
-    def predictor(self, posterior: xr.Dataset) -> Predictor: ...
+    def specify(
+        self, trials: Displays, sizes: Mapping[Any, int] | None = None
+    ) -> Specification: ...
+
+    def describe_priors(self, trials: Any) -> dict[str, str]: ...
+
+    def extend(self, fit: Any, draws: int) -> Any: ...
 
     def to_dict(self) -> dict[str, Any]: ...
 
@@ -31,15 +38,21 @@ class Estimate:
 
     Attributes:
         idata: An `xarray.DataTree` that ArviZ accepts as it is.
+        specification: The model's parts, as they apply to these trials.
         info: The seed, the settings and the package versions that were used.
     """
+
+    predictor_class: type[Predictor]
 
     def __init__(
         self, model: FittedModel, trials: Any, idata: xr.DataTree, info: Mapping[str, Any]
     ) -> None:
-        self.model: Any = model
+        self.model = model
         self.trials: Trials = trials
-        self.idata, self.info = tree.for_arviz(idata), dict(info)
+        posterior = tree.labelled_posterior(idata)
+        self.specification = model.specify(trials, posterior.sizes)
+        self.idata = tree.for_arviz(idata, self.specification.placeholders(posterior))
+        self.info = dict(info)
         self._mean_similarity: dict[tuple[int, bool], np.ndarray] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -52,7 +65,7 @@ class Estimate:
     @cached_property
     def predictor(self) -> Predictor:
         """The array-level maths behind the methods here."""
-        return self.model.predictor(self.posterior)
+        return self.predictor_class(self.posterior, self.specification)
 
     @property
     def stimuli(self) -> tuple[str, ...]:
@@ -61,6 +74,12 @@ class Estimate:
     @property
     def groups(self) -> tuple[str, ...]:
         return self.predictor.groups
+
+    def late_draws(self, count: int) -> np.ndarray:
+        """Positions of draws far apart, the chains' last ones first: starts for a refit."""
+        chains, draws = self.posterior.sizes["chain"], self.posterior.sizes["draw"]
+        turn, chain = np.divmod(np.arange(count), chains)
+        return (chain + 1) * draws - 1 - turn * (draws // -(-count // chains))
 
     def similarity(self, group: str | None = None, *, scaled: bool = False) -> xr.DataArray:
         """The posterior mean similarity, (stimulus, other): one group's, or the mean of all.

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterable
 from copy import deepcopy
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +14,11 @@ from bayessim.backend.machine import free_memory, size_text
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.errors import ConvergenceWarning, InputError, warn
 from bayessim.model import predictive_checks, replicates, structure, tree
+from bayessim.model.disputes import disputed_stimuli, similarity_ratios
 from bayessim.model.estimate import Estimate
+from bayessim.model.labelled import Draws
 from bayessim.posterior import loo, storage
-from bayessim.posterior.diagnosis import diagnose
+from bayessim.posterior.diagnosis import Quantities, diagnose
 from bayessim.posterior.intervals import summarise
 from bayessim.posterior.verdict import Verdict
 from bayessim.similarity.lookup import positions
@@ -126,7 +128,9 @@ class Fit(Estimate):
         """
         self._warn_of_unnamed()
         if "log_likelihood" not in self.idata:
-            self.idata["log_likelihood"] = loo.log_likelihood(self.predictor, self.trials)
+            self.idata["log_likelihood"] = loo.log_likelihood(
+                self.predictor.likelihood(self.trials)
+            )
         return self.idata
 
     def add_posterior_predictive(self, seed: int | None = 0) -> xr.DataTree:
@@ -145,9 +149,8 @@ class Fit(Estimate):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything to one netCDF file. The path holds the old file or the whole new one."""
-        storage.write(
-            path, self.model.to_dict(), self.trials, tree.for_saving(self.idata), self.info
-        )
+        idata = tree.for_saving(self.idata)
+        storage.write(path, self.model.to_dict(), self.trials.to_dataset(), idata, self.info)
 
     def warn(self) -> None:
         """Warn of whatever should stop the fit from being used as it is."""
@@ -167,17 +170,17 @@ class Fit(Estimate):
         return structure.beats_guessing(self.predictor, self.trials, total)
 
     def identified(self) -> xr.Dataset:
-        """The parameters, apart from similarities, that the data identify and the verdict tests."""
-        names = [
-            name
-            for name, x in self.posterior.items()
-            if x.ndim == 2 or name in ("lapse", "sharpness")
-        ]
-        return self.posterior[names]
+        """The parameters, apart from similarities, that the data identify."""
+        return xr.Dataset(self.specification.identified(self._view))
+
+    @property
+    def _view(self) -> Draws:
+        """The draws as the parts read them."""
+        return self.predictor
 
     def _warn_of_unnamed(self) -> None:
-        unnamed, posterior = int((self.trials.participant < 0).sum()), self.posterior
-        if unnamed and "lapse_location" in posterior and "unnamed_lapse" not in posterior:
+        if self.specification.lapses.lacks_unnamed(self.predictor):
+            unnamed = int((self.trials.participant < 0).sum())
             warn(
                 f"This fit was saved without the lapse rate of its {unnamed:,} trials that name no "
                 "participant. They are scored as a new person's, so their log-likelihoods and LOO "
@@ -186,12 +189,16 @@ class Fit(Estimate):
 
     @cached_property
     def _loo(self) -> tuple[Any, float]:
-        return loo.psis_loo(self.predictor, self.trials)
+        return loo.psis_loo(self.predictor.likelihood(self.trials))
 
     @cached_property
     def _verdict(self) -> Verdict:
         statistics = self.idata["sample_stats"].to_dataset()
-        return diagnose(self.predictor, self.identified(), statistics, self.info, self.notes())
+        quantities = similarity_ratios(self.predictor) + Quantities.of(
+            self.specification.tested(self._view)
+        )
+        advice, dispute = self.specification.advice, partial(disputed_stimuli, self.predictor)
+        return diagnose(quantities, statistics, self.info, self.notes(), advice, dispute)
 
 
 def chosen_stimuli(fit: Fit, stimuli: Any) -> np.ndarray:

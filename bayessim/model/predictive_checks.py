@@ -85,11 +85,11 @@ def participant_table(predictor: Predictor, trials: Trials, probability: float) 
     if trials.groups:
         groups = pd.Series(np.array(trials.groups)[trials.group[named]]).groupby(names)
         table["group"] = groups.agg(lambda labels: ", ".join(sorted(set(labels))))
-    if "lapse_location" in predictor.posterior:
+    if predictor.lapses.people:
         rates = predictor.flat("lapse")
         low, high = np.quantile(rates, interval_ends(probability), axis=0)
         lapse = {"lapse": rates.mean(axis=0), "lapse_low": low, "lapse_high": high}
-        if "sharpness" in predictor.posterior:
+        if predictor.lapses.sharpness:
             lapse["sharpness"] = predictor.flat("sharpness").mean(axis=0)
         table = table.join(pd.DataFrame(lapse, index=list(predictor.labels("participant"))))
     table = table.join(grouped[["loss", "chance_loss"]].mean())

@@ -2,51 +2,55 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 import xarray as xr
-from scipy.special import expit, logsumexp
+from scipy.special import logsumexp
 
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.errors import InputError
+from bayessim.model.labelled import Draws
+from bayessim.model.specification import Specification
+from bayessim.posterior.loo import Likelihood
 from bayessim.similarity.lookup import positions, table_positions
-from bayessim.similarity.selection import bent_sharpness, log_probability, with_lapse
+from bayessim.similarity.selection import log_probability, with_lapse
 from bayessim.trials import Displays, Trials, TrialType
-from bayessim.trials.labels import recode
 from bayessim.wording import quote_some
 
 
-class Predictor(ABC):
+class Predictor(Draws, ABC):
     """Array maths over a posterior's draws. Results have the draws, chain by chain, on axis 1.
 
     A subclass gives the log similarity of pairs. Selection and lapses are the same for all.
     An *attention row* numbers a way of seeing the stimuli: the groups come first, in order.
     """
 
-    def __init__(self, posterior: xr.Dataset, model: Any) -> None:
-        self.posterior, self.model = posterior, model
-        self.n_draws = posterior.sizes["chain"] * posterior.sizes["draw"]
+    def __init__(self, posterior: xr.Dataset, specification: Specification) -> None:
+        super().__init__(posterior)
+        self.specification, self.lapses = specification, specification.lapses
         self.stimuli, self.groups = self.labels("stimulus"), self.labels("group")
 
     @abstractmethod
-    def log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
-        """(pair, draw), for three 1-D arrays: two of stimulus positions, one of attention rows."""
+    def _log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
+        """Before any part adjusts it."""
 
     @property
     @abstractmethod
     def groups_differ(self) -> bool:
         """Whether similarity depends on the group."""
 
-    def labels(self, dimension: str) -> tuple[str, ...]:
-        known = dimension in self.posterior.coords
-        return tuple(self.posterior[dimension].values.tolist()) if known else ()
+    def log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
+        """(pair, draw), for three 1-D arrays: two of stimulus positions, one of attention rows."""
+        log_s = self._log_similarity(first, second, row)
+        for part in self.specification.parts:
+            log_s = part.adjusted(log_s, self, first, second)
+        return log_s
 
-    def flat(self, name: str) -> np.ndarray:
-        """A variable with chains and draws joined on axis 0."""
-        values = self.posterior[name].values
-        return values.reshape(self.n_draws, *values.shape[2:])
+    def of(self, posterior: xr.Dataset) -> Self:
+        """A predictor of other draws of the same model."""
+        return type(self)(posterior, self.specification)
 
     def take(self, draws: np.ndarray) -> Self:
         """A predictor of just these draws, counted chain by chain."""
@@ -56,7 +60,7 @@ class Predictor(ABC):
         )
         picked = self.posterior.drop_vars(["chain", "draw"]).isel(chain=chain, draw=draw)
         picked = picked.rename(picked="draw").expand_dims("chain").transpose("chain", "draw", ...)
-        return type(self)(picked.assign_coords(chain=[0], draw=np.arange(len(draws))), self.model)
+        return self.of(picked.assign_coords(chain=[0], draw=np.arange(len(draws))))
 
     def thinned(self, most: int) -> Self:
         """At most this many draws, evenly spaced."""
@@ -98,20 +102,22 @@ class Predictor(ABC):
             matrix[i, j] = matrix[j, i] = np.exp(self._in_row(i, j, row, scaled)).mean(axis=1)
         return matrix
 
-    def option_chunks(self, displays: Displays) -> Iterator[tuple[Any, np.ndarray, np.ndarray]]:
+    def option_chunks(
+        self, displays: Displays
+    ) -> Iterator[tuple[TrialType, np.ndarray, np.ndarray]]:
         """(trial type, rows, log similarities as (row, draw, option)), a chunk at a time.
 
         They include each participant's sharpness, which is 1 for somebody new.
         """
         for kind, rows, pairs, index in self.pair_chunks(displays):
             log_s = pairs[index]
-            if "sharpness" in self.posterior:
-                log_s *= self._sharpness_table[self._known_participants(displays, rows)]
+            if self.lapses.sharpness:
+                log_s *= self._sharpness_table[self.lapses.table_rows(self, displays, rows)]
             yield kind, rows, np.moveaxis(log_s, 0, -1)
 
     def pair_chunks(
         self, displays: Displays
-    ) -> Iterator[tuple[Any, np.ndarray, np.ndarray, np.ndarray]]:
+    ) -> Iterator[tuple[TrialType, np.ndarray, np.ndarray, np.ndarray]]:
         """(trial type, rows, log similarities as (pair, draw), pairs as (option, row))"""
         stimulus = table_positions(displays, self.stimuli, "stimulus")
         attention = self.attention_rows(displays)
@@ -131,21 +137,24 @@ class Predictor(ABC):
 
     def lapse_rates(self, displays: Displays, rows: np.ndarray) -> np.ndarray:
         """(row, draw). A participant who is new gets the population's mean rate."""
-        if "lapse" not in self.posterior:
+        if not self.lapses.on:
             return np.zeros((len(rows), 1))
-        return self._lapse_table[self._known_participants(displays, rows)]
+        return self._lapse_table[self.lapses.table_rows(self, displays, rows)]
 
     def log_likelihood_chunks(self, trials: Trials) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """(rows, log-likelihood as (row, draw)), a chunk at a time and in no fixed order."""
         for kind, rows, log_s in self.option_chunks(trials):
             log_p = log_probability(log_s, kind)
-            if "sharpness" in self.posterior:
-                new = self._known_participants(trials, rows) < 0
+            if self.lapses.sharpness:
+                new = self.lapses.table_rows(self, trials, rows) < 0
                 if new.any():
                     log_p[new] = self._over_sharpness(log_s[new], kind)
-            if "lapse" in self.posterior:
+            if self.lapses.on:
                 log_p = with_lapse(log_p, self.lapse_rates(trials, rows), kind)
             yield rows, log_p
+
+    def likelihood(self, trials: Trials) -> Likelihood:
+        return Likelihood(self.posterior, len(trials), partial(self.log_likelihood_chunks, trials))
 
     def _in_row(self, first: np.ndarray, second: np.ndarray, row: int, scaled: bool) -> np.ndarray:
         """If `scaled`, over the geometric mean of the two stimuli's similarities to themselves."""
@@ -157,43 +166,16 @@ class Predictor(ABC):
             log_s[first == second] = 0  # exactly
         return log_s
 
-    def _known_participants(self, displays: Displays, rows: np.ndarray) -> np.ndarray:
-        """Rows of the tables of participants, and -1 for somebody new. Unnamed trials count as
-        one more participant's if the fit learned from any, and else as somebody new's."""
-        codes, known = displays.participant[rows], self.labels("participant")
-        found = recode(codes, displays.participants, known)
-        return (
-            np.where(codes < 0, len(known), found) if "unnamed_lapse" in self.posterior else found
-        )
-
-    def _by_participant(self, name: str) -> np.ndarray:
-        """(participant, draw), with the unnamed last."""
-        parts = [self.flat(x) for x in (name, f"unnamed_{name}") if x in self.posterior]
-        return np.column_stack(parts).T
-
     def _over_sharpness(self, log_s: np.ndarray, kind: TrialType) -> np.ndarray:
-        """The log probability for a person of the population, by Gauss-Hermite quadrature."""
-        nodes, weights = np.polynomial.hermite_e.hermegauss(5)
-        sharpness = bent_sharpness(nodes[:, None] * self.flat("sharpness_spread"))
+        """The log probability for a person of the population."""
+        sharpness, weights = self.lapses.population_sharpness(self)
         log_p = [log_probability(log_s * each[:, None], kind) for each in sharpness]
-        return logsumexp(log_p, axis=0, b=weights[:, None, None] / weights.sum())
+        return logsumexp(log_p, axis=0, b=weights[:, None, None])
 
     @cached_property
     def _sharpness_table(self) -> np.ndarray:
-        return np.vstack([self._by_participant("sharpness"), np.ones(self.n_draws)])
+        return self.lapses.sharpness_table(self)
 
     @cached_property
     def _lapse_table(self) -> np.ndarray:
-        """A row for each participant, then the row that code -1 picks."""
-        rates = self._by_participant("lapse")
-        if "lapse_location" not in self.posterior:  # one rate for everybody
-            return rates
-        return np.vstack(
-            [rates, mean_lapse(self.flat("lapse_location"), self.flat("lapse_spread"))]
-        )
-
-
-def mean_lapse(location: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """The mean of a logit-normal population, by Gauss-Hermite quadrature."""
-    nodes, weights = np.polynomial.hermite_e.hermegauss(80)
-    return expit(location[..., None] + spread[..., None] * nodes) @ weights / weights.sum()
+        return self.lapses.rate_table(self)

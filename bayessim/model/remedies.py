@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from bayessim.model.fit import Fit
 from bayessim.posterior.diagnosis import draws_lacking, stricter_acceptance
-from bayessim.posterior.modes import can_cross
 from bayessim.wording import counted
 
 MOST_REMEDIES = 6
@@ -13,6 +12,7 @@ MOST_DRAWS = 6400  # for each chain; more could keep a user waiting for hours, u
 CROSSING_DRAWS = 3200  # within which chains in separate modes must begin to cross
 MOST_BYTES = 500_000_000  # of draws; a run that needs more keeps fewer of its iterations
 MOST_THIN = 8
+MOST_SECONDS = 1200  # of one core, for one extension, by the estimate from the study's size
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def next_remedy(fit: Fit) -> Remedy | None:
         return None
     if "modes" in kinds:  # never a new run, which might only lose sight of a mode
         reason = f"At {draws:,} draws the chains were in separate modes"
-        return _longer(fit, CROSSING_DRAWS, reason) if can_cross(fit.model) else None
+        return _longer(fit, CROSSING_DRAWS, reason) if fit.specification.advice.can_cross else None
     stricter = stricter_acceptance(fit.info["target_accept"])
     if kinds & {"divergences", "bias"} and stricter <= HIGHEST_ACCEPTANCE:
         count = counted(int(fit.idata["sample_stats"]["diverging"].sum()), "divergence")
@@ -57,7 +57,8 @@ def _longer(fit: Fit, total: int, reason: str) -> Remedy | None:
         return None
     if room >= 1.1 * draws:
         total = min(total, room)
-        return Remedy(f"{reason}, so all chains ran on to {total:,}.", total - draws)
+        remedy = Remedy(f"{reason}, so all chains ran on to {total:,}.", total - draws)
+        return _if_affordable(fit, remedy)
     if 2 * thin > MOST_THIN:
         return None
     added = max(2, min(total // 2, room) - draws // 2)
@@ -65,4 +66,10 @@ def _longer(fit: Fit, total: int, reason: str) -> Remedy | None:
         f"{reason}, so all chains ran on. To stay within memory, they keep "
         f"{draws // 2 + added:,} draws at twice the spacing."
     )
-    return Remedy(note, added, halve=True)
+    return _if_affordable(fit, Remedy(note, added, halve=True))
+
+
+def _if_affordable(fit: Fit, remedy: Remedy) -> Remedy | None:
+    steps = float(fit.idata["sample_stats"]["n_steps"].mean("draw").sum()) * (1 + remedy.halve)
+    seconds = remedy.draws * steps * fit.specification.gradient_seconds(fit.info["engine"])
+    return remedy if seconds <= MOST_SECONDS else None

@@ -14,7 +14,8 @@ def answer_groups(predictor: Predictor, trials: Trials, seed: int | None) -> dic
     trial, the best rank among its selections."""
     rng = np.random.default_rng(seed)
     observed = np.empty(len(trials), np.int8)
-    simulated = empty_matrix(predictor, trials, np.int8, "simulated answers", "predictive_check()")
+    likelihood = predictor.likelihood(trials)
+    simulated = empty_matrix(likelihood, np.int8, "simulated answers", "predictive_check()")
     for kind, rows, log_s in predictor.option_chunks(trials):
         mean = log_s.mean(axis=1)
         # Equal options share a rank, since their order would give away the real answer.
@@ -27,5 +28,5 @@ def answer_groups(predictor: Predictor, trials: Trials, seed: int | None) -> dic
         "observed_data": xr.Dataset(
             {VARIABLE: ("trial", observed)}, {"trial": np.arange(len(trials))}
         ),
-        "posterior_predictive": by_draw_and_trial(predictor, simulated),
+        "posterior_predictive": by_draw_and_trial(likelihood, simulated),
     }

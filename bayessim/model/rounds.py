@@ -1,7 +1,7 @@
-"""From a study to a fit: starts, then rounds of sampling for as long as the verdict asks."""
+"""From a specification to a fit: starts, then rounds of sampling while the verdict asks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,34 +13,45 @@ from bayessim.inference import chains
 from bayessim.inference.checkpoint import Checkpoint
 from bayessim.inference.progress import Progress
 from bayessim.inference.settings import Settings
-from bayessim.model.estimate import Estimate
 from bayessim.model.fit import Fit
-from bayessim.model.protocol import Study
 from bayessim.model.remedies import next_remedy
+from bayessim.model.specification import Specification
 
 type Groups = dict[str, xr.Dataset]
 
 
 @dataclass(frozen=True)
+class Search:
+    """What a model may use to look for its size or its starts."""
+
+    program: Program
+    rng: np.random.Generator
+    cores: int
+    progress: Progress = field(default_factory=Progress)
+
+
+@dataclass(frozen=True)
 class Rounds[F: Fit]:
     make_fit: Callable[[xr.DataTree, dict[str, Any]], F]
-    study: Study
+    specification: Specification
     program: Program
     rng: np.random.Generator
     progress: Progress
     checkpoint: Checkpoint
 
-    def starts(self, settings: Settings, start: Estimate | None) -> list[ChainState]:
-        study, progress = self.study, self.progress
+    def starts(
+        self, find: Callable[[Search], list[dict[str, Any]]], gradients: float, cores: int
+    ) -> list[ChainState]:
+        """`find` gives each chain's first values, in about so many gradients."""
+        progress = self.progress
 
         def search(rng: np.random.Generator) -> dict[str, Any]:
-            inits = study.inits(self.program, settings.chains, start, rng, settings.cores, progress)
+            inits = find(Search(self.program, rng, cores, progress))
             return {str(chain): init for chain, init in enumerate(inits)}
 
         progress.stage("Searching for starts")
-        gradients = 0 if start else study.search_gradients(settings.chains)
         inits = self.checkpoint.kept(self.rng, search, lambda: progress.plan(-gradients))
-        return [chains.first_state(init, study.widths) for init in inits.values()]
+        return [chains.first_state(init, self.specification.widths) for init in inits.values()]
 
     def run(
         self,
@@ -75,10 +86,11 @@ class Rounds[F: Fit]:
         info: dict[str, Any],
         earlier: Groups | None,
     ) -> F:
-        study, context = self.study, (self.rng, self.progress, self.checkpoint)
-        run = chains.run_chains(self.program, study.data, states, settings, *context)
+        model, context = self.specification, (self.rng, self.progress, self.checkpoint)
+        seconds = model.gradient_seconds(self.program.engine)
+        run = chains.run_chains(self.program, model.data, seconds, states, settings, *context)
         self.progress.stage("Checking the draws")
-        groups = {"posterior": study.posterior(run.variables), "sample_stats": run.statistics}
+        groups = {"posterior": model.labelled(run.variables), "sample_stats": run.statistics}
         run.variables.clear()
         if earlier:
             for name in groups:
@@ -87,7 +99,7 @@ class Rounds[F: Fit]:
         else:
             used = ("warmup", "target_accept", "max_tree_depth")
             info = info | {name: getattr(settings, name) for name in used} | {"thin": run.thin}
-        groups["posterior"] = study.aligned(groups["posterior"])
+        groups["posterior"] = model.aligned(groups["posterior"])
         return self.make_fit(to_idata(**groups, sampler=chains.states_to_dataset(run.states)), info)
 
 

@@ -4,17 +4,18 @@ import os
 import platform
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
 from typing import Any, ClassVar
 
 import numpy as np
-import xarray as xr
 
 from bayessim.arguments import whole_number
-from bayessim.backend.build import Engine
+from bayessim.backend.build import Program, build
 from bayessim.backend.run import versions
+from bayessim.backend.source import Engine
 from bayessim.backend.stopping import stoppable
 from bayessim.errors import InputError
 from bayessim.inference.capacity import check_capacity
@@ -25,26 +26,20 @@ from bayessim.inference.settings import LEAST_WARMUP, Sampler, Settings, usable_
 from bayessim.model import defaults
 from bayessim.model.estimate import Estimate
 from bayessim.model.fit import Fit
-from bayessim.model.predictor import Predictor
-from bayessim.model.protocol import Study
-from bayessim.model.rounds import Rounds, draws_of, states_of
-from bayessim.trials import Trials, read_trials
+from bayessim.model.rounds import Rounds, Search, draws_of, states_of
+from bayessim.model.specification import Specification
+from bayessim.trials import Displays, Trials, read_displays, read_trials
 
 
-class SampledModel[F: Fit](ABC):
+class SampledModel[F: Fit, S: Specification](ABC):
     """A model that is sampled by Stan. Subclasses say what; this class knows how."""
 
     family: ClassVar[str]  # names the subclass in a saved fit
     fit_class: type[F]
 
     @abstractmethod
-    def study(self, trials: Trials) -> Study: ...
-
-    @abstractmethod
-    def predictor(self, posterior: xr.Dataset) -> Predictor: ...
-
-    @abstractmethod
-    def describe_priors(self, trials: Any) -> dict[str, str]: ...
+    def specify(self, trials: Displays, sizes: Mapping[Any, int] | None = None) -> S:
+        """The model's parts for these trials. `sizes` are a posterior's, where some are open."""
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
@@ -52,7 +47,15 @@ class SampledModel[F: Fit](ABC):
 
     @classmethod
     @abstractmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "SampledModel[F]": ...
+    def from_dict(cls, saved: dict[str, Any]) -> "SampledModel[F, S]": ...
+
+    def describe_priors(self, trials: Any) -> dict[str, str]:
+        """Each prior and fixed value that a fit of these trials uses, in words."""
+        return self.specify(read_displays(trials)).priors()
+
+    def stan_program(self, trials: Any, engine: Engine = "stan") -> str:
+        """The whole Stan program for these trials. That of the "tuned" engine calls C++."""
+        return self.specify(read_displays(trials)).source.text(engine)
 
     @stoppable()
     def fit(
@@ -118,12 +121,12 @@ class SampledModel[F: Fit](ABC):
             )
         seed = None if seed is None else whole_number("seed", seed, 0)
         trials = usable_trials(trials)
-        study = self.study(trials)
+        model = self.specify(trials)
         with Progress(progress) as bar:
-            chosen = replace(asked, sampler=defaults.chosen_sampler(sampler, study, engine))
-            settings = defaults.with_lengths(chosen, study, draws, warmup)
-            check_capacity(study.n_values, settings)
-            program = study.program(engine)
+            chosen = replace(asked, sampler=defaults.chosen_sampler(sampler, model, engine))
+            settings = defaults.with_lengths(chosen, model, draws, warmup)
+            check_capacity(model.n_values, settings)
+            program = self._program(model, engine)
 
             def identity() -> list[Any]:
                 last = start.posterior.isel(draw=-1).values() if start else []
@@ -134,13 +137,16 @@ class SampledModel[F: Fit](ABC):
 
             kept = Checkpoint(checkpoint, identity, seed)
             rng = np.random.default_rng(kept.seed)
-            search = 0 if start else study.search_gradients(chains)
+            search = 0 if start else self._search_gradients(model, chains)
             bar.plan(search + planned_gradients(settings))
 
-            size = kept.kept(rng, lambda own: study.needed_size(program, start, own, bar), bar.tick)
-            study, first_guess = study.with_size(size), planned_gradients(settings)
-            settings = defaults.with_lengths(chosen, study, draws, warmup)
-            check_capacity(study.n_values, settings)
+            def sizes(own: np.random.Generator) -> dict[str, int]:
+                return self._needed_sizes(model, start, Search(program, own, 1, bar))
+
+            model = self._resized(model, kept.kept(rng, sizes, bar.tick))
+            first_guess = planned_gradients(settings)
+            settings = defaults.with_lengths(chosen, model, draws, warmup)
+            check_capacity(model.n_values, settings)
             bar.plan(planned_gradients(settings) - first_guess)
 
             origins = chains if start is None else start.info.get("independent_starts", 1)
@@ -151,11 +157,12 @@ class SampledModel[F: Fit](ABC):
                 "independent_starts": min(origins, settings.chains),
                 "warm_start": start is not None,
                 "remedies": [],
-                "prior_texts": study.describe_priors(),
+                "prior_texts": model.priors(),
                 "versions": package_versions(),
             }
-            rounds = Rounds(partial(self.fit_class, self, trials), study, program, rng, bar, kept)
-            states = rounds.starts(settings, start)
+            rounds = Rounds(partial(self.fit_class, self, trials), model, program, rng, bar, kept)
+            find = partial(self._inits, model, settings.chains, start)
+            states = rounds.starts(find, search, settings.cores)
             fit = rounds.run(states, settings, info, remedies=check and draws is None)
         return _finished(fit, time.perf_counter() - began, check)
 
@@ -181,22 +188,45 @@ class SampledModel[F: Fit](ABC):
             max_tree_depth=info["max_tree_depth"],
             cores=usable_cores(cores),
         )
-        study = self.study(fit.trials).with_size(sizes)
-        check_capacity(study.n_values, settings, sizes["draw"])
-        program = study.program(info["engine"])
+        model = self.specify(fit.trials, sizes)
+        check_capacity(model.n_values, settings, sizes["draw"])
+        program = self._program(model, info["engine"])
         rng = np.random.default_rng([info["seed"], sizes["draw"]])
         with Progress(progress) as bar:
             make_fit = partial(self.fit_class, self, fit.trials)
-            rounds = Rounds(make_fit, study, program, rng, bar, Checkpoint())
+            rounds = Rounds(make_fit, model, program, rng, bar, Checkpoint())
             if "sampler" in info:
                 states = states_of(fit)
             else:  # saved under other Stan parameters, so the chains resume from their last draws
-                states = rounds.starts(settings, fit)
+                find = partial(self._inits, model, settings.chains, fit)
+                states = rounds.starts(find, 0, settings.cores)
                 settings = replace(settings, warmup=max(info["warmup"], defaults.WARM_WARMUP))
             bar.plan(planned_gradients(settings))
             info = info | {"sampler": settings.sampler}
             longer = rounds.run(states, settings, info, draws_of(fit))
         return _finished(longer, info.get("seconds", 0) + time.perf_counter() - began, check)
+
+    def _program(self, specification: S, engine: Engine) -> Program:
+        return build(specification.source, engine)
+
+    def _needed_sizes(
+        self, specification: S, start: Estimate | None, search: Search
+    ) -> dict[str, int]:
+        """The sizes that the data call for, of those that the model leaves open."""
+        return {}
+
+    def _resized(self, specification: S, sizes: Mapping[Any, int]) -> S:
+        return specification
+
+    def _search_gradients(self, specification: S, chains: int) -> float:
+        """About how many gradients `_inits` takes without a start."""
+        return 0
+
+    @abstractmethod
+    def _inits(
+        self, specification: S, chains: int, start: Estimate | None, search: Search
+    ) -> list[dict[str, Any]]:
+        """A separate start for each chain, with every parameter that is not empty."""
 
 
 def _finished[F: Fit](fit: F, seconds: float, check: bool) -> F:

@@ -5,32 +5,32 @@ individual's group. So `idata` keeps those in a group of their own.
 
 It also lays out a variable's values by the order in which dimensions first occur in the posterior,
 but names the rows by the variable's own order. Where those differ, values stand beside the wrong
-names. So the variables are put in an order in which "dimension" is the last to occur.
+names. So variables with fewer dimensions come first, then those that bring in a new one. Where
+that is not enough, a part adds a placeholder that brings in a dimension early.
 """
+
+from collections.abc import Mapping
 
 import xarray as xr
 
-from bayessim.embedding.full_weights import OWNERS
-
 LABELS = "labels"
-UNNAMED = ("unnamed_lapse", "unnamed_sharpness")
-EVENNESS = {attention: f"{attention}_evenness" for attention, _, _ in OWNERS.values()}
+_PLACEHOLDER = "placeholder"
 
 
-def for_arviz(idata: xr.DataTree) -> xr.DataTree:
+def for_arviz(idata: xr.DataTree, placeholders: Mapping[str, xr.DataArray]) -> xr.DataTree:
     posterior, idata = _own_variables(idata), idata.copy()
     if labels := [name for name in posterior.coords if name not in posterior.dims]:
         idata[LABELS] = posterior.reset_coords()[labels]
-    # Extending a fit that was saved without these leaves gaps in them.
-    gappy = [name for name in UNNAMED if name in posterior and posterior[name].isnull().any()]
-    posterior = posterior.drop_vars(labels + gappy)
-    for attention, sensitivity, _ in OWNERS.values():
-        if attention in posterior and sensitivity not in posterior:  # nothing else can come first
-            mean = xr.ufuncs.log(posterior[attention]).mean("dimension")
-            posterior[EVENNESS[attention]] = xr.ufuncs.exp(mean)
-    names = sorted(posterior, key=lambda name: (posterior[name].ndim, name != "z"))
+    marked = {name: x.assign_attrs({_PLACEHOLDER: 1}) for name, x in placeholders.items()}
+    posterior = posterior.assign(marked).drop_vars(labels, errors="ignore")
+    early = {x.dims[2] for x in posterior.values() if x.ndim == 3}
+    names = sorted(
+        posterior, key=lambda name: (posterior[name].ndim, bool(early & set(posterior[name].dims)))
+    )
     idata["posterior"] = xr.Dataset(
-        {name: posterior[name].variable for name in names}, posterior.coords, posterior.attrs
+        {name: posterior[name].variable for name in names},
+        {name: posterior[name] for name in posterior.indexes},
+        posterior.attrs,
     )
     return idata
 
@@ -48,4 +48,5 @@ def for_saving(idata: xr.DataTree) -> xr.DataTree:
 
 
 def _own_variables(idata: xr.DataTree) -> xr.Dataset:
-    return idata["posterior"].to_dataset().drop_vars(EVENNESS.values(), errors="ignore")
+    posterior = idata["posterior"].to_dataset()
+    return posterior.drop_vars([name for name, x in posterior.items() if _PLACEHOLDER in x.attrs])

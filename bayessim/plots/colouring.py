@@ -9,8 +9,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 from matplotlib.lines import Line2D
 
+from bayessim import style
 from bayessim.errors import InputError, warn
-from bayessim.plots import style
 from bayessim.trials.cells import as_text, decimal_mark, number
 from bayessim.trials.labels import check_spelling
 from bayessim.wording import quote_some

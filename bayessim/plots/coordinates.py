@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
 from matplotlib.patches import Ellipse
 
+from bayessim import style
 from bayessim.answers import figure_values
 from bayessim.arguments import whole_number
 from bayessim.embedding.results import EmbeddingEstimate
 from bayessim.errors import InputError
-from bayessim.plots import style
 from bayessim.plots.colouring import Colouring, interval_rows
 from bayessim.plots.point_labels import Placer, names_at, thumbnails_at
 from bayessim.plots.requirements import require

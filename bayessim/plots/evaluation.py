@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bayessim import style
 from bayessim.answers import figure_values
 from bayessim.arguments import whole_number
 from bayessim.comparison import compare
@@ -14,7 +15,6 @@ from bayessim.comparison.ranking import gap_mcse
 from bayessim.errors import InputError
 from bayessim.model.estimate import Estimate
 from bayessim.model.fit import Fit
-from bayessim.plots import style
 from bayessim.plots.requirements import require
 from bayessim.trials import read_trials
 

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
+from bayessim import style
 from bayessim.answers import figure_values
 from bayessim.model.estimate import Estimate
-from bayessim.plots import style
 from bayessim.plots.colouring import Colouring
 from bayessim.plots.requirements import require
 from bayessim.plots.stimuli import PerStimulus, StimulusTable

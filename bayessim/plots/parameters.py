@@ -6,12 +6,13 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from bayessim import style
 from bayessim.answers import figure_values
 from bayessim.embedding.dimensions import ESTABLISHED
-from bayessim.embedding.results import EmbeddingEstimate, EmbeddingFit
+from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.embedding.results import EmbeddingEstimate
 from bayessim.errors import InputError
 from bayessim.model.fit import Fit
-from bayessim.plots import style
 from bayessim.plots.colouring import MOST_CATEGORIES, Colouring, interval_rows
 from bayessim.plots.requirements import require
 from bayessim.wording import quote_some
@@ -50,7 +51,7 @@ def kernel(
     else:
         ax.set_ylim(0, 1.05 * curve["high"].max())
     band = f"Mean and {style.percent(probability)} band"
-    if not set(fit.model.kernel.priors) - {"rho"}:
+    if not set(fit.predictor.kernel.priors) - {"rho"}:
         band = "Fixed kernel"
     elif fit.predictor.n_draws == 1:
         band = "Point estimate"
@@ -71,7 +72,7 @@ def attention(
     """
     require(fit, EmbeddingEstimate, "attention")
     if by is None:
-        only_people = "individual_attention" in fit.posterior and "attention" not in fit.posterior
+        only_people = fit.weighting("participant") and not fit.weighting("group").attention
         by = "participant" if only_people else "group"
     weights = fit.attention(by, relative=True)
     places = np.arange(weights.sizes["dimension"])

@@ -11,7 +11,7 @@ from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.text import Annotation, Text
 from textalloc.non_overlapping_boxes import get_non_overlapping_boxes
 
-from bayessim.plots import style
+from bayessim import style
 
 LEADER = {"arrowstyle": "-", "lw": 0.5, "color": "#444444", "shrinkA": 0, "shrinkB": 2}
 MARGIN, FARTHEST = 1.0, 60.0  # in points: between any two things, and from a label's stimulus

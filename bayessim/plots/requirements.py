@@ -1,6 +1,7 @@
 """Refusing what a figure cannot show, before anything is drawn."""
 
-from bayessim.embedding.results import EmbeddingEstimate, EmbeddingFit
+from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.embedding.results import EmbeddingEstimate
 from bayessim.errors import InputError
 from bayessim.model.estimate import Estimate
 from bayessim.model.fit import Fit

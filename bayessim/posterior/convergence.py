@@ -1,24 +1,9 @@
-"""ArviZ's convergence statistics for arrays of (chain, draw, quantity), and the pairs to test."""
+"""ArviZ's convergence statistics for arrays of (chain, draw, quantity)."""
 
 import numpy as np
 from arviz_stats.base import array_stats
 
-TESTED_PAIRS = 500
 _AXES = {"chain_axis": 0, "draw_axis": 1}
-
-
-def tested_pairs(n_stimuli: int) -> tuple[np.ndarray, np.ndarray]:
-    """All pairs if they are few; else random ones, in which every stimulus takes part."""
-    if n_stimuli * (n_stimuli - 1) // 2 <= TESTED_PAIRS:
-        return np.triu_indices(n_stimuli, 1)
-    rng = np.random.default_rng(0)
-    pairs: dict[tuple[int, ...], None] = {}
-    while len(pairs) < TESTED_PAIRS:
-        order = rng.permutation(n_stimuli)
-        matched = np.resize(order, (-(-n_stimuli // 2), 2))
-        pairs |= dict.fromkeys(map(tuple, np.sort(matched, axis=1).tolist()))
-    first, second = np.array(list(pairs)[: max(TESTED_PAIRS, -(-n_stimuli // 2))]).T
-    return first, second
 
 
 def r_hat(draws: np.ndarray) -> np.ndarray:

@@ -1,17 +1,18 @@
 """Judging a fit's chains on identified quantities. docs/verdict.md explains each rule."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import stats
 
-from bayessim.model.predictor import Predictor
 from bayessim.posterior import convergence
-from bayessim.posterior.modes import describe_disagreement
-from bayessim.posterior.verdict import Problem, Verdict
+from bayessim.posterior.modes import Dispute, describe_disagreement
+from bayessim.posterior.verdict import Advice, Problem, Verdict
 from bayessim.wording import counted, quote_some
 
 LEAST_DRAWS = 20
@@ -28,12 +29,36 @@ MOST_BLOW_UPS = 0.02  # of the iterations
 STUCK_SHARE = 0.05  # of one chain's draws, divergent
 
 
+@dataclass(frozen=True)
+class Quantities:
+    """What a verdict tests. `values` is (chain, draw, quantity)."""
+
+    names: list[str]
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, variables: Mapping[str, xr.DataArray]) -> Self:
+        names, columns = [], []
+        for name, x in variables.items():
+            columns.append(x.values.reshape(*x.shape[:2], -1))
+            keys = product(*(x[dimension].values for dimension in x.dims[2:]))
+            names += [f"{name}[{', '.join(map(str, key))}]" if key else name for key in keys]
+        return cls(names, np.concatenate(columns, axis=2) if columns else np.empty(0))
+
+    def __add__(self, other: Self) -> Self:
+        if not other.names:
+            return self
+        values = np.concatenate([self.values, other.values], axis=2)
+        return type(self)(self.names + other.names, values)
+
+
 def diagnose(
-    predictor: Predictor,
-    parameters: xr.Dataset,
+    quantities: Quantities,
     statistics: xr.Dataset,
     info: Mapping[str, Any],
     notes: list[str],
+    advice: Advice,
+    dispute: Dispute,
 ) -> Verdict:
     chains, draws = statistics.sizes["chain"], statistics.sizes["draw"]
     notes = [*info.get("remedies", []), *notes]
@@ -45,7 +70,7 @@ def diagnose(
         )
         return Verdict("", (problem,), tuple(notes), pd.DataFrame(columns=_COLUMNS))
 
-    names, values = _quantities(predictor, parameters, statistics)
+    names, values = _varying(quantities, statistics)
     columns = (
         convergence.r_hat(values),
         convergence.bulk_ess(values),
@@ -70,8 +95,8 @@ def diagnose(
     else:
         evidence += " The sampler was NUTS, which is exact."
     stuck = float(statistics["diverging"].mean("draw").max()) >= STUCK_SHARE
-    problems, stimuli = _mixing_problems(predictor, table, values, stuck)
-    problems += _sampler_problems(statistics, info)
+    problems, stimuli = _mixing_problems(table, values, stuck, advice, dispute)
+    problems += _sampler_problems(statistics, info, advice)
     if info.get("independent_starts", chains) < 2:
         notes = [*notes, "All draws descend from one start, so other modes would go unseen."]
     return Verdict(evidence, tuple(problems), tuple(notes), table, stimuli)
@@ -107,38 +132,17 @@ def _least_ess(table: pd.DataFrame) -> pd.Series:
     return table[["ess_bulk", "ess_tail"]].fillna(0).min(axis=1)
 
 
-def _quantities(
-    predictor: Predictor, parameters: xr.Dataset, statistics: xr.Dataset
-) -> tuple[list[str], np.ndarray]:
-    """Names, and (chain, draw, quantity). Quantities that never vary are left out."""
-    shape = statistics.sizes["chain"], statistics.sizes["draw"]
-    first, second = convergence.tested_pairs(len(predictor.stimuli))
-    names, columns = [], []
-    for row in predictor.group_rows(None):
-        group = f" for {predictor.groups[row]}" if predictor.groups_differ else ""
-        labels = predictor.stimuli
-        names += [f"{labels[i]} ~ {labels[j]}{group}" for i, j in zip(first, second, strict=True)]
-        log_s = predictor.log_similarity(first, second, np.full(len(first), row))
-        # A factor that all similarities share cancels in every choice.
-        columns.append((log_s - log_s.mean(axis=0)).T.reshape(*shape, -1))
-    total = ("log-likelihood", statistics["total_log_likelihood"])
-    for name, variable in [*parameters.data_vars.items(), total]:
-        columns.append(variable.values.reshape(*shape, -1))
-        index = pd.MultiIndex.from_product(
-            [variable[d].values for d in variable.dims[2:]] or [np.zeros(1)]
-        )
-        names += [
-            f"{name}[{', '.join(map(str, key))}]" if variable.ndim > 2 else str(name)
-            for key in index
-        ]
-    values = np.concatenate(columns, axis=2)
+def _varying(quantities: Quantities, statistics: xr.Dataset) -> tuple[list[str], np.ndarray]:
+    """With the log-likelihood, and without quantities that never vary."""
+    quantities += Quantities.of({"log-likelihood": statistics["total_log_likelihood"]})
+    names, values = quantities.names, quantities.values
     varies = np.ptp(values, axis=(0, 1)) > 1e-12 * np.abs(values).max(axis=(0, 1))
     varies[-1] = True  # a log-likelihood that never varies is a chain that never moved
     return [name for name, keep in zip(names, varies, strict=True) if keep], values[..., varies]
 
 
 def _mixing_problems(
-    predictor: Predictor, table: pd.DataFrame, values: np.ndarray, stuck: bool
+    table: pd.DataFrame, values: np.ndarray, stuck: bool, advice: Advice, dispute: Dispute
 ) -> tuple[list[Problem], tuple[str, ...]]:
     r_hat = table["r_hat"].fillna(np.inf).to_numpy()
     limit = worst_r_hat_by_chance(len(table), len(values))
@@ -153,7 +157,7 @@ def _mixing_problems(
         if stuck:  # such a chain stands still, and would pass for one in a mode of its own
             finding = f"The chains disagree, and one keeps diverging, so it is stuck. {finding}"
             return [Problem("stuck", finding, "mend the divergences first.")], ()
-        problem, stimuli = describe_disagreement(predictor, values, r_hat, finding)
+        problem, stimuli = describe_disagreement(values, r_hat, finding, advice, dispute)
         return [problem], stimuli
     if more := draws_lacking(table, values.shape[1]):
         finding = (
@@ -165,7 +169,9 @@ def _mixing_problems(
     return [], ()
 
 
-def _sampler_problems(statistics: xr.Dataset, info: Mapping[str, Any]) -> list[Problem]:
+def _sampler_problems(
+    statistics: xr.Dataset, info: Mapping[str, Any], advice: Advice
+) -> list[Problem]:
     problems = []
     if divergent := int(statistics["diverging"].sum()):
         higher = stricter_acceptance(info["target_accept"])
@@ -175,11 +181,12 @@ def _sampler_problems(statistics: xr.Dataset, info: Mapping[str, Any]) -> list[P
                 f"{counted(divergent, 'draw')} of {statistics['diverging'].size:,} ended in a "
                 "divergence. The sampler met curvature that it could not follow, so a part of the "
                 "posterior may be missing.",
-                f"target_accept={higher}; or more smoothing, or a narrower prior on the kernel.",
+                f"target_accept={higher}; or {advice.divergences}",
             )
         )
-    own = _langevin_problems if "energy_error" in statistics else _nuts_problems
-    return problems + own(statistics, info)
+    if "energy_error" in statistics:
+        return problems + _langevin_problems(statistics, info)
+    return problems + _nuts_problems(statistics, info, advice)
 
 
 def _energy_error(statistics: xr.Dataset) -> float:
@@ -200,7 +207,9 @@ def _langevin_problems(statistics: xr.Dataset, info: Mapping[str, Any]) -> list[
     return [Problem("bias", finding, f"target_accept={higher}; or sampler='nuts', which is exact.")]
 
 
-def _nuts_problems(statistics: xr.Dataset, info: Mapping[str, Any]) -> list[Problem]:
+def _nuts_problems(
+    statistics: xr.Dataset, info: Mapping[str, Any], advice: Advice
+) -> list[Problem]:
     problems, depth = [], info["max_tree_depth"]
     saturated = float((statistics["tree_depth"] >= depth).mean())
     if saturated > MOST_SATURATED:
@@ -220,7 +229,7 @@ def _nuts_problems(statistics: xr.Dataset, info: Mapping[str, Any]) -> list[Prob
                 "energy",
                 f"A chain changes its energy too slowly (E-BFMI {fraction:.2f}), so the tails of "
                 "the posterior may be missing.",
-                "a longer warm-up, or a fixed number of dimensions.",
+                f"a longer warm-up; or {advice.energy}",
             )
         )
     return problems

@@ -5,10 +5,6 @@ All trials are scored by the same draws, so their Monte Carlo errors add up and 
 
 import numpy as np
 from arviz_stats.base import array_stats
-from scipy.special import softmax
-
-from bayessim.model.predictor import Predictor
-from bayessim.trials import Trials
 
 LEAST_DRAWS = 4  # in a chain, for an autocorrelation
 
@@ -25,11 +21,3 @@ def error_of_sum(weights: np.ndarray, chains: int) -> float:
     if chains > 1:  # shows a slow drift that fast noise hides from the autocorrelation
         errors.append(float(influence.mean(axis=1).std(ddof=1) / np.sqrt(chains)))
     return max(errors)
-
-
-def held_out_error(predictor: Predictor, trials: Trials) -> float:
-    """Of `log_predictive(trials).sum()`."""
-    weights = np.zeros(predictor.n_draws)
-    for _, log_p in predictor.log_likelihood_chunks(trials):
-        weights += softmax(log_p, axis=1).sum(axis=0)
-    return error_of_sum(weights, predictor.posterior.sizes["chain"])

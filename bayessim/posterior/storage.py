@@ -19,7 +19,6 @@ import xarray as xr
 from bayessim.backend.disk import reason, write_whole
 from bayessim.errors import InputError
 from bayessim.posterior.damage import check_whole, seal_of
-from bayessim.trials import Trials
 
 FORMAT_VERSION = 1
 _VERSION, _MODEL, _INFO = "bayessim_format_version", "bayessim_model", "bayessim_info"
@@ -27,7 +26,7 @@ _VERSION, _MODEL, _INFO = "bayessim_format_version", "bayessim_model", "bayessim
 
 class Saved(NamedTuple):
     model: dict[str, Any]
-    trials: Trials
+    trials: xr.Dataset
     idata: xr.DataTree
     info: dict[str, Any]
 
@@ -35,7 +34,7 @@ class Saved(NamedTuple):
 def write(
     path: str | os.PathLike[str],
     model: Mapping[str, Any],
-    trials: Trials,
+    trials: xr.Dataset,
     idata: xr.DataTree,
     info: Mapping[str, Any],
 ) -> None:
@@ -43,7 +42,7 @@ def write(
     if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
         raise InputError(f"{path} is not a file that you may replace. Choose another name.")
     tree = idata.copy()
-    tree["trials"] = xr.DataTree(trials.to_dataset())
+    tree["trials"] = xr.DataTree(trials)
     tree.attrs = {_VERSION: FORMAT_VERSION, _MODEL: _json(model), _INFO: _json(info)}
     content = io.BytesIO()
     with _without_cluster():
@@ -129,7 +128,7 @@ def _check_version(path: Path, version: int | None) -> None:
 
 def _unpacked(tree: xr.DataTree) -> Saved:
     model, info = json.loads(tree.attrs[_MODEL]), json.loads(tree.attrs[_INFO])
-    trials = Trials.from_dataset(tree["trials"].to_dataset())
+    trials = tree["trials"].to_dataset()
     idata = tree.drop_nodes("trials")
     idata.attrs = {}
     return Saved(model, trials, idata, info)

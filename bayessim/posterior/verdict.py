@@ -19,6 +19,16 @@ class Problem:
     advice: str
 
 
+@dataclass(frozen=True)
+class Advice:
+    """What else to try against three kinds of problem, in the terms of one model."""
+
+    modes: str
+    divergences: str
+    energy: str
+    can_cross: bool = False  # whether a longer chain may pass from one mode to another
+
+
 @dataclass(frozen=True, eq=False)
 class Verdict:
     """Whether a fit's draws can be trusted. Print it.

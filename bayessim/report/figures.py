@@ -11,11 +11,10 @@ from typing import Any
 import matplotlib.style
 import pandas as pd
 
-from bayessim import plots
-from bayessim.embedding.results import EmbeddingFit
-from bayessim.features.feature_fit import FeatureFit
+from bayessim import plots, style
+from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.features.feature_model import FeatureFit
 from bayessim.model.fit import Fit
-from bayessim.plots import style
 from bayessim.trials import Trials
 
 NARROW, WIDE = 4.3, 7.5  # inches: for a phone or half a page, and for a whole page
@@ -70,14 +69,14 @@ def of_fit(
             "The spread of the stimuli along each dimension of the embedding.",
             partial(plots.dimensions, fit),
         )
-        for by, variable in (("group", "attention"), ("participant", "individual_attention")):
-            if variable in fit.posterior:
+        for by in ("group", "participant"):
+            if fit.weighting(by).attention:
                 yield _picture(
                     f"Attention by {by}",
                     f"A higher weight stretches that dimension. 1 is the average {by}'s weight.",
                     partial(plots.attention, fit, by=by),
                 )
-    elif isinstance(fit, FeatureFit) and "alpha" in fit.posterior:
+    elif isinstance(fit, FeatureFit) and fit.specification.shape.alpha_prior:
         yield _picture(
             "Alpha", "The weight of common against distinctive features.", fit.plot_alpha
         )

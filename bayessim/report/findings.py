@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bayessim.embedding.results import EmbeddingFit
-from bayessim.features.feature_fit import FeatureFit
+from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.features.feature_model import FeatureFit
 from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import summarise
 from bayessim.report import page_tables
@@ -35,12 +35,12 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[str]:
         return
     if isinstance(fit, EmbeddingFit):
         yield _dimensions(fit)
-        if "attention" in fit.posterior and len(fit.dimensions_that_matter) > 1:
+        if fit.weighting("group").attention and len(fit.dimensions_that_matter) > 1:
             yield _attention(fit)
     elif isinstance(fit, FeatureFit):
         yield _weights(fit)
     yield _accuracy(fit, held_out)
-    if len(trials.participants) > 1 and "lapse_location" in fit.posterior:
+    if len(trials.participants) > 1 and fit.specification.lapses.on:
         yield _lapses(fit)
 
 

@@ -3,31 +3,20 @@
 from collections.abc import Iterable, Sequence
 
 from bayessim.embedding.dimensions import ESTABLISHED, LEAST_SHARE
-from bayessim.embedding.results import EmbeddingFit
-from bayessim.features.feature_fit import FeatureFit
+from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.inference.langevin import STEPS
 from bayessim.model.fit import Fit
 from bayessim.report.references import REFERENCES
-from bayessim.similarity.kernels import Exponential, HeavyTailed, StudentT
 from bayessim.trials import Trials, TrialType
 from bayessim.wording import counted
 
-KERNELS = {
-    Exponential: "an exponential-family kernel, exp(−beta · d^tau) + gamma,",
-    StudentT: "a Student-t kernel, (1 + d² / alpha)^(−(alpha + 1) / 2),",
-    HeavyTailed: "a heavy-tailed kernel, (kappa + d^tau)^(−alpha),",
-}
 SOFTWARE = {"arviz": "ArviZ", "cmdstan": "CmdStan", "numpy": "NumPy", "python": "Python"}
 
 
 def paragraph(fit: Fit) -> str:
     sentences = [
         *_data(fit.trials),
-        "Each selection was modelled as a choice in proportion to similarity (Luce, 1959; Roads & "
-        "Mozer, 2019).",
-        *(_embedding(fit) if isinstance(fit, EmbeddingFit) else ()),
-        *(_features(fit) if isinstance(fit, FeatureFit) else ()),
-        *_participants(fit),
+        *fit.specification.sentences(),
         "The table gives the priors and fixed values.",
         _sampler(fit),
         *_convergence(fit),
@@ -76,54 +65,6 @@ def _task(kind: TrialType) -> str:
         return f"rank {kind.n_references} references by their similarity to a query"
     order = "in order of similarity" if kind.ranked else "in any order"
     return f"select the {kind.n_select} {among} that were most similar to a query, {order}"
-
-
-def _embedding(fit: EmbeddingFit) -> Iterable[str]:
-    model, posterior = fit.model, fit.posterior
-    space = counted(posterior.sizes["dimension"], "dimension")
-    if model.dimensions == "auto":
-        space = f"up to {space}, each with a scale that shrinks unless the data use it"
-    kernel = KERNELS.get(type(model.kernel), f"the kernel {type(model.kernel).__name__}")
-    distance = "Euclidean distance d"
-    if model.kernel.rho != 2:
-        distance = "Minkowski distance d, with exponent rho"
-    yield f"Stimuli were points in {space}, and similarity was {kernel} of their {distance}."
-    if model.smoothing:
-        yield (
-            f"To round the kernel's cusp, d was smoothed to √(d² + {model.smoothing:g}²), in the "
-            "kernel's unit of length."
-        )
-    own = [
-        text
-        for name, text in (
-            ("attention", "attention weights on the dimensions"),
-            ("sensitivity", "sensitivity, a factor on all distances"),
-        )
-        if name in posterior
-    ]
-    if own:
-        yield f"Each of the {len(fit.groups)} groups had its own {' and its own '.join(own)}."
-    if "individual_attention" in posterior:
-        yield "Each participant had attention weights of their own."
-
-
-def _features(fit: FeatureFit) -> Iterable[str]:
-    features = counted(fit.model.features.shape[1], "known feature")
-    if fit.model.kernel == "city_block":
-        yield f"Similarity was exp(−beta · d) + gamma, for a weighted city-block d over {features}."
-    else:
-        yield (
-            f"Similarity was a dual-process kernel (after Klauninger & Eidenberger, n.d.) over "
-            f"{features}: alpha · C + (1 − alpha) · exp(−beta · D) + gamma, for weighted sums C of "
-            "common and D of distinctive measures."
-        )
-
-
-def _participants(fit: Fit) -> Iterable[str]:
-    if "lapse" in fit.posterior:
-        whose = "each participant" if "lapse_location" in fit.posterior else "all trials"
-        sharpness = " and an exponent on similarity (sharpness)" * ("sharpness" in fit.posterior)
-        yield f"We estimated a rate of random answers (lapses){sharpness} for {whose}."
 
 
 def _sampler(fit: Fit) -> str:

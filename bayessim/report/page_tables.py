@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bayessim.comparison.ranking import IN_NATS
+from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.full_weights import RATIO_NOTE
-from bayessim.embedding.results import EmbeddingFit
-from bayessim.features.feature_fit import FeatureFit
+from bayessim.features.feature_model import FeatureFit
 from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import summarise
 from bayessim.trials import Trials
@@ -60,7 +60,7 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
             "dimension matters."
         )
         yield _table("Dimensions", text, found.scales)
-        if "attention" in fit.posterior:
+        if fit.weighting("group").attention:
             yield from _attention(fit)
     scores = (
         "Loss is the mean negative log probability of a trial. Accuracy is how often the first "
@@ -84,7 +84,7 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
 
 
 def attention_caveat(fit: EmbeddingFit) -> str:
-    if "individual_attention" in fit.posterior:
+    if fit.weighting("participant"):
         return ""
     return (
         " This model takes a group's members to attend alike. If they differ, the intervals "

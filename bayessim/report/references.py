@@ -7,6 +7,11 @@ REFERENCES = {
         "language. Journal of Statistical Software, 76(1), 1–32. "
         "https://doi.org/10.18637/jss.v076.i01"
     ),
+    "Carroll & Chang, 1970": (
+        "Carroll, J. D., & Chang, J.-J. (1970). Analysis of individual differences in "
+        "multidimensional scaling via an N-way generalization of “Eckart-Young” decomposition. "
+        "Psychometrika, 35(3), 283–319."
+    ),
     "Hoffman & Gelman, 2014": (
         "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn sampler: Adaptively setting path "
         "lengths in Hamiltonian Monte Carlo. Journal of Machine Learning Research, 15(47), "

@@ -1,4 +1,4 @@
-// The functions that choices.stan and likelihood.stan declare: Stan's types in, adjoints out.
+// The functions that this folder's Stan files declare: Stan's types in, adjoints out.
 #pragma once
 
 #include <stan/model/model_header.hpp>
@@ -46,6 +46,9 @@ struct Partials {
     for (int d = 0; d < matrix.cols(); ++d) {
       for (int i = 0; i < matrix.rows(); ++i) add(matrix(i, d), by[i][d]);
     }
+  }
+  void propagate() const {
+    for (std::size_t i = 0; i < operands.size(); ++i) operands[i].adj() += derivatives[i];
   }
   template <typename Result>
   Result attach(double value) const {
@@ -164,16 +167,68 @@ Eigen::Matrix<stan::return_type_t<Z, Weight, Rho>, -1, 1> tuned_distances(
       partials.add_matrix(z, adjoint.z);
       partials.add_matrix(weight, adjoint.weight);
       partials.add(rho, adjoint.rho);
-      for (std::size_t i = 0; i < partials.operands.size(); ++i) {
-        partials.operands[i].adj() += partials.derivatives[i];
-      }
+      partials.propagate();
     });
   }
   return distance;
+}
+
+template <typename Z, typename Weight, typename Rho, typename Form,
+          typename Result = stan::return_type_t<Z, Weight, Rho, Form>>
+Eigen::Matrix<Result, -1, 1> tuned_log_similarities(
+    const Z& z_, const Weight& weight_, const Rho& rho, const Form& shape_, int exponential,
+    int euclidean, double smoothing, const Indices& pair_row, const Indices& pair_first,
+    const Indices& pair_second, std::ostream*) {
+  using namespace stan::math;
+  arena_matrix<Eigen::Matrix<stan::value_type_t<Z>, -1, -1>> z = z_;
+  arena_matrix<Eigen::Matrix<stan::value_type_t<Weight>, -1, -1>> weight = weight_;
+  arena_matrix<Eigen::Matrix<stan::value_type_t<Form>, -1, 1>> form = shape_;
+  const PairTable pairs = pair_table(pair_row, pair_first, pair_second);
+  const int n = pairs.size;
+  auto make_space = [=] {
+    return Space{to_rows(z), to_rows(weight), value_of(rho), smoothing * smoothing,
+                 euclidean != 0, pairs};
+  };
+  const Shape shape{exponential != 0, value_of(form(0)), value_of(form(1)), value_of(form(2)),
+                    value_of(form(3))};
+  // The reverse pass needs these arrays as they are, so a gradient may call this only once.
+  const PairArrays arrays = pair_arrays(n);
+  const Space forward = make_space();
+  double unsafe = 0;
+  over_pairs(n, 1, 1, [&](int, int begin, int end) {
+    distances_step(forward, begin, end, arrays.squared, arrays.sums);
+    on_this_cpu([&] { similarities(shape, begin, end, arrays, true, unsafe); });
+  });
+  if (unsafe != 0) return Eigen::Matrix<Result, -1, 1>::Constant(n, NOT_A_NUMBER);
+
+  arena_matrix<Eigen::Matrix<Result, -1, 1>> log_s =
+      Eigen::Map<Eigen::VectorXd>(arrays.log_similarity, n);
+  if constexpr (stan::is_var<Result>::value) {
+    reverse_pass_callback([=] {
+      Eigen::Map<Eigen::VectorXd>(arrays.slope, n) = log_s.adj();
+      const Space space = make_space();
+      SpaceAdjoint adjoint(space);
+      ShapeAdjoint by;
+      over_pairs(n, 1, 1, [&](int, int begin, int end) {
+        on_this_cpu([&] { add_kernel_adjoint(shape, begin, end, arrays, by); });
+        distances_adjoint_step(space, begin, end, arrays.slope, arrays.sums, adjoint);
+      });
+      adjoint.add_pull(space);
+      const double by_shape[] = {by.tau, by.rate, by.floor, by.exponent};
+      Partials partials;
+      partials.add_matrix(z, adjoint.z);
+      partials.add_matrix(weight, adjoint.weight);
+      partials.add(rho, adjoint.rho);
+      partials.add_vector(form, by_shape);
+      partials.propagate();
+    });
+  }
+  return log_s;
 }
 
 }  // namespace bayessim
 
 using bayessim::tuned_distances;
 using bayessim::tuned_likelihood;
+using bayessim::tuned_log_similarities;
 using bayessim::tuned_selection;

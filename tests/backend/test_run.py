@@ -23,7 +23,7 @@ from bayessim.backend.worker import Worker
 from bayessim.errors import SamplingError
 from bayessim.inference.chains import first_state
 from tests.backend.stand_ins import commands_naming, wait_until
-from tests.fits import KERNEL, coordinates, displays
+from tests.fits import KERNEL, SOURCE, coordinates, displays, first_values
 
 MODEL = bs.Model(KERNEL, 2)
 SHORT = {"draws": 10, "warmup": 50, "thin": 1, "check": False, "seed": 0, "cores": 2}
@@ -69,8 +69,8 @@ def simulated(n_stimuli=9, n_trials=60):
 @pytest.fixture(scope="module")
 def chain():
     """The program, its data and a state to go on from."""
-    study, program = MODEL.study(simulated()), build("embedding")
-    [init] = study.inits(program, 1, None, np.random.default_rng(0), 1)
+    study, program = MODEL.specify(simulated()), build(SOURCE)
+    [init] = first_values(study)
     return program, study.data, first_state(init, study.widths)
 
 
@@ -86,12 +86,12 @@ def wrapped(folder, commands):
     """The real program, but these shell commands run in place of its sampler. `real` calls it."""
     script = folder / "wrapped"
     script.write_text(
-        f'#!/bin/bash\nall=("$@")\nreal() {{ {shlex.quote(str(build("embedding").executable))} '
+        f'#!/bin/bash\nall=("$@")\nreal() {{ {shlex.quote(str(build(SOURCE).executable))} '
         f'"${{all[@]}}"; }}\nif [[ "$*" == *method=sample* ]]; then\n{commands}\nelse real; fi\n'
     )
     script.chmod(0o755)
     program = Program(script, "tuned")
-    program.worker.symlink_to(build("embedding").worker)
+    program.worker.symlink_to(build(SOURCE).worker)
     return program
 
 
@@ -154,7 +154,7 @@ def test_one_crashing_chain_fails_the_fit_and_ends_the_others(
 ):
     first = f"mkdir {tmp_path}/first 2>/dev/null"
     program = wrapped(tmp_path, f"ulimit -c 0; if {first}; then sleep 600; else {crash}; fi")
-    monkeypatch.setattr("bayessim.embedding.study.build", lambda *_: program)
+    monkeypatch.setattr("bayessim.model.sampled.build", lambda *_: program)
     with pytest.raises(SamplingError, match=message):
         MODEL.fit(simulated(), chains=3, **SHORT)
     assert not commands_naming(scratch) and not list(scratch.iterdir())
@@ -197,7 +197,7 @@ def test_a_users_fast_math_changes_no_number(chain, tmp_path, monkeypatch):
         ),
     )
     results = []
-    for each in (program, build("embedding")):
+    for each in (program, build(SOURCE)):
         with runner(each, data) as stan:
             results.append(np.hstack(stan.log_density(state.position)))
     assert each.engine == "tuned" and each != program

@@ -9,6 +9,7 @@ from bayessim.backend.health import findings
 from bayessim.backend.toolchain import find_toolchain
 from bayessim.errors import ToolchainError
 from tests.backend.stand_ins import FakeCmdStan, fake_conda
+from tests.fits import SOURCE
 
 
 @pytest.fixture
@@ -47,7 +48,7 @@ def test_a_wrong_cmdstan_variable_is_reported_not_replaced(bare, monkeypatch, fo
     FakeCmdStan(bare / "old", "2.30")
     monkeypatch.setenv("CMDSTAN", str(bare / folder))
     with pytest.raises(ToolchainError, match=f"{folder}, which holds {held}"):
-        build("embedding")
+        build(SOURCE)
     assert not report()["CmdStan"].ok and held in report()["CmdStan"].detail
 
 
@@ -57,7 +58,7 @@ def test_an_unactivated_environment_uses_its_own_compiler_and_flags(bare, monkey
     monkeypatch.setattr(sys, "prefix", str(bare / name))
     monkeypatch.setenv("CXX", "the-clusters-g++")
     monkeypatch.setenv("CXXFLAGS", "-march=native")
-    build("embedding")
+    build(SOURCE)
     compiler, _, _, *flags = cmdstan.arguments
     assert (compiler, flags) == ("conda-c++", ["-isystem", f"{bare / name}/include"])
 
@@ -66,17 +67,17 @@ def test_a_compiler_chosen_after_activation_is_kept(bare, monkeypatch):
     cmdstan = fake_conda(bare / "python")
     monkeypatch.setenv("CONDA_PREFIX", str(bare / "python"))
     monkeypatch.setenv("CXX", "chosen-c++")
-    build("embedding")
+    build(SOURCE)
     assert cmdstan.arguments[0] == "chosen-c++"
 
 
 def test_with_no_cmdstan_one_is_announced_and_installed_once(fetched, monkeypatch, capsys):
-    program = build("embedding")
+    program = build(SOURCE)
     first = capsys.readouterr().err.splitlines()[0]
     assert all(part in first for part in ("CmdStan 2.39", "MB", str(install.cached_prefix())))
     monkeypatch.setenv("CMDSTAN", "")  # as in a new process
     monkeypatch.setenv("BAYESSIM_NO_INSTALL", "1")
-    assert build("embedding") == program
+    assert build(SOURCE) == program
     assert len(fetched) == 1
 
 
@@ -84,21 +85,21 @@ def test_what_a_killed_install_left_is_replaced(fetched):
     half = fake_conda(install.cached_prefix())
     (half.folder / "makefile").write_text("CMDSTAN_VERSION := 2.39.0")
     assert find_toolchain() is None
-    assert build("embedding").engine == "tuned"
+    assert build(SOURCE).engine == "tuned"
     assert len(fetched) == 1
 
 
 def test_a_setting_forbids_installing(fetched, bare, monkeypatch):
     monkeypatch.setenv("BAYESSIM_NO_INSTALL", "1")
     with pytest.raises(ToolchainError, match=r"(?s)BAYESSIM_NO_INSTALL.*conda install"):
-        build("embedding")
+        build(SOURCE)
     assert not fetched and not (bare / "cache").exists()
 
 
 def test_installing_is_refused_on_a_disk_without_room(fetched, monkeypatch):
     monkeypatch.setattr(install, "free_disk", lambda folder: 300e6)
     with pytest.raises(ToolchainError, match="300 MB is free"):
-        build("embedding")
+        build(SOURCE)
     assert not fetched
 
 
@@ -110,7 +111,7 @@ def test_offline_the_error_gives_the_commands_and_nothing_stays(bare, monkeypatc
         )
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         with pytest.raises(ToolchainError, match=r"(?s)offline.*127\.0\.0\.1.*conda install -c"):
-            build("embedding")
+            build(SOURCE)
     assert {path.suffix for path in (bare / "cache/bayessim").iterdir()} <= {".lock"}
 
 

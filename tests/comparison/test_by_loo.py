@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 import bayessim as bs
 from bayessim.comparison.by_loo import _matching_rows, quiet_loo
 from bayessim.comparison.ranking import clustered_error, clusters, rank, stacking_weights
-from bayessim.posterior.monte_carlo import held_out_error
+from bayessim.posterior.loo import held_out_error
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
 TRUTH = coordinates()
@@ -95,7 +95,10 @@ def test_monte_carlo_errors_match_the_spread_over_seeds():
 
     fits = [drifting(seed) for seed in range(200)]
     by_loo = [(quiet_loo(fit).elpd, fit.loo_mcse()) for fit in fits]
-    held_out = [(x.log_predictive(TRIALS).sum(), held_out_error(x.predictor, TRIALS)) for x in fits]
+    held_out = [
+        (x.log_predictive(TRIALS).sum(), held_out_error(x.predictor.likelihood(TRIALS)))
+        for x in fits
+    ]
     for scores, errors in map(np.transpose, (by_loo, held_out)):
         # The larger of two estimates is taken, so it errs on the high side.
         assert 0.95 < np.sqrt(np.mean(errors**2)) / scores.std() < 1.35

@@ -10,7 +10,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import bayessim as bs
-from bayessim.backend import build
+from bayessim.backend import source
 from bayessim.comparison.jobs import Job
 from bayessim.comparison.scheduler import share_cores
 from bayessim.errors import SamplingError
@@ -107,8 +107,8 @@ def test_nothing_is_reused_under_other_stan_sources_or_priors(sampler, tmp_path,
         return len(sampler.calls)
 
     assert calls() == 1
-    sources = shutil.copytree(build.STAN_DIRECTORY, tmp_path / "stan")
-    monkeypatch.setattr(build, "STAN_DIRECTORY", sources)
+    sources = shutil.copytree(source.STAN_DIRECTORY, tmp_path / "stan")
+    monkeypatch.setattr(source, "STAN_DIRECTORY", sources)
     assert calls() == 1
     with (sources / "functions" / "lapse.stan").open("a") as file:
         file.write("// changed")

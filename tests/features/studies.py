@@ -55,13 +55,16 @@ def fake_feature_fit(model=None, trials=None, weights=DUAL, alpha=0.3, noise=0.0
     """4 × 250 independent draws about a truth, without Stan. Lapses come from their prior."""
     model = model or FeatureModel(feature_table(12), **THRESHOLDS)
     trials = trials or simulate(feature_table(12), DUAL, 0.3, 200)
-    study, rng, shape = model.study(trials), np.random.default_rng(0), (4, 250)
-    centre = np.array([weights.get(term[:2], noise / 10 + 1e-300) for term in study.terms])
+    study, rng, shape = model.specify(trials), np.random.default_rng(0), (4, 250)
+    centre = np.array([weights.get(term[:2], noise / 10 + 1e-300) for term in study.weights.terms])
     weight = centre * rng.lognormal(0, noise, (*shape, len(centre)))
-    u, v = (x / x.sum(axis=-1, keepdims=True) for x in np.split(weight, [study.n_common], axis=-1))
-    theta = np.r_[np.broadcast_to(alpha, study.n_alphas), 6.0, 0.01]
+    u, v = (
+        x / x.sum(axis=-1, keepdims=True)
+        for x in np.split(weight, [study.weights.n_common], axis=-1)
+    )
+    theta = np.r_[np.broadcast_to(alpha, study.shape.n_alphas), 6.0, 0.01]
     variables = {"u": u, "v": v, "theta": theta * rng.lognormal(0, noise, (*shape, len(theta)))}
-    posterior = study.posterior(variables | study.lapses.prior_draws(shape, rng))
+    posterior = study.labelled(variables | study.lapses.prior_draws({}, shape, rng))
     template = fake_fit(noisy_draws(coordinates(4).to_numpy()))
     statistics = xr.Dataset(template.idata["sample_stats"].data_vars)
     idata = to_idata(posterior=posterior, sample_stats=statistics)

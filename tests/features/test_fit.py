@@ -20,7 +20,7 @@ from tests.features.studies import (
     simulate,
     true_similarity,
 )
-from tests.fits import QUICK
+from tests.fits import QUICK, first_values
 
 TABLE = feature_table(12)
 TRIALS = simulate(TABLE, DUAL, 0.3, 200)
@@ -77,7 +77,7 @@ def test_two_valued_features_are_left_out_of_the_counted_share():
 def test_constant_columns_and_unshown_stimuli_change_nothing_and_are_named():
     plain = FeatureModel(TABLE)
     padded = FeatureModel(pd.concat([TABLE, NEW]).assign(legs=2, kind="bird"))
-    np.testing.assert_equal(padded.study(TRIALS).data, plain.study(TRIALS).data)
+    np.testing.assert_equal(padded.specify(TRIALS).data, plain.specify(TRIALS).data)
     assert padded.describe_priors(TRIALS) == plain.describe_priors(TRIALS)
     with pytest.warns(bs.BayessimWarning) as caught:
         fake_feature_fit(padded, TRIALS).warn()
@@ -160,8 +160,8 @@ def test_plots_show_the_table_and_keep_labels_as_text():
 def test_a_short_fit_extends_and_warm_starts_another_model():
     fit = FeatureModel(MIXED).fit(GROUPED, seed=1, **QUICK | {"draws": 20, "warmup": 50})
     assert fit.extend(10, cores=1, check=False).posterior["alpha"].shape == (2, 30, 2)
-    study = fit.model.study(GROUPED)
-    init = study.inits(None, 1, fit, np.random.default_rng(0), 1)[0]
+    study = fit.model.specify(GROUPED)
+    [init] = first_values(study, start=fit)
     last = fit.posterior.isel(chain=0, draw=-1)
     np.testing.assert_allclose(init["theta_learned"], [*last["alpha"], last["beta"], last["gamma"]])
     parts = np.logaddexp(0, init["common_raw"])

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
-from bayessim.features import FeatureModel, study
+from bayessim.features import FeatureModel, feature_weights
+from bayessim.model import sampled
 from tests.features.studies import DUAL, feature_table, simulate
 
 TABLE = feature_table(12)
@@ -110,11 +111,11 @@ def test_bad_settings(options, message):
 
 
 def test_studies_that_cannot_be_fitted(monkeypatch):
-    monkeypatch.setattr(study, "build", None)
+    monkeypatch.setattr(sampled, "build", None)
     with pytest.raises(bs.InputError, match="1 stimulus without features: 's03'"):
         FeatureModel(TABLE.drop("s03")).fit(TRIALS)
     with pytest.raises(bs.InputError, match="No feature tells"):
         FeatureModel(TABLE[[]].assign(size=1, kind="bird", file=TABLE.index)).fit(TRIALS)
-    monkeypatch.setattr(study, "MAX_TERM_VALUES", 1000)
+    monkeypatch.setattr(feature_weights, "MAX_TERM_VALUES", 1000)
     with pytest.raises(bs.InputError, match="1,056 values"):
         FeatureModel(TABLE).fit(TRIALS)

@@ -4,14 +4,14 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
-from bayessim.embedding import study
 from bayessim.inference import capacity
+from bayessim.model import sampled
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
 
 @pytest.fixture(autouse=True)
 def no_compiling(monkeypatch):
-    monkeypatch.setattr(study, "build", lambda *arguments: pytest.fail("compiled first"))
+    monkeypatch.setattr(sampled, "build", lambda *arguments: pytest.fail("compiled first"))
 
 
 @pytest.fixture(scope="module")

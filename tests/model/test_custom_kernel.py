@@ -88,7 +88,7 @@ def test_a_subclass_with_further_parameters_keeps_its_floor_as_it_is():
         stan_code = Logistic.stan_code
 
     # The program would take the last parameter for the floor.
-    assert bs.Model(Shifted(), 2).study(TRIALS).data["relative_floor"] == 0
+    assert bs.Model(Shifted(), 2).specify(TRIALS).data["relative_floor"] == 0
     absent = kernel_from_dict(kernel_to_dict(Shifted(gamma=0)) | {"name": "Forgotten"})
     assert absent.parameters == Shifted(gamma=0).parameters
 

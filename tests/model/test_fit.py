@@ -6,9 +6,9 @@ import pytest
 import xarray as xr
 
 import bayessim as bs
-from bayessim.embedding import layout
+from bayessim.embedding import assembly
 from bayessim.inference import chains
-from tests.fits import KERNEL, QUICK, coordinates, displays
+from tests.fits import KERNEL, QUICK, coordinates, displays, first_values
 
 BRIEF = QUICK | {"warmup": 50, "draws": 20, "max_tree_depth": 5}
 
@@ -65,8 +65,8 @@ def test_the_warm_up_does_not_depend_on_the_number_of_draws(trials):
 
 
 def test_each_chain_has_a_start_of_its_own(trials):
-    study = bs.Model().study(trials)
-    first, second = study.inits(study.program("tuned"), 2, None, np.random.default_rng(0), 1)
+    study = bs.Model().specify(trials)
+    first, second = first_values(study, 2)
     assert not np.allclose(first["z_raw"], second["z_raw"])
 
 
@@ -123,7 +123,7 @@ def test_a_fit_warns_when_the_data_fill_all_dimensions(trials):
 
 
 def test_the_ceiling_rises_where_the_data_fill_it_and_stays_for_later_runs(monkeypatch, trials):
-    monkeypatch.setattr(layout, "CEILING_RANGE", (3, 3))
+    monkeypatch.setattr(assembly, "CEILING_RANGE", (3, 3))
     subject = bs.VirtualSubject(coordinates(20, 4), KERNEL)
     rich = subject.respond(displays(subject.stimuli, 1200), seed=1)
     fit = bs.Model().fit(rich, seed=1, **QUICK)

@@ -5,10 +5,11 @@ import pytest
 from scipy import stats
 
 import bayessim as bs
+from bayessim.backend.build import build
 from bayessim.backend.run import runner
 from bayessim.inference.chains import first_state
 from bayessim.inference.langevin import ENERGY_ERROR, Dynamics
-from tests.fits import KERNEL, coordinates, displays
+from tests.fits import KERNEL, coordinates, displays, first_values
 
 SUBJECT = bs.VirtualSubject(coordinates(9), KERNEL)
 TRIALS = SUBJECT.respond(displays(SUBJECT.stimuli, 150, participants=3), seed=1)
@@ -18,9 +19,9 @@ OPTIONS = {"seed": 1, "chains": 2, "cores": 1, "check": False}
 
 @pytest.fixture(scope="module")
 def start():
-    study = MODEL.study(TRIALS)
-    program = study.program("tuned")
-    [init] = study.inits(program, 1, None, np.random.default_rng(0), 1)
+    study = MODEL.specify(TRIALS)
+    program = build(study.source)
+    [init] = first_values(study)
     return program, study.data, first_state(init, study.widths)
 
 
@@ -65,9 +66,9 @@ def test_under_a_constant_likelihood_it_draws_from_the_priors(start):
 
 
 def test_the_axes_scales_keep_their_priors_although_the_size_is_sampled_apart():
-    study = bs.Model(max_dimensions=3).study(TRIALS)
-    program = study.program("tuned")
-    [init] = study.inits(program, 1, None, np.random.default_rng(0), 1)
+    study = bs.Model(max_dimensions=3).specify(TRIALS)
+    program = build(study.source)
+    [init] = first_values(study)
     alike = study.data | {"pair_second": study.data["pair_first"]}
     with runner(program, alike) as stan, stan.worker() as worker:
         dynamics = Dynamics(worker, first_state(init, study.widths), np.random.default_rng(0))

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import bayessim as bs
-from bayessim.embedding.layout import Layout
+from bayessim.model.choices import Choices
 from tests.fits import KERNEL, coordinates, displays
 
 STIMULI = list(coordinates(9).index)
@@ -56,12 +56,12 @@ def test_stan_without_answers_samples_the_same_prior(model, monkeypatch):
     subject = bs.VirtualSubject(coordinates(4), KERNEL)
     shown = bs.random_displays(subject.stimuli, 12, n_references=2, n_select=1, seed=1)
     shown = shown.assign(participant=list("pqrs") * 3, group=list("ab") * 6)
-    trials, data = subject.respond(shown, seed=1), Layout.data.func
+    trials, data = subject.respond(shown, seed=1), Choices.data
 
-    def uninformative(layout):  # both options of every trial are the same pair
-        return data(layout) | {"option": np.ones_like(data(layout)["option"])}
+    def uninformative(part):  # both options of every trial are the same pair
+        return data(part) | {"option": np.ones_like(data(part)["option"])}
 
-    monkeypatch.setattr(Layout, "data", property(uninformative))
+    monkeypatch.setattr(Choices, "data", uninformative)
     sampled = model.fit(trials, seed=1, chains=2, draws=500, thin=8, check=False).predictor
     drawn = model.prior(trials, draws=20_000, seed=1).predictor
 

@@ -11,8 +11,7 @@ from matplotlib.text import Annotation, Text
 from PIL import Image
 
 import bayessim as bs
-from bayessim import plots
-from bayessim.plots import style
+from bayessim import plots, style
 from tests.features.studies import fake_feature_fit
 from tests.fits import coordinates, fake_fit
 from tests.plots.studies import families, full_fit, plain_fit

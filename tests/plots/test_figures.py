@@ -8,9 +8,8 @@ import pytest
 from matplotlib.collections import LineCollection
 
 import bayessim as bs
-from bayessim import plots
+from bayessim import plots, style
 from bayessim.answers import figure_values
-from bayessim.plots import style
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 from tests.plots.studies import AWKWARD, full_fit, plain_fit, stuck_fit
 

@@ -8,8 +8,7 @@ from scipy.spatial.distance import pdist
 from scipy.stats import special_ortho_group
 
 import bayessim as bs
-from bayessim.embedding import variables
-from bayessim.embedding.results import EmbeddingFit
+from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.report import page_tables
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
@@ -40,18 +39,10 @@ def fit_of(stretch=1.0, rho=2, people=None, dimensions=3, z=Z, weights=WEIGHTS):
     found = split(weights / stretch**rho, rho, "group")
     if people is not None:
         found |= split(people / stretch**rho, rho, "individual", "individual_")
-        found["individual_attention_spread"] = ((), np.zeros(Z.shape[:2]))
+        for kind in ("attention", "sensitivity"):
+            found[f"individual_{kind}_spread"] = ((), np.zeros(Z.shape[:2]))
     model = bs.Model(bs.Exponential(rho=rho, tau=1, beta=10, gamma=0.001), dimensions, smoothing=0)
-    fit = fake_fit(z * stretch, TRIALS, model=model, **found)
-    if people is None:
-        return fit
-    names = list(TRIALS.participants)
-    fit.idata["posterior"] = fit.posterior.assign_coords(
-        individual=names,
-        individual_participant=("individual", names),
-        individual_group=("individual", [*GROUPS] * 2),
-    )
-    return EmbeddingFit(model, TRIALS, fit.idata, fit.info)
+    return fake_fit(z * stretch, TRIALS, model=model, **found)
 
 
 def people(seed=0):
@@ -105,7 +96,7 @@ def test_two_truths_with_one_likelihood_give_the_same_tables(rho, dimensions):
 
 @pytest.mark.parametrize(
     ("shift", "quantity"),
-    [([2, 1, 0.5], "sorted individual_attention contrast"), ([2] * 3, "individual_sensitivity")],
+    [([2, 1, 0.5], "relative_individual_attention"), ([2] * 3, "individual_sensitivity")],
 )
 def test_chains_that_disagree_about_one_person_fail_the_verdict(shift, quantity):
     weights = people()
@@ -146,7 +137,7 @@ def test_figures_and_tables_give_one_share_of_variance():
 
 def test_axes_are_numbered_by_their_width_for_the_average_group():
     fit = fit_of(np.array([0.1, 1, 10]))
-    posterior = variables.aligned(fit.model.study(TRIALS), fit.posterior)
+    posterior = fit.specification.aligned(fit.posterior)
     fit.idata["posterior"] = posterior
     fit = EmbeddingFit(fit.model, TRIALS, fit.idata, fit.info)
     assert fit.variance_shares.is_monotonic_decreasing

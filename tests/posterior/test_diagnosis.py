@@ -7,7 +7,7 @@ from scipy.stats import ortho_group
 
 import bayessim as bs
 from bayessim.inference.chains import joined
-from bayessim.posterior.convergence import tested_pairs as pairs_to_test
+from bayessim.model.disputes import tested_pairs as pairs_to_test
 from tests.fits import coordinates, fake_fit, noisy_draws
 
 TRUTH = coordinates(12)

@@ -1,4 +1,4 @@
-"""stan/embedding.stan: the Stan language, the C++ and NumPy all compute one likelihood."""
+"""The embedding's program: the Stan language, the C++ and NumPy all compute one likelihood."""
 
 import shutil
 import subprocess
@@ -9,8 +9,11 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
+from bayessim.backend.build import build
 from bayessim.backend.run import runner
 from bayessim.embedding import starts
+from bayessim.embedding.embedding_predictor import EmbeddingPredictor
+from bayessim.embedding.point import Point
 from bayessim.model import pair_table
 from bayessim.model.rounds import to_idata
 from tests.fits import KERNEL, coordinates, displays
@@ -40,11 +43,11 @@ def trials():
 
 def random_point(study, seed=0):
     rng = np.random.default_rng(seed)
-    z = rng.normal(0, 0.3, (study.n_stimuli, study.dimensions))
+    z = rng.normal(0, 0.3, (len(study.trials.stimuli), study.space.dimensions))
     init = starts.sampling_init(
-        study, starts.Point(z, np.zeros((study.n_groups, study.dimensions)))
+        study, Point(z, np.zeros((study.groups.n_groups, study.space.dimensions)))
     )
-    positive = ("theta_learned", "individual_spread")
+    positive = ("theta_learned", "individual_spread_learned")
     return {
         name: x * rng.uniform(0.9, 1.1, np.shape(x))
         if name in positive
@@ -54,14 +57,14 @@ def random_point(study, seed=0):
 
 
 def evaluate(study, point, engine, **data):
-    with runner(study.program(engine), study.data | data) as stan:
+    with runner(build(study.source, engine), study.data | data) as stan:
         return stan.log_density(point)
 
 
 def assert_engines_agree(study, point, **data):
     value, gradient = evaluate(study, point, "stan", **data)
     tuned_value, tuned_gradient = evaluate(study, point, "tuned", **data)
-    assert study.program("tuned").engine == "tuned"
+    assert build(study.source).engine == "tuned"
     assert np.isfinite([value, *gradient]).all()
     assert tuned_value == pytest.approx(value, rel=1e-11)
     np.testing.assert_allclose(tuned_gradient, gradient, rtol=1e-8, atol=1e-8)
@@ -70,23 +73,23 @@ def assert_engines_agree(study, point, **data):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_cpp_equals_the_stan_language_in_value_and_gradient(name, trials):
-    study = MODELS[name].study(trials)
+    study = MODELS[name].specify(trials)
     assert_engines_agree(study, random_point(study))
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_numpy_equals_stan_after_alignment(name, trials):
     model = MODELS[name]
-    study = model.study(trials)
-    with runner(study.program("tuned"), study.data) as stan:
+    study = model.specify(trials)
+    with runner(build(study.source), study.data) as stan:
         found = [stan.optimise(random_point(study, seed), 1) for seed in (0, 1)]
     variables = {key: np.stack([each[key] for each in found])[None] for key in found[0]}
-    posterior = to_idata(posterior=study.aligned(study.posterior(variables)))["posterior"]
-    chunks = model.predictor(posterior.to_dataset()).log_likelihood_chunks(trials)
+    posterior = to_idata(posterior=study.aligned(study.labelled(variables)))["posterior"]
+    chunks = EmbeddingPredictor(posterior.to_dataset(), study).log_likelihood_chunks(trials)
     total = sum(part.sum(axis=0) for _, part in chunks)
     np.testing.assert_allclose(total, variables["log_likelihood"][0], rtol=1e-9)
     if "attention" in posterior:
-        np.testing.assert_allclose(posterior["attention"].sum("dimension"), study.dimensions)
+        np.testing.assert_allclose(posterior["attention"].sum("dimension"), study.space.dimensions)
     if "sensitivity" in posterior:
         np.testing.assert_allclose(posterior["sensitivity"].prod("group"), 1)
 
@@ -116,17 +119,17 @@ def test_with_the_departures_off_it_is_the_papers_likelihood(kernel, trials):
     ids=["gaussian", "cusp", "heavy_tailed"],
 )
 def test_coincident_and_far_apart_points_are_finite(model, spread, trials):
-    study = model.study(trials)
+    study = model.specify(trials)
     point = random_point(study)
     assert_engines_agree(study, point | {"z_raw": spread * point["z_raw"]})
 
 
 def test_shards_and_threads_change_nothing(trials, monkeypatch):
-    whole = bs.Model().study(trials)
+    whole = bs.Model().specify(trials)
     point = random_point(whole)
     expected = evaluate(whole, point, "tuned")[0]
     monkeypatch.setattr(pair_table, "PAIRS_A_SHARD", 35)
-    sharded = bs.Model().study(trials)
+    sharded = bs.Model().specify(trials)
     assert sharded.data["n_shards"] == 5
     assert assert_engines_agree(sharded, point, n_threads=3) == pytest.approx(expected, rel=1e-12)
     one, three = (evaluate(sharded, point, "tuned", n_threads=n) for n in (1, 3))
@@ -134,12 +137,12 @@ def test_shards_and_threads_change_nothing(trials, monkeypatch):
 
 
 def test_the_order_that_large_studies_get_changes_nothing(trials, monkeypatch):
-    plain = bs.Model().study(trials)
+    plain = bs.Model().specify(trials)
     point = random_point(plain)
     expected = np.hstack(evaluate(plain, point, "tuned"))
     for name, value in {"TILE": 2, "CACHED_PAIRS": 0, "NEARBY_PAIRS": 16}.items():
         monkeypatch.setattr(pair_table, name, value)
-    tiled = bs.Model().study(trials)
+    tiled = bs.Model().specify(trials)
     assert not np.array_equal(tiled.data["pair_second"], plain.data["pair_second"])
     np.testing.assert_allclose(np.hstack(evaluate(tiled, point, "tuned")), expected, atol=1e-9)
 
@@ -149,8 +152,8 @@ def test_few_pairs_among_many_stimuli(dimensions):
     """These take the weights pair by pair, where the other studies take them by stimulus."""
     subject = bs.VirtualSubject(coordinates(30), KERNEL)
     trials = subject.respond(displays(subject.stimuli, 24, groups=("a", "b")), seed=1)
-    study = bs.Model(dimensions=dimensions).study(trials)
-    assert study.data["n_pairs"] < 4 * 2 * study.n_stimuli
+    study = bs.Model(dimensions=dimensions).specify(trials)
+    assert study.data["n_pairs"] < 4 * 2 * len(study.trials.stimuli)
     assert_engines_agree(study, random_point(study))
 
 
@@ -161,7 +164,7 @@ def test_few_pairs_among_many_stimuli(dimensions):
 )
 def test_the_cpp_is_clean_under_valgrind(name, spread, trials, tmp_path, monkeypatch):
     monkeypatch.setattr(pair_table, "PAIRS_A_SHARD", 70)
-    study = MODELS[name].study(trials)
+    study = MODELS[name].specify(trials)
     point = random_point(study)
     point["z_raw"] *= spread
     fixed = {"theta_fixed": [2, 1, 4, 0], "n_learned": 0, "relative_floor": 0} if spread > 1 else {}
@@ -176,7 +179,7 @@ def test_the_cpp_is_clean_under_valgrind(name, spread, trials, tmp_path, monkeyp
     )
     options = "sample num_warmup=3 num_samples=3 algorithm=hmc engine=nuts max_depth=2"
     files = "data file=data.json init=start.json"
-    command = ["valgrind", "--error-exitcode=9", study.program("tuned").executable]
+    command = ["valgrind", "--error-exitcode=9", build(study.source).executable]
     done = subprocess.run(
         [*command, *options.split(), *files.split()], cwd=tmp_path, capture_output=True, text=True
     )

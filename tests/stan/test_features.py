@@ -1,14 +1,16 @@
-"""stan/features.stan against NumPy, closed forms and SciPy's densities."""
+"""The feature model's program against NumPy, closed forms and SciPy's densities."""
 
 import numpy as np
 import pytest
-import xarray as xr
 from scipy import stats
 from scipy.special import expit
 
 import bayessim as bs
+from bayessim.backend.build import build
 from bayessim.backend.run import runner
 from bayessim.features import FeatureModel
+from bayessim.features.feature_predictor import FeaturePredictor
+from bayessim.model.part import Start
 from bayessim.model.rounds import to_idata
 from tests.features.studies import DUAL, THRESHOLDS, feature_table, simulate
 
@@ -33,25 +35,26 @@ def random_point(study, seed=0):
     rng = np.random.default_rng(seed)
     return {
         name: x if name == "theta_learned" else x + rng.normal(0, 0.5, np.shape(x))
-        for name, x in study.init(xr.Dataset(), rng).items()
+        for name, x in study.init(Start(rng=rng)).items()
     }
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_numpy_equals_stan(name, trials):
     model = MODELS[name]
-    study = model.study(trials)
-    with runner(study.program("tuned"), study.data) as stan:
+    study = model.specify(trials)
+    with runner(build(study.source), study.data) as stan:
         found = stan.optimise(random_point(study), 1)
     variables = {key: np.asarray(x)[None, None] for key, x in found.items()}
-    posterior = to_idata(posterior=study.posterior(variables))["posterior"].to_dataset()
-    total = sum(part.sum() for _, part in model.predictor(posterior).log_likelihood_chunks(trials))
+    posterior = to_idata(posterior=study.labelled(variables))["posterior"].to_dataset()
+    chunks = FeaturePredictor(posterior, study).log_likelihood_chunks(trials)
+    total = sum(part.sum() for _, part in chunks)
     assert total == pytest.approx(float(found["log_likelihood"]), rel=1e-9)
 
 
 def test_the_prior_is_the_stated_one(trials):
     """Stan's density of the raw weights is Dirichlet, times lognormal, times a Jacobian."""
-    study = FeatureModel(NUMBERS, alpha=bs.Beta(2, 5), lapse=False).study(trials)
+    study = FeatureModel(NUMBERS, alpha=bs.Beta(2, 5), lapse=False).specify(trials)
     data = study.data | {
         "terms": 0 * study.data["terms"],
         "pair_group": [1] * study.data["n_pairs"],
@@ -69,7 +72,7 @@ def test_the_prior_is_the_stated_one(trials):
         return total
 
     points = [random_point(study, seed) for seed in range(3)]
-    with runner(study.program("tuned"), data) as stan:  # all pairs alike: a constant likelihood
+    with runner(build(study.source), data) as stan:  # all pairs alike: a constant likelihood
         gaps = [stan.log_density(point)[0] - expected(point) for point in points]
     assert np.ptp(gaps) < 1e-8
 
@@ -77,11 +80,11 @@ def test_the_prior_is_the_stated_one(trials):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_cpp_equals_the_stan_language_in_value_and_gradient(name, trials):
-    study = MODELS[name].study(trials)
+    study = MODELS[name].specify(trials)
     results = []
     for engine in ("stan", "tuned"):
-        assert study.program(engine).engine == engine
-        with runner(study.program(engine), study.data) as stan:
+        assert build(study.source, engine).engine == engine
+        with runner(build(study.source, engine), study.data) as stan:
             results.append(np.hstack(stan.log_density(random_point(study))))
     assert np.isfinite(results).all()
     np.testing.assert_allclose(*results, rtol=1e-8, atol=1e-8)

@@ -1,4 +1,4 @@
-// Twin of reference/choices.stan. The C++ answers NaN where similarities underflow.
+// Twin of reference/choice_likelihood.stan. The C++ answers NaN where similarities underflow.
 #include selection.stan
 
 real tuned_selection(vector log_s, vector lapse, vector sharpness, data array[,] int blocks,

@@ -1,7 +1,6 @@
 // The likelihood in the Stan language alone: the model of record.
-#include distance.stan
-#include kernels.stan
-#include choices.stan
+#include pair_similarity.stan
+#include choice_likelihood.stan
 
 real embedding_log_likelihood(matrix z,
                               matrix weight,
@@ -21,8 +20,7 @@ real embedding_log_likelihood(matrix z,
                               data array[] int lapse_row,
                               data int n_shards,
                               data int n_threads) {
-  vector[size(pair_row)] distance = pair_distances(z, weight, rho, euclidean, smoothing, pair_row,
-                                                   pair_first, pair_second);
-  vector[size(pair_row)] log_s = kernel_log_similarity(distance, kernel, theta, slope);
+  vector[size(pair_row)] log_s = pair_log_similarity(z, weight, rho, theta, slope, kernel,
+                                   euclidean, smoothing, pair_row, pair_first, pair_second);
   return choices_log_likelihood(log_s, lapse, sharpness, blocks, option, lapse_row);
 }

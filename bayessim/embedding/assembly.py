@@ -1,0 +1,136 @@
+"""Which parts an embedding model has for one study."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from bayessim.backend.source import Source
+from bayessim.embedding import alignment
+from bayessim.embedding.attention import Attention
+from bayessim.embedding.axes import Axes
+from bayessim.embedding.individuals import Individuals, Roster
+from bayessim.embedding.kernel_part import KernelPart
+from bayessim.embedding.options import EmbeddingOptions
+from bayessim.embedding.point import Point
+from bayessim.embedding.space import Space, information_a_stimulus
+from bayessim.errors import InputError
+from bayessim.model.choices import Choices
+from bayessim.model.lapses import Lapses
+from bayessim.model.part import Part
+from bayessim.model.specification import Specification
+from bayessim.posterior.verdict import Advice
+from bayessim.trials import Displays
+
+CEILING_RANGE = (8, 32)
+FIXED_ADVICE = Advice(
+    modes="dimensions='auto', which lets arrangements pass into one another; or more trials on "
+    "these stimuli.",
+    divergences="more smoothing, or a narrower prior on the kernel.",
+    energy="a fixed number of dimensions.",
+)
+AUTO_ADVICE = replace(
+    FIXED_ADVICE,
+    modes="more trials on these stimuli, or attention='participant' where people go by different "
+    "features.",
+    can_cross=True,
+)
+
+
+class Similarities(Part[Point, Axes]):
+    """The pairs' log similarities, for later parts to change."""
+
+    stan_files = ("pairs", "similarities")
+
+
+class FusedChoices(Choices):
+    """Similarities and choices in one step, which is the fast path."""
+
+    stan_files = ("pairs", "fused_choices")
+
+
+class EmbeddingSpecification(Specification[Point, Axes]):
+    """Resolves the model's defaults against the trials.
+
+    `axes` overrides the ceiling of "auto". `held` fixes all scales and spreads, for optimising.
+    """
+
+    def __init__(
+        self,
+        options: EmbeddingOptions,
+        trials: Displays,
+        axes: int | None = None,
+        held: bool = False,
+    ) -> None:
+        self.options, self.trials = options, trials
+        auto, attends = options.dimensions == "auto", options.attention is not None
+        self.advice = AUTO_ADVICE if auto else FIXED_ADVICE
+        dimensions = (axes or self._ceiling()) if auto else int(options.dimensions)
+        n_groups = max(1, len(trials.groups))
+        sensitivity = attends if options.sensitivity is None else options.sensitivity
+        roster = Roster(trials, options.attention == "participant")
+
+        self.kernel = KernelPart(options.kernel, options.smoothing)
+        self.space = Space(trials, dimensions, auto, self.kernel, held)
+        self.groups = Attention(n_groups, roster.group, dimensions, attends, sensitivity)
+        self.individuals = Individuals(trials, roster, self.groups, held)
+        self.lapses = Lapses(trials, options.lapse, options.sharpness, held)
+        adjustments: list[Part[Point, Axes]] = []
+
+        row = trials.group.clip(min=0) * bool(self.groups.weighting)
+        row = n_groups + roster.of_trial if roster else row
+        self.choices = (Choices if adjustments else FusedChoices)(trials, row, self.lapses.row)
+        self.parts = [
+            self.kernel,
+            self.space,
+            self.groups,
+            self.individuals,
+            self.lapses,
+            *([Similarities(), *adjustments] if adjustments else []),
+            self.choices,
+        ]
+
+    @property
+    def source(self) -> Source:
+        kernel = self.options.kernel
+        if not kernel.stan_number and not kernel.stan_code:
+            raise InputError(f"{type(kernel).__name__} needs `stan_code` before it can be fitted.")
+        own = None if kernel.stan_number else kernel.stan_code
+        return replace(super().source, custom_kernel=own)
+
+    @property
+    def free_rotation(self) -> bool:
+        """Whether rotating the coordinates leaves every similarity as it is."""
+        weighted = self.groups.weighting.attention or self.individuals.on
+        return self.options.kernel.rho == 2 and not weighted
+
+    def varied(self, axes: int | None = None, held: bool = False, **changes: object) -> Self:
+        """For the same trials, with other settings."""
+        options = replace(self.options, **changes) if changes else self.options  # type: ignore[arg-type]
+        other = type(self)(options, self.trials, axes or self.space.dimensions, held)
+        other.choices.share_table(self.choices)
+        return other
+
+    def axes(self, posterior: xr.Dataset) -> Axes:
+        weightings = self.groups.weighting, self.individuals.weighting
+        return Axes(posterior, self.kernel.rho(posterior), *weightings, self.space.auto)
+
+    def aligned(self, posterior: xr.Dataset) -> xr.Dataset:
+        """The same similarities, with the coordinates of all draws in one frame."""
+        axes, shape, changed = self.axes(posterior), posterior["z"].shape, {}
+        if self.free_rotation:
+            z = alignment.align_by_rotation(axes.flat("z"))
+        else:
+            z, order = alignment.align_by_permutation(axes.flat("z"), axes.stretch)
+            for name, x in posterior.items():
+                if "dimension" in x.dims and name != "z":
+                    own = order.reshape(*shape[:2], *[1] * (x.ndim - 3), -1)
+                    changed[name] = x.copy(data=np.take_along_axis(x.values, own, axis=-1))
+        return posterior.assign({"z": (posterior["z"].dims, z.reshape(shape)), **changed})
+
+    def _ceiling(self) -> int:
+        """More information a stimulus can support more dimensions; N points fill at most N - 1."""
+        wanted = 4 * np.ceil(0.2 * np.sqrt(information_a_stimulus(self.trials)))
+        most = self.options.max_dimensions or np.clip(wanted, *CEILING_RANGE)
+        return int(min(most, len(self.trials.stimuli) - 1))

@@ -1,0 +1,151 @@
+"""The part for each participant's own weights on the axes, as in INDSCAL."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.special import logsumexp
+
+from bayessim.embedding.attention import Attention
+from bayessim.embedding.axes import Axes
+from bayessim.embedding.full_weights import Weighting
+from bayessim.embedding.point import Point
+from bayessim.errors import InputError
+from bayessim.model.labelled import DRAWS, Draws
+from bayessim.model.learned import log_normal_text
+from bayessim.model.part import Part, Shape, Variables
+from bayessim.trials import Displays
+
+SPREAD_PRIOR = (0.4, 0.75)  # median, and sd of the logarithm; docs/model.md gives the reason
+PRECISION_A_NAT = 0.02  # affects only efficiency; see individuals.stan
+SPREADS = ("individual_attention_spread", "individual_sensitivity_spread")
+
+
+class Roster:
+    """The individuals of a study. Somebody who takes part in two groups is one in each."""
+
+    def __init__(self, trials: Displays, wanted: bool) -> None:
+        pairs, self.of_trial = np.zeros((0, 2), dtype=int), np.zeros(0, dtype=int)
+        if wanted:
+            if (trials.participant < 0).any():
+                raise InputError(
+                    "attention='participant' needs a participant in every row, and row "
+                    f"{(trials.participant < 0).argmax()} (counting from 0) names none. Add a "
+                    "`participant` column, or use attention='group'."
+                )
+            n_groups = max(1, len(trials.groups))
+            key = trials.participant.astype(int) * n_groups + trials.group.clip(min=0)
+            keys, self.of_trial = np.unique(key, return_inverse=True)
+            pairs = np.column_stack(np.divmod(keys, n_groups))
+        self.group = pairs[:, 1]
+        self.participants = [trials.participants[p] for p in pairs[:, 0]]
+        self.groups = [(trials.groups or ("",))[g] for g in self.group]
+        self.labels = self.participants
+        if len(set(self.labels)) < len(self.labels):
+            self.labels = [f"{p} ({g})" for p, g in zip(self.labels, self.groups, strict=True)]
+
+    def __len__(self) -> int:
+        return len(self.group)
+
+
+class Individuals(Part[Point, Axes]):
+    """`held` fixes how much people differ, which would run off if it were optimised."""
+
+    stan_files = ("individuals",)
+
+    def __init__(self, trials: Displays, roster: Roster, groups: Attention, held: bool) -> None:
+        self.roster, self.on, self._groups, self._held = roster, bool(roster), groups, held
+        sensitivity = self.on and groups.sensitivity
+        self.weighting = Weighting("individual", "individual_", self.on, sensitivity)
+        self.n_values = len(roster) * (groups.dimensions + 1)
+        self._spreads = SPREADS[: self.on + sensitivity]
+        self.precision = 0.0
+        if self.on and not held:
+            information = np.bincount(roster.of_trial, np.log(trials.per_row("n_outcomes")))
+            self.precision = PRECISION_A_NAT * float(np.median(information))
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "learn_individual_spread": int(not self._held),
+            "individual_spread_prior": SPREAD_PRIOR[0],
+            "individual_spread_spread": SPREAD_PRIOR[1],
+            "individual_precision": self.precision,
+        }
+
+    def widths(self) -> dict[str, float]:
+        return {"individual_raw": 0.7, "individual_spread_learned": 0.05}
+
+    def init(self, start: Point) -> dict[str, Any]:
+        """Inverts individuals.stan, as if every axis were a wide one."""
+        expected = start.log_weight[self.roster.group]
+        own = np.zeros_like(expected) if start.own_log_weight is None else start.own_log_weight
+        level = logsumexp(expected + own, axis=1) - logsumexp(expected, axis=1)
+        parts = [own - own.mean(axis=1, keepdims=True), level[:, None]]
+        spreads = np.array([float(start.draw.get(name, SPREAD_PRIOR[0])) for name in SPREADS])
+        raw, means = [], (expected, expected.mean(axis=1, keepdims=True))
+        for part, mean, spread in zip(parts, means, spreads, strict=True):
+            signal = self.precision * spread**2
+            raw.append((part + signal / (1 + signal) * mean) * np.sqrt(1 + signal) / spread)
+        return {
+            "individual_raw": np.hstack(raw[: 1 + self._groups.sensitivity]),
+            "individual_spread_learned": spreads[: len(self._spreads) * (not self._held)],
+        }
+
+    def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
+        if not self.on:
+            return {}
+        median, width = SPREAD_PRIOR
+        spreads = rng.lognormal(np.log(median), width, (*shape, len(self._spreads)))
+        log_weight = drawn["log_weight"].copy()
+        of_groups = log_weight[:, :, self.roster.group]
+        log_weight[:, :, self._groups.n_groups :] += _scatter(of_groups, spreads[:, :, None], rng)
+        return {"log_weight": log_weight, "individual_spread": spreads}
+
+    def labelled(self, variables: Variables, posterior: xr.Dataset) -> xr.Dataset:
+        if not self.on:
+            return posterior
+        weights = self._groups.weights(variables, slice(self._groups.n_groups, None))
+        found = self.weighting.split(weights, variables["theta"][..., :1])
+        for k, name in enumerate(self._spreads):
+            found[name] = DRAWS, variables["individual_spread"][..., k]
+        return posterior.assign(found).assign_coords(
+            individual=self.roster.labels,
+            individual_participant=("individual", self.roster.participants),
+            individual_group=("individual", self.roster.groups),
+        )
+
+    def newcomers(self, draws: Draws, of_groups: np.ndarray) -> np.ndarray:
+        """For log weights as (group, draw, dimension), those of one new member in each draw.
+
+        They are seeded, so that predictions repeat.
+        """
+        spreads = np.stack([draws.flat(name) for name in self._spreads], axis=-1)
+        return of_groups + _scatter(of_groups, spreads, np.random.default_rng(0))
+
+    def identified(self, draws: Axes) -> dict[str, xr.DataArray]:
+        return draws.identified(self.weighting)
+
+    def tested(self, draws: Axes) -> dict[str, xr.DataArray]:
+        return draws.tested(self.weighting)
+
+    def placeholders(self, posterior: xr.Dataset) -> dict[str, xr.DataArray]:
+        return self.weighting.placeholders(posterior)
+
+    def priors(self) -> dict[str, str]:
+        text = "participants' log weights normal about their group's; standard deviations "
+        return {"individual attention": text + log_normal_text(*SPREAD_PRIOR)} if self.on else {}
+
+    def sentences(self) -> list[str]:
+        return [
+            "Each participant had attention weights of their own (Carroll & Chang, 1970), which "
+            "were pooled towards those of the others."
+        ] * self.on
+
+
+def _scatter(of_group: np.ndarray, spreads: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Random people's log weights less their group's. The last axes are dimensions and spreads."""
+    own = spreads[..., :1] * rng.normal(size=of_group.shape)
+    own -= logsumexp(of_group + own, -1, keepdims=True) - logsumexp(of_group, -1, keepdims=True)
+    if spreads.shape[-1] > 1:
+        own += spreads[..., 1:] * rng.normal(size=(*of_group.shape[:-1], 1))
+    return own

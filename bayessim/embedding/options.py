@@ -1,0 +1,73 @@
+"""The settings of an embedding model, checked. `Model` explains them."""
+
+from dataclasses import dataclass, fields
+from typing import Literal
+
+from bayessim.arguments import check_switches, is_number, whole_number
+from bayessim.errors import InputError
+from bayessim.model.lapses import has_sharpness
+from bayessim.similarity.kernels import Kernel, StudentT, as_kernel
+from bayessim.trials import MAX_DIMENSIONS
+
+SMOOTHING = 0.1
+
+
+@dataclass(frozen=True, repr=False, init=False)
+class EmbeddingOptions:
+    kernel: Kernel
+    dimensions: int | Literal["auto"]
+    attention: Literal["group", "participant"] | None
+    lapse: bool | None
+    sharpness: bool
+    sensitivity: bool | None
+    smoothing: float
+    max_dimensions: int | None
+
+    def __init__(
+        self,
+        kernel: str | Kernel = "exponential",
+        dimensions: int | Literal["auto"] = "auto",
+        *,
+        attention: Literal["group", "participant"] | None = "group",
+        lapse: bool | None = None,
+        sharpness: bool | None = None,
+        sensitivity: bool | None = None,
+        smoothing: float | None = None,
+        max_dimensions: int | None = None,
+    ) -> None:
+        kernel = as_kernel(kernel)
+        if dimensions != "auto":
+            dimensions = whole_number("dimensions, if not 'auto',", dimensions, 1, MAX_DIMENSIONS)
+        if max_dimensions is not None:
+            max_dimensions = whole_number("max_dimensions", max_dimensions, 1, MAX_DIMENSIONS)
+            if dimensions != "auto":
+                raise InputError(
+                    "max_dimensions goes with dimensions='auto'. Give one or the other."
+                )
+        if attention not in ("group", "participant", None):
+            raise InputError(
+                f"attention={attention!r} is unknown. Use 'group', 'participant' or None."
+            )
+        check_switches(sensitivity=sensitivity)
+        sharpness = has_sharpness(lapse, sharpness)
+        if smoothing is None:
+            smoothing = 0.0 if isinstance(kernel, StudentT) else SMOOTHING
+        if not is_number(smoothing) or smoothing < 0:
+            raise InputError(f"smoothing is {smoothing!r}. Give a number of at least 0.")
+        settings = {
+            "kernel": kernel,
+            "dimensions": dimensions,
+            "attention": attention,
+            "lapse": lapse,
+            "sharpness": sharpness,
+            "sensitivity": sensitivity,
+            "smoothing": float(smoothing),
+            "max_dimensions": max_dimensions,
+        }
+        for name, setting in settings.items():
+            object.__setattr__(self, name, setting)
+
+    def __repr__(self) -> str:
+        shown = {item.name: getattr(self, item.name) for item in fields(self)}
+        listed = (f"{k}={v!r}" for k, v in shown.items() if v is not None or k == "attention")
+        return f"Model({', '.join(listed)})"

@@ -1,0 +1,42 @@
+"""The programs keep the log densities and gradients that recorded/ holds, at fixed points.
+
+They were recorded from one program for each family, written without parts. A change that is meant
+to alter a model or its parameters must say why these move. Never record them again to pass.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bayessim as bs
+from bayessim.backend.build import build
+from bayessim.backend.run import runner
+from tests.stan import test_embedding, test_features
+
+FOLDER = Path(__file__).with_name("recorded")
+CASES = {f"embedding, {name}": model for name, model in test_embedding.MODELS.items()}
+CASES |= {f"features, {name}": model for name, model in test_features.MODELS.items()}
+with np.load(FOLDER / "densities.npz") as file:
+    RECORDED = dict(file)
+
+
+@pytest.fixture(scope="module")
+def studies():
+    table = bs.read_trials(FOLDER / "trials.csv.gz").to_frame()
+    plain = table.drop(columns=["participant", "group"])
+    return {"people": bs.read_trials(table), "plain": bs.read_trials(plain)}
+
+
+@pytest.mark.parametrize("case", sorted({key.rpartition("/")[0] for key in RECORDED}))
+def test_value_and_gradient_are_as_recorded(case, studies):
+    name, study = case.split("/")
+    own = {key.rpartition("/")[2]: x for key, x in RECORDED.items() if key.startswith(f"{case}/")}
+    model = CASES[name].specify(studies[study])
+    present = [name for name in model.widths if name in own]
+    # At a precision of 0, individuals' parameters are non-centred, as they were in the record.
+    with runner(build(model.source), model.data | {"individual_precision": 0.0}) as stan:
+        value, gradient = stan.log_density({name: own[name] for name in present}, jacobian=True)
+    assert value == pytest.approx(own["lp"], rel=1e-11)
+    expected = np.concatenate([own[f"gradient of {name}"] for name in present])
+    np.testing.assert_allclose(gradient, expected, rtol=1e-8, atol=1e-8)
