@@ -10,6 +10,7 @@ from bayessim.backend.source import Source
 from bayessim.embedding import alignment
 from bayessim.embedding.attention import Attention
 from bayessim.embedding.axes import Axes
+from bayessim.embedding.bias import Bias
 from bayessim.embedding.individuals import Individuals, Roster
 from bayessim.embedding.kernel_part import KernelPart
 from bayessim.embedding.options import EmbeddingOptions
@@ -76,7 +77,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         self.groups = Attention(n_groups, roster.group, dimensions, attends, sensitivity)
         self.individuals = Individuals(trials, roster, self.groups, held)
         self.lapses = Lapses(trials, options.lapse, options.sharpness, held)
-        adjustments: list[Part[Point, Axes]] = []
+        adjustments: list[Part[Point, Axes]] = [Bias(trials)] if options.bias else []
 
         row = trials.group.clip(min=0) * bool(self.groups.weighting)
         row = n_groups + roster.of_trial if roster else row

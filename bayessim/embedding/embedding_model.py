@@ -48,6 +48,7 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
             unit of length. By default 0.1; 0 for the Student-t kernel, which has no cusp.
         max_dimensions: How many dimensions "auto" may use. By default 8 to 32, by the data's size,
             and up to 64 where the data fill those.
+        bias: A bias for each stimulus, which is added to the log similarity of its pairs.
     """
 
     family = "embedding"

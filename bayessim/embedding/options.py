@@ -22,6 +22,7 @@ class EmbeddingOptions:
     sensitivity: bool | None
     smoothing: float
     max_dimensions: int | None
+    bias: bool
 
     def __init__(
         self,
@@ -34,6 +35,7 @@ class EmbeddingOptions:
         sensitivity: bool | None = None,
         smoothing: float | None = None,
         max_dimensions: int | None = None,
+        bias: bool = False,
     ) -> None:
         kernel = as_kernel(kernel)
         if dimensions != "auto":
@@ -48,7 +50,7 @@ class EmbeddingOptions:
             raise InputError(
                 f"attention={attention!r} is unknown. Use 'group', 'participant' or None."
             )
-        check_switches(sensitivity=sensitivity)
+        check_switches(sensitivity=sensitivity, bias=bias)
         sharpness = has_sharpness(lapse, sharpness)
         if smoothing is None:
             smoothing = 0.0 if isinstance(kernel, StudentT) else SMOOTHING
@@ -63,6 +65,7 @@ class EmbeddingOptions:
             "sensitivity": sensitivity,
             "smoothing": float(smoothing),
             "max_dimensions": max_dimensions,
+            "bias": bool(bias),
         }
         for name, setting in settings.items():
             object.__setattr__(self, name, setting)
