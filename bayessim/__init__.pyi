@@ -23,6 +23,7 @@ from .design import information_gain as information_gain
 from .design import plan_study as plan_study
 from .design import rank_trial_types as rank_trial_types
 from .design import write_batch as write_batch
+from .embedding.embedding_model import EmbeddingFit as EmbeddingFit
 from .embedding.embedding_model import Model as Model
 from .errors import BayessimError as BayessimError
 from .errors import BayessimWarning as BayessimWarning
