@@ -1,10 +1,16 @@
 """From each model's out-of-sample log probability of each trial to a ranking, in words too."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
+import xarray as xr
+from arviz_stats import compare
+from arviz_stats.utils import ELPDData
+from scipy import stats
 
 from bayessim.comparison.noted import listed
+from bayessim.errors import warn
 
 STANDARD_ERRORS = 2.0
 SMALL_DIFFERENCE = 4.0  # below this many nats, the standard error of a difference is unreliable
@@ -65,22 +71,20 @@ def clustered_error(values: np.ndarray, cluster: np.ndarray) -> np.ndarray:
 
 def stacking_weights(values: np.ndarray) -> np.ndarray:
     """The mixture of the columns' predictions with the best log score (Yao et al., 2018)."""
-    density, count = np.exp(values - values.max(axis=1, keepdims=True)), values.shape[1]
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        # The sum in place of a constraint: at the minimum, the weights add up to 1.
-        mixed = (density @ weights).clip(min=1e-100)
-        return weights.sum() - np.log(mixed).mean(), 1 - (density.T / mixed).mean(axis=1)
-
-    found = optimize.minimize(
-        loss,
-        np.full(count, 1 / count),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(1e-12, None)] * count,
-        options={"ftol": 1e-15, "gtol": 1e-10},
-    )
-    return (found.x / found.x.sum()).round(8)
+    relative = values - values.max(axis=1, keepdims=True)  # or the densities could underflow
+    unused = {"se": 0, "p": 0, "n_samples": 0, "warning": False, "good_k": 1, "scale": "log"}
+    scores = {
+        i: ELPDData(elpd=own.sum(), elpd_i=xr.DataArray(own), n_data_points=len(own), **unused)
+        for i, own in enumerate(relative.T)
+    }
+    with warnings.catch_warnings(action="ignore"):  # about ArviZ's other columns
+        weights = compare(scores, round_to="none")["weight"].sort_index().to_numpy(dtype=float)
+    # ArviZ does not say when its optimiser fails. At the optimum, no model's slope is above 1.
+    density = np.exp(relative)
+    if not (density.T / (density @ weights)).mean(axis=1).max() < 1.01:
+        warn("The stacking weights could not be found, and are left empty.")
+        return np.full(len(weights), np.nan)
+    return weights.clip(min=0).round(8)
 
 
 def _conclusion(table: pd.DataFrame) -> list[str]:

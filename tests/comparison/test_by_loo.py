@@ -112,6 +112,13 @@ def test_stacking_finds_the_best_mixture():
     np.testing.assert_allclose(stacking_weights(values - 1000), [best, 1 - best, 0], atol=1e-3)
 
 
+def test_stacking_weights_are_not_reported_if_the_optimiser_fails(monkeypatch):
+    untouched = pd.DataFrame({"weight": [0.5, 0.5]})
+    monkeypatch.setattr("bayessim.comparison.ranking.compare", lambda *_, **__: untouched)
+    with pytest.warns(bs.BayessimWarning, match="stacking weights could not be found"):
+        assert np.isnan(stacking_weights(np.array([[-1.0, -2.0]] * 5))).all()
+
+
 def test_the_order_of_the_trials_does_not_matter(fits):
     shuffled = fit_of(TRUTH, TRIALS[np.random.default_rng(0).permutation(len(TRIALS))])
     table = bs.compare({"a": fits["true"], "b": shuffled})
