@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.trials.columns import JUDGMENTS
 from bayessim.trials.files import TableSource
 from bayessim.trials.headers import drop_row_numbers
@@ -52,6 +52,11 @@ def require(table: Table, names: Iterable[str], kind: str, layouts: str) -> None
 
 def required_numbers(table: Table, name: str) -> np.ndarray:
     values = table.numbers(name)
+    if (row := table.thousands_point(name, values)) is not None:
+        warn(
+            f"{table.where(row)}: {table.cell(name, row)}, which was read as {values[row]:g}. "
+            "If the points mark thousands, remove them."
+        )
     table.reject(
         np.isnan(values), lambda row: f"{table.cell(name, row)}. Fill it in, or remove the row."
     )

@@ -17,6 +17,8 @@ from bayessim.trials.raw_rows import UNNAMED_FIRST
 from bayessim.trials.table import Table
 from bayessim.wording import quote_some
 
+_SUMMARIES = frozenset({"total", "sum", "mean", "average", "median", "sd"})
+
 
 def melt(table: Table, value: str, headers: list[str], new: Mapping[str, list[str]]) -> None:
     """One row for each filled cell. `new` gives further columns a label for each header."""
@@ -44,11 +46,16 @@ def melt_pair_columns(table: Table) -> None:
             "show where one label ends. Name every pair as in 'sea lion vs cat'."
         )
     drop_row_numbers(table)
-    if "participant" not in table.columns:
+    if not table.filled("participant").any():
+        table.pop("participant")
         if named := table.find("id", "response_id", UNNAMED_FIRST):
             table.columns["participant"] = table.columns.pop(named)
         elif len(table) > 1:
             table.run = np.arange(len(table))
+    table.reject(
+        map_distinct(table["participant"], lambda name: header_key(name) in _SUMMARIES, bool),
+        lambda row: f"{table.cell('participant', row)}, which sums up the others. Remove the row.",
+    )
     first, second = map(list, zip(*pairs.values(), strict=True))
     melt(table, "rating", list(pairs), {"item1": first, "item2": second})
 
@@ -85,9 +92,14 @@ def melt_sorts(table: Table) -> None:
     if len(sorters) == 1:
         table.columns["pile"] = table.columns.pop(sorters[0])
         return
-    if unsorted := [name for name in sorters if table[name].is_unique]:
-        warn(
-            f"{table.source}: every column was read as one person's sort, but "
-            f"{quote_some(unsorted)} put no two items together. Remove any that is not a sort."
-        )
+    sparse = [name for name in sorters if table.filled(name).mean() < 0.5]
+    doubts = {"put no two items together": [name for name in sorters if table[name].is_unique]}
+    if len(sparse) < len(sorters) / 2:  # otherwise people sorted subsets
+        doubts["left most items out"] = sparse
+    for doubt, names in doubts.items():
+        if names:
+            warn(
+                f"{table.source}: every column was read as one person's sort, but "
+                f"{quote_some(names)} {doubt}. Remove any that is not a sort."
+            )
     melt(table, "pile", sorters, {"participant": [table.own_names.get(n, n) for n in sorters]})

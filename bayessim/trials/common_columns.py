@@ -28,14 +28,7 @@ def people_in(table: Table, rows: np.ndarray) -> dict[str, Any]:
 
 def read_times(table: Table) -> np.ndarray:
     times = table.times("rt_ms")
-    pointed = table["rt_ms"].str.contains(".", regex=False).to_numpy(dtype=bool)
-    # 1.200 beside 950 is more likely 1200 ms than 1.2 ms.
-    if (
-        pointed.any()
-        and table["rt_ms"][pointed].str.fullmatch(r"[1-9]\d?\.\d{3}").all()
-        and (times[~pointed] > np.fmax.reduce(times[pointed])).any()
-    ):
-        row = int(pointed.argmax())
+    if (row := table.thousands_point("rt_ms", times)) is not None:
         warn(
             f"{table.where(row)}: {table.cell('rt_ms', row)}, which was read as "
             f"{times[row]:g} ms. If the points mark thousands, remove them."

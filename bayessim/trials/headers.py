@@ -88,4 +88,5 @@ def check_columns(table: Table, answered: bool) -> None:
             "item1, item2, item3 and odd. Rename yours, or map them with "
             f"{'read_trials' if answered else 'read_displays'}"
             f"(…, columns={{'your name': {missing[0]!r}}}) (--column)."
+            + (" Other kinds of judgment have readers of their own (--kind)." if answered else "")
         )

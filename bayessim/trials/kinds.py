@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 
-from bayessim.trials.columns import VALUES, header_key
+from bayessim.trials.columns import DIRECTIONS, VALUES
 from bayessim.trials.formats import nextml, salmon
-from bayessim.trials.pair_headers import pair_headers
+from bayessim.trials.labels import distinct_labels
+from bayessim.trials.pair_headers import surely_name_pairs
 from bayessim.trials.raw_rows import UNNAMED_FIRST
 from bayessim.trials.table import Table, UnclearTrials
 
@@ -37,7 +38,9 @@ def kinds_in(table: Table) -> list[str]:
         or (table.find("stimulus") and table.find("choices") and not paired),
         "arrangements": table.find("final_locations")
         or (item and table.find("x") and table.find("y")),
-        "ratings": rated or (paired and _is_answered(table)) or pair_headers(table.columns),
+        "ratings": rated
+        or (paired and _rates_its_pairs(table))
+        or surely_name_pairs(table.columns),
         "sorts": item and table.find("pile"),
     }
     found = [kind for kind, sign in signs.items() if sign]
@@ -51,19 +54,30 @@ def refuse_other_kinds(table: Table, accepted: Collection[str]) -> None:
 
 
 def other_kind(source: str, kind: str) -> OtherKind:
-    return OtherKind(f"{source} holds {KINDS[kind]}. Read it with bs.read_{kind}().")
+    return OtherKind(
+        f"{source} holds {KINDS[kind]}. Read it with bs.read_{kind}(). If it holds something "
+        "else, give its columns our names with columns= (--column)."
+    )
 
 
-def _is_answered(table: Table) -> bool:
-    header = table.find(*VALUES)
-    return len(table.columns) > 2 if header is None else bool(table.filled(header).any())
+def _rates_its_pairs(table: Table) -> bool:
+    """A trial may have a stim1 and a stim2 as well, but then it shows a third stimulus."""
+    if header := table.find(*DIRECTIONS):
+        return bool(table.filled(header).any())
+    stimuli = set(distinct_labels([table["item1"], table["item2"]]))
+    value = table.find(*VALUES)
+    others = table.columns.keys() - {"item1", "item2", "participant", UNNAMED_FIRST, value}
+    shown = (set(distinct_labels([table[name]])) for name in others)
+    if any(len(labels & stimuli) > max(len(labels), len(stimuli)) / 2 for labels in shown):
+        return False
+    return bool(table.filled(value).any()) if value else len(others) > 1
 
 
 def _has_sorter_columns(table: Table) -> bool:
     """A table that describes stimuli looks alike, but calls its first column "stimulus"."""
     others = [c for name, c in table.columns.items() if name not in ("item", UNNAMED_FIRST)]
     return (
-        "item" in map(header_key, table.columns)
+        "item" in table.columns
         and table["item"].is_unique
         and len(others) > 1
         and sum(not column.is_unique for column in others) > len(others) / 2

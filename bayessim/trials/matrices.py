@@ -62,6 +62,8 @@ class Matrix:
                     f"{source}, {unit} {line} has {len(cells)} values for "
                     f"{len(self.column_labels)} columns. Remove the surplus, or label its column."
                 )
+        if "\0" in "".join((*self.row_labels, *self.column_labels)):
+            raise UnclearMatrix(f"{source}: a label holds a NUL character. Save it as UTF-8.")
         found = pd.DataFrame(self.cells(), columns=["i", "j", "value"]).astype({"i": int, "j": int})
         if self.row_labels == self.column_labels:
             found = _without_filler(found, source)

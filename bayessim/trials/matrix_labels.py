@@ -63,6 +63,8 @@ def _under_header(header: list[str], body: list[Row], source: str, spaced: bool)
         return None  # the first row of values
     corner = header[0] if _has_corner(header, labels, rows, spaced) else None
     columns = header if corner is None else header[1:]
+    spelt = {label.casefold(): label for label in labels}
+    columns = [c if c in labels else spelt.get(c.casefold(), c) for c in columns]
     if len(set(columns)) < len(columns) and all(map(is_value, columns)):
         return None
     placed = _placed(rows, len(columns), spaced)
@@ -152,7 +154,7 @@ def _without_header(rows: list[Row], source: str, spaced: bool) -> Matrix | None
     matrix = Matrix(placed, labels, labels)
     if (headed or size < 4 or not firsts[0]) and not matrix.is_of_pairs():
         return None
-    if headed or matrix.has_even_diagonal() or not matrix.is_triangular():
+    if matrix.has_even_diagonal() or not matrix.is_triangular():
         return matrix
     # Without a diagonal, the first or the last stimulus has a label and no values.
     is_lower = len(placed[0][1]) == 1

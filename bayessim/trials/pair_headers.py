@@ -1,13 +1,14 @@
 """Headers that name a pair of stimuli, such as "cat vs dog" or "cat_dog"."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 type Pairs = dict[str, tuple[str, str]]
 
-_PLAIN_MARKS = (r"(?i)[ _.-]vs\.?[ _.-]", " - ", r"\|", "/", "&", ",", ":", "~", r"\+", "–", "-")
-_WORD_MARKS = ("__", "_", r"\.", " ")  # which also join the words of any other header
+_VERSUS = r"(?i)[ _.-]vs\.?[ _.-]"
+_PLAIN_MARKS = (_VERSUS, " - ", r"\|", "/", "&", ",", ":", "~", r"\+", "–")
+_WORD_MARKS = ("__", "-", "_", r"\.", " ")  # which also join the words of any other header
 _FEWEST = 3
 
 
@@ -16,6 +17,19 @@ def pair_headers(headers: Iterable[str]) -> Pairs:
     names = list(headers)
     best = max((_split_at(mark, names) for mark in (*_PLAIN_MARKS, *_WORD_MARKS)), key=len)
     return best if len(best) >= _FEWEST else {}
+
+
+def surely_name_pairs(headers: Iterable[str]) -> bool:
+    """Headers such as red_mean, red_sd and blue_mean split too, but never form a triangle."""
+    pairs = pair_headers(headers)
+    partners = defaultdict(set)
+    for first, second in pairs.values():
+        partners[first].add(second)
+        partners[second].add(first)
+    return any(
+        re.search(_VERSUS, header) or (partners[a] & partners[b]) - {a, b}
+        for header, (a, b) in pairs.items()
+    )
 
 
 def unsplit_headers(headers: Iterable[str], pairs: Pairs) -> list[str]:
@@ -35,7 +49,7 @@ def _split_at(mark: str, headers: list[str]) -> Pairs:
     }
     recurring = _recurring(pairs)
     linked = {header: pair for header, pair in pairs.items() if recurring.intersection(pair)}
-    # A list of word pairs may use every word once. Elsewhere, "e-mail" is no pair.
+    # A list of word pairs may use every word once. Elsewhere, "age/sex" is no pair.
     return linked if mark in _WORD_MARKS or len(linked) > 0.8 * len(pairs) else pairs
 
 

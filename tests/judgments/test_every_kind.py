@@ -96,6 +96,19 @@ def test_each_reader_names_the_right_one(kind, tmp_path):
             read(reader, path)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "target,stim1,stim2,response\na,b,c,0\nb,c,a,1\nc,a,b,0",
+        "stim1,stim2,stim3,picked\na,b,c,a\nb,c,a,a\nc,a,b,b",
+        "stimulus,red-mean,red-sd,blue-mean,blue-sd\na,1,2,3,4\nb,1,2,3,4",
+    ],
+)
+def test_a_table_with_other_names_is_not_taken_for_ratings(write, text):
+    with pytest.raises(bs.InputError, match="has no column 'query'"):
+        read_any(write(text))
+
+
 def test_a_batch_is_not_written_over_ratings(tmp_path):
     table_of("ratings").to_csv(path := tmp_path / "paid.csv")
     with pytest.raises(bs.InputError, match="holds answered"):

@@ -48,6 +48,11 @@ def test_bad_boards(write, old, new, message):
         bs.read_arrangements(write(BOARDS.replace(old, new)))
 
 
+def test_a_point_that_may_mark_thousands(write):
+    with pytest.warns(bs.BayessimWarning, match="line 3: x is '1.211', which was read as 1.211"):
+        bs.read_arrangements(write("item;x;y\na;57;39\nb;1.211;36\nc;680;358"))
+
+
 def test_a_skipped_item_leaves_its_board(write):
     with pytest.warns(bs.BayessimWarning, match="Skipped 1 of 7"):
         boards = bs.read_arrangements(write(BOARDS.replace("5,5", "5,?")), skip_bad_rows=True)
@@ -117,6 +122,12 @@ def test_one_file_for_each_sorter(write):
 def test_numbered_items_and_gaps_in_a_wide_sort(write):
     sorts = bs.read_sorts(write(",1,2,3,4\n10,1,1,2,1\n20,1,2,1,2\n30,2,2,1,1\n40,2,NA,2,3"))
     assert sorts.stimuli == ("10", "20", "30", "40") and sorts.size.tolist() == [4, 3, 4, 4]
+
+
+@pytest.mark.parametrize("sorters", ["sub-01,sub-02,sub-03,sub-04", "A_1,A_2,B_1,B_2"])
+def test_sorters_are_not_taken_for_pairs(write, sorters):
+    sorts = bs.read_sorts(write(f"item,{sorters}\ncat,1,1,1,1\ndog,1,2,1,2\nemu,2,2,2,1"))
+    assert sorts.participants == tuple(sorters.split(","))
 
 
 def test_doubtful_sorts(write):

@@ -36,6 +36,7 @@ def condensed(matrix):
         SQUARE.set_axis(["V1", "V2", "V3", "V4"], axis=1).to_csv(),
         "Table 2\n\n,ant,bee,cat,dog\nant,-\nbee,.3,-\ncat,.5,.4,-\ndog,.9,.7,.2,-\nNote. N = 31",
         ",ant,bee,cat\nbee,.3\ncat,.5,.4\ndog,.9,.7,.2",
+        ",ant,Bee,CAT\nbee,.3\ncat,.5,.4\ndog,.9,.7,.2",
         ",bee,cat,dog\nant,.3,.5,.9\nbee,,.4,.7\ncat,,,.2",
         ",,ant,bee,cat,dog\n,ant,,.3,.5,.9\n,bee,,,.4,.7\n,cat,,,,.2\n,dog,,,,",
         "Animal,1,2,3,4\n1. ant,—\n2. bee,.3,—\n3. cat,.5,.4,—\n4. dog,.9,.7,.2,—",

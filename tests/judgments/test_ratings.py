@@ -73,6 +73,11 @@ def test_wide_tables_may_have_gaps(write):
         bs.read_ratings(write("a_b,a_c,b_c,sea_lion_a\n1,2,3,4"), direction="similarity")
 
 
+def test_a_row_of_means_is_no_participant(write):
+    with pytest.raises(bs.InputError, match="line 3: participant is 'Mean', which sums up"):
+        bs.read_ratings(write(",a-b,a-c,b-c\nann,1,2,3\nMean,1,2,3"), direction="similarity")
+
+
 def test_one_matrix_for_each_person(write):
     ann = write("similarity,cat,dog,emu\ncat,9,5,1\ndog,5,9,3\nemu,1,3,9", "ann.csv")
     bo = write("similarity,cat,dog,emu\ncat,,4,2\ndog,,,1\nemu,,,", "bo.csv")
