@@ -1,6 +1,7 @@
 """From each model's out-of-sample log probability of each trial to a ranking, in words too."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,14 @@ def clustered_error(values: np.ndarray, cluster: np.ndarray) -> np.ndarray:
 def stacking_weights(values: np.ndarray) -> np.ndarray:
     """The mixture of the columns' predictions with the best log score (Yao et al., 2018)."""
     relative = values - values.max(axis=1, keepdims=True)  # or the densities could underflow
-    unused = {"se": 0, "p": 0, "n_samples": 0, "warning": False, "good_k": 1, "scale": "log"}
+    unused: dict[str, Any] = {
+        "se": 0,
+        "p": 0,
+        "n_samples": 0,
+        "warning": False,
+        "good_k": 1,
+        "scale": "log",
+    }
     scores = {
         i: ELPDData(elpd=own.sum(), elpd_i=xr.DataArray(own), n_data_points=len(own), **unused)
         for i, own in enumerate(relative.T)

@@ -13,7 +13,7 @@ from bayessim.judgments.direction_checks import against_the_rest
 from bayessim.judgments.judgment_base import Judgments
 from bayessim.judgments.rating_scale import Scale, joined_scale
 from bayessim.trials.cells import decode, frame_for_users
-from bayessim.trials.labelled import some_labels
+from bayessim.trials.labelled_rows import some_labels
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

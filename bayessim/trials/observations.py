@@ -12,7 +12,7 @@ import pandas as pd
 from bayessim.errors import InputError, warn
 from bayessim.trials import limits
 from bayessim.trials.cells import stack_frames
-from bayessim.trials.labelled import LabelledRows
+from bayessim.trials.labelled_rows import LabelledRows
 from bayessim.trials.labels import InOrder, check_spelling, recode, sorted_stimuli
 from bayessim.wording import counted, quote_some
 

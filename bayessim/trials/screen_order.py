@@ -13,7 +13,7 @@ import pandas as pd
 from bayessim.errors import warn
 from bayessim.trials.cells import as_text, is_missing
 from bayessim.trials.columns import REFERENCES, header_key, looks_like_answer
-from bayessim.trials.labelled import LabelledRows
+from bayessim.trials.labelled_rows import LabelledRows
 from bayessim.trials.table import UnclearTrials
 from bayessim.wording import quote
 

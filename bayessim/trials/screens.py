@@ -10,7 +10,7 @@ import pandas as pd
 from bayessim.errors import InputError
 from bayessim.trials import columns, screen_order
 from bayessim.trials.cells import decode
-from bayessim.trials.labelled import LabelledRows
+from bayessim.trials.labelled_rows import LabelledRows
 from bayessim.trials.limits import MAX_REFERENCES
 from bayessim.trials.trial_type import TrialType
 
