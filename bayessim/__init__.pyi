@@ -5,6 +5,7 @@ from .answers import coordinate_table as coordinate_table
 from .answers import distance_table as distance_table
 from .answers import export_tables as export_tables
 from .answers import feature_agreement as feature_agreement
+from .answers import interpret_axes as interpret_axes
 from .answers import nearest_neighbours as nearest_neighbours
 from .answers import probability_more_similar as probability_more_similar
 from .answers import similarity_contrast as similarity_contrast

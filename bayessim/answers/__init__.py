@@ -1,6 +1,7 @@
 """Researchers' questions, put to a fit, and answered with their uncertainty."""
 
 from bayessim.answers.agreement import feature_agreement
+from bayessim.answers.axis_meanings import interpret_axes
 from bayessim.answers.contrasts import attention_contrast, similarity_contrast
 from bayessim.answers.neighbours import nearest_neighbours, probability_more_similar
 from bayessim.answers.tables import (
@@ -16,6 +17,7 @@ __all__ = [
     "distance_table",
     "export_tables",
     "feature_agreement",
+    "interpret_axes",
     "nearest_neighbours",
     "probability_more_similar",
     "similarity_contrast",

@@ -3,6 +3,7 @@
 from bayessim.plots.coordinates import embedding
 from bayessim.plots.evaluation import calibration, comparison
 from bayessim.plots.matrix import similarity
+from bayessim.plots.meanings import extremes
 from bayessim.plots.parameters import attention, dimensions, kernel, participants
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "comparison",
     "dimensions",
     "embedding",
+    "extremes",
     "kernel",
     "participants",
     "similarity",

@@ -12,15 +12,16 @@ from matplotlib.patches import Ellipse
 from bayessim import style
 from bayessim.answers import figure_values
 from bayessim.arguments import whole_number
+from bayessim.attributes import TableOfAttributes
 from bayessim.embedding.results import EmbeddingEstimate
 from bayessim.errors import InputError
+from bayessim.plots import meanings
 from bayessim.plots.colouring import Colouring, interval_rows
 from bayessim.plots.point_labels import Placer, names_at, thumbnails_at
 from bayessim.plots.requirements import require
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
 from bayessim.posterior.intervals import interval_ends
 from bayessim.trials.cells import as_text
-from bayessim.trials.files import TableSource
 
 MANY = 60  # stimuli, past which marks shrink and only some are labelled
 SOME_LABELS = 20
@@ -32,10 +33,12 @@ def embedding(
     *,
     dimensions: int | Sequence[int] | None = None,
     group: str | None = None,
-    stimuli: TableSource | None = None,
+    stimuli: TableOfAttributes | None = None,
     color: PerStimulus | None = None,
     labels: PerStimulus | bool | None = None,
     images: PerStimulus | os.PathLike[str] | None = None,
+    arrows: str | Sequence[str] = (),
+    rotate: str | Sequence[str] = (),
     probability: float | None = 0.9,
 ) -> Axes:
     """Each stimulus's mean position, with its credible ellipse.
@@ -50,6 +53,8 @@ def embedding(
             else 20 that are far apart. True shows all that fit.
         images: Thumbnails to set beside the points: a column or a dict of files, or a folder of
             files named by label.
+        arrows: Columns of properties, each drawn as an arrow in the direction in which it grows.
+        rotate: Columns of properties to turn the axes towards; see `bs.interpret_axes`.
         probability: The share of its draws that each ellipse holds; None for no ellipses.
     """
     require(fit, EmbeddingEstimate, "embedding")
@@ -62,8 +67,21 @@ def embedding(
     shown = _shown_dimensions(fit, dimensions)
     if probability is not None:
         interval_ends(probability)  # refuses a wrong one before a figure is opened
-    z = fit.embedding(group).sel(dimension=shown)
-    titles = [f"Dimension {d} ({fit.variance_shares[d]:.0%} of variance)" for d in shown]
+    arrows = meanings.listing(arrows)
+    axes = meanings.meanings(fit, table, arrows, rotate, group)
+    if dimensions is None and axes.names:
+        shown = list(dict.fromkeys([*axes.names, *shown]))[:2]
+    if arrows:
+        meanings.require_mattering(shown, axes)
+        if len(shown) == 1:
+            raise InputError("Arrows need two dimensions. For one, see bs.interpret_axes.")
+    z = axes.coordinates.sel(dimension=shown)
+    titles = [
+        style.plain(axes.title(d), 60)
+        if axes.names
+        else f"Dimension {d} ({fit.variance_shares[d]:.0%} of variance)"
+        for d in shown
+    ]
     if fit.predictor.n_draws < 3:
         probability, note = None, "Point estimate, without uncertainty"
     else:
@@ -95,6 +113,15 @@ def embedding(
         points = _plane(ax, z, colouring, probability)
         ax.set_ylabel(titles[1])
         placer = Placer(ax, np.tile(points, 2), 2.0 if count > MANY else 3.0)
+        if arrows:
+            reach = float(np.linalg.norm(points, axis=1).max())
+            tips, texts = meanings.draw_arrows(ax, axes, arrows, shown, reach, probability)
+            named, total = names_at(ax, tips, texts, len(texts), longest=45)
+            for label in named:
+                label.set_fontweight("bold")
+            placer.add("properties", named, total)
+            note += "\nArrows: longer for a better fit in this plane"
+            note += "" if probability is None else ", with the interval of their angle"
         if thumbnails:
             size = np.clip(0.4 * np.sqrt(np.prod(style.size_in_points(ax)) / count), 12, 36)
             ax.margins(0.12)

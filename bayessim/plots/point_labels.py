@@ -21,7 +21,11 @@ TALLY_ROOM = 11.0  # points, along the foot of the axes
 
 
 def names_at(
-    ax: Axes, points: np.ndarray, names: Sequence[str], most: int
+    ax: Axes,
+    points: np.ndarray,
+    names: Sequence[str],
+    most: int,
+    longest: int = style.LONGEST_LABEL,
 ) -> tuple[list[Annotation], int]:
     """At most `most` labels, and how many names there are. A shared name is written once."""
     members: dict[str, list[int]] = {}
@@ -32,7 +36,7 @@ def names_at(
     distinct = list(members)
     labels = [
         ax.annotate(
-            style.plain(distinct[row]),
+            style.plain(distinct[row], longest),
             tuple(anchors[row]),
             (0, 0),
             textcoords="offset points",

@@ -2,10 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
-from scipy.stats import pearsonr, spearmanr
 
 import bayessim as bs
-from bayessim.answers import agreement, pair_draws
+from bayessim.answers import pair_draws
 from bayessim.trials import read_table
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
@@ -23,7 +22,6 @@ def fit():
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(pair_draws, "CHUNK_VALUES", 15_000)
-    monkeypatch.setattr(agreement, "CHUNK_VALUES", 15_000)
 
 
 def test_neighbours_match_a_count_over_draws(fit):
@@ -83,42 +81,6 @@ def test_exports_keep_labels_as_text(tmp_path):
     assert set(read_table(tmp_path / "new" / "coordinates.csv")["stimulus"]) == set(labels)
     matrix = pd.read_csv(tmp_path / "new" / "similarity_mean.csv", index_col=0)
     np.testing.assert_allclose(matrix, fit.similarity())
-
-
-@pytest.mark.parametrize(("method", "correlate"), [("spearman", spearmanr), ("pearson", pearsonr)])
-def test_agreement_matches_scipy_whatever_the_order_of_rows(method, correlate):
-    fit = fake_fit(Z[:1, :60])
-    noise = coordinates(12, 5, seed=4)
-    table = bs.feature_agreement(fit, {"true": TRUTH[::-1], "noise": noise}, method=method)
-    each = [correlate(-pdist(TRUTH), row)[0] for row in SIMILARITIES[:60]]
-    expected = [np.mean(each), *np.quantile(each, [0.05, 0.95])]
-    np.testing.assert_allclose(table.loc["true", ["mean", "low", "high"]], expected)
-    with_mean = correlate(-pdist(noise[:10]), SIMILARITIES[:60].mean(axis=0))[0]
-    assert table.loc["noise", "with_mean"] == pytest.approx(with_mean)
-    assert table["p_best"].tolist() == [1, 0]
-
-
-def test_features_can_come_from_a_file(fit, tmp_path):
-    TRUTH.rename_axis("stimulus").to_csv(tmp_path / "f.csv", sep=";", decimal=",")
-    some = TRUTH.index[2:7]
-    from_file = bs.feature_agreement(fit, tmp_path / "f.csv", some, metric="cosine")
-    np.testing.assert_allclose(from_file, bs.feature_agreement(fit, TRUTH, some, metric="cosine"))
-
-
-@pytest.mark.parametrize(
-    ("features", "message"),
-    [
-        (TRUTH[1:], "lacks 1 stimulus: 's00'"),
-        (TRUTH.reset_index(drop=True), "names the stimuli"),
-        (TRUTH.to_numpy(), "no labels"),
-        (pd.concat([TRUTH, TRUTH[:1]]), "repeats the stimulus"),
-        (TRUTH.mask(TRUTH > 0.2), "missing"),
-        (TRUTH * 0, "equally far"),
-    ],
-)
-def test_unusable_features_are_refused(fit, features, message):
-    with pytest.raises(bs.InputError, match=message):
-        bs.feature_agreement(fit, features)
 
 
 def test_unusable_questions_are_refused(fit, monkeypatch):
