@@ -123,6 +123,7 @@ def feature_agreement(
     table["with_people"], table["ceiling"], table["ceiling_high"] = people or (np.nan,) * 3
     table.index = pd.Index([name for name, _ in distances], name="features")
     notes = _notes(method, len(labels), generalise, reweight, people is not None)
+    notes += pair_draws.circularity_notes(fit)
     return noted(table, [*notes, *pair_draws.verdict_notes(fit)])
 
 

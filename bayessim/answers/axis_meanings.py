@@ -132,7 +132,7 @@ class AxisMeanings:
             "R² for left-out stimuli, which is about 0 or below for a property that the space does "
             f"not hold. Intervals allow for the choice of these {len(self._table):,} stimuli too."
         )
-        return noted(table, [note, *self._notes()])
+        return noted(table, [note, *pair_draws.circularity_notes(self._fit), *self._notes()])
 
     def directions(self) -> pd.DataFrame:
         """The direction in which each property grows, as its cosine with each dimension."""

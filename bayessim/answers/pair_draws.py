@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bayessim.chunks import CHUNK_VALUES, slices
+from bayessim.embedding.results import EmbeddingEstimate
 from bayessim.errors import InputError
 from bayessim.model import structure
+from bayessim.model.estimate import Estimate
 from bayessim.model.fit import Fit
 from bayessim.model.predictor import Predictor
 from bayessim.posterior.intervals import interval_ends
@@ -27,6 +29,15 @@ def require_fit(fit: Any) -> None:
 def verdict_notes(fit: Fit) -> list[str]:
     failed = "The fit did NOT converge, so these figures may be wrong. See fit.diagnose()."
     return [failed] * (not fit.diagnose().converged) + [structure.NOTE] * (not fit.finds_structure)
+
+
+def circularity_notes(fit: Estimate) -> list[str]:
+    """For answers that compare the embedding with what is known about the stimuli."""
+    note = (
+        "Features informed this fit's prior, which favours them and anything like them here. For "
+        "a fair test, use a fit without features."
+    )
+    return [note] if isinstance(fit, EmbeddingEstimate) and fit.specification.known else []
 
 
 def check_pair_count(count: int, remedy: str) -> None:

@@ -35,7 +35,8 @@ def rotation_towards(
             )
         members[int(np.argmax(shares))].append(name)
 
-    rotation, columns = np.eye(points.shape[1]), {}
+    rotation = np.eye(points.shape[1])
+    columns: dict[str, int] = {}
     for axes, names in zip(free, members, strict=True):
         if not names:
             continue

@@ -17,6 +17,7 @@ from bayessim.cli.destinations import (
     study_name,
 )
 from bayessim.comparison import compare, cross_validate, fit_models
+from bayessim.comparison.folds import HELD_OUT
 from bayessim.comparison.ranking import IN_NATS
 from bayessim.embedding.embedding_model import Model
 from bayessim.errors import InputError
@@ -25,7 +26,7 @@ from bayessim.trials import write_table
 
 DECIMALS = dict.fromkeys(IN_NATS, 1) | {"weight": 2, "loss": 4}
 FITTING_OPTIONS = (
-    *("kernel", "dimensions", "parameter", "paper", "folds", "output"),
+    *("kernel", "dimensions", "parameter", "features", "paper", "folds", "output"),
     *options.MODEL_OPTIONS,
     *options.SAMPLER_OPTIONS,
 )
@@ -42,7 +43,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add = parser.add_argument
     add("-o", "--output", metavar="FOLDER", help="for the fits (default: FILE-fits here)")
     add("--folds", type=int, metavar="K", help="K-fold cross-validation in place of LOO")
-    add("--by", choices=("trial", "participant"), help="what a fold holds out (default: trial)")
+    add("--by", choices=HELD_OUT, help="what a fold holds out (default: trial)")
     add("--table", action="store_true", help="print the table as CSV, and its notes to stderr")
     options.add_model_options(parser, several=True)
     options.add_sampler_options(parser)

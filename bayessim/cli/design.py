@@ -12,6 +12,7 @@ from bayessim.design import assign_trials, design_trials, expected_correlation, 
 from bayessim.design.batch_files import FORMATS, checked_format
 from bayessim.design.designer import STRATEGIES
 from bayessim.design.normal_approximation import AIMS
+from bayessim.embedding.embedding_model import EmbeddingFit, Model
 from bayessim.errors import InputError
 from bayessim.model.fit import Fit
 from bayessim.trials import read_table
@@ -24,12 +25,13 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         commands,
         "design",
         "choose the next trials and hand them out",
-        "For the first wave, give --stimuli in place of a fit.",
+        "For the first wave, give --stimuli or --features in place of a fit.",
     )
     add = parser.add_argument
     add("fit", nargs="?", metavar="FIT.nc", help="the fit of the waves so far")
     add("-n", "--trials", type=int, required=True, metavar="N", help="how many to design")
     add("--stimuli", metavar="FILE", help="a table with a column `stimulus`; new ones join a fit's")
+    options.add_features_option(add, "the stimuli's features; with a fit, those of new stimuli")
     add("-o", "--output", metavar="FILE", help="a .csv or .json file (default: standard output)")
     add("--format", choices=FORMATS, help="json suits jsPsych (default: by the ending)")
     add("--seed", type=int, metavar="N", help="by default a fresh one, which is printed")
@@ -62,14 +64,16 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 def run(args: argparse.Namespace) -> None:
     _refuse_clashes(args)
-    target = args.output and output_file(args.output, "batch.csv", [args.fit, args.stimuli])
+    features = options.feature_files(args)
+    inputs = [args.fit, args.stimuli, *features.values()]
+    target = args.output and output_file(args.output, "batch.csv", inputs)
     format = checked_format(target or sys.stdout, args.format)
     stimuli = _stimuli_in(args.stimuli) if args.stimuli else []
     fit = next(iter(load_fits([args.fit]).values())) if args.fit else None
     seed, groups = usable_seed(args.seed), list(dict.fromkeys(args.group or ()))
     shares = {g: len(range(i, args.trials, len(groups))) for i, g in enumerate(groups)}
     batch = design_trials(
-        stimuli if fit is None else fit,
+        _with_features(fit, features) if features else stimuli if fit is None else fit,
         shares if shares and args.trials > 0 else args.trials,
         n_references=8 if args.references is None else args.references,
         n_select=2 if args.select is None else args.select,
@@ -98,6 +102,15 @@ def run(args: argparse.Namespace) -> None:
     tell(f"{summary}{f', written to {target}' if target else ''}.")
 
 
+def _with_features(fit: Fit | None, files: dict[str, str]) -> Model | Fit:
+    if fit is None:
+        return Model(features=files)
+    if not isinstance(fit, EmbeddingFit):
+        raise InputError("--features goes with the fit of an embedding. Leave it out.")
+    lone = len(files) == len(fit.model.features or ()) == 1  # whatever the file's name
+    return fit.with_stimuli(next(iter(files.values())) if lone else files)
+
+
 def _tell_state(fit: Fit) -> None:
     for group, row in expected_correlation(fit).iterrows():
         tell(
@@ -107,8 +120,12 @@ def _tell_state(fit: Fit) -> None:
 
 
 def _refuse_clashes(args: argparse.Namespace) -> None:
-    if not args.fit and not args.stimuli:
-        raise InputError("Name a saved fit or, for the first wave, a table with --stimuli.")
+    if not (args.fit or args.stimuli or args.features):
+        raise InputError(
+            "Name a saved fit or, for the first wave, a table with --stimuli or --features."
+        )
+    if args.stimuli and args.features:
+        raise InputError("The rows of --features are the stimuli. Leave out --stimuli.")
     if args.participants is None and (args.shared or args.catch):
         raise InputError("--shared and --catch are for each participant. Add --participants.")
     typed = args.references is not None or args.select is not None or args.unranked

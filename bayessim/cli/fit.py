@@ -35,7 +35,8 @@ def run(args: argparse.Namespace) -> int:
     dimensions = "auto" if args.dimensions is None else args.dimensions
     (model,) = options.models_from(args, [args.kernel or "exponential"], [dimensions]).values()
     default = f"{study_name(args.files)}-fit.nc"
-    path = output_file(args.output, default, [*args.files, args.start])
+    inputs = [*args.files, args.start, *options.feature_files(args).values()]
+    path = output_file(args.output, default, inputs)
     trials = options.trials_from(args)
     start = load(args.start) if args.start else None
     tell(f"{trials}\nFitting; the result goes to {path}")
@@ -57,6 +58,9 @@ def print_fit(fit: Fit) -> None:
     print(f"{fit}\n\n{fit.diagnose()}")
     if isinstance(fit, EmbeddingFit) and fit.model.dimensions == "auto":
         print(f"\n{fit.dimensions()}")
+    if isinstance(fit, EmbeddingFit) and fit.model.features:
+        print("\nShare of the variance that the features account for, with 90% intervals:")
+        print_table(fit.feature_shares())
     if len(parameters := fit.parameters()):
         print("\nParameters, with 90% intervals:")
         print_table(parameters)

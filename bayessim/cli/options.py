@@ -2,11 +2,13 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from bayessim.cli.destinations import is_saved_fit
 from bayessim.embedding.embedding_model import Model
+from bayessim.embedding.feature_tables import FeatureTables
 from bayessim.errors import InputError
 from bayessim.inference.settings import SAMPLERS
 from bayessim.similarity.kernels import KERNELS, Kernel
@@ -129,6 +131,7 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
         help="fix a kernel parameter (tau=1) or give it a prior ('rho=Uniform(1,3)'); "
         "may be repeated",
     )
+    add_features_option(add, "what is known about the stimuli, to inform the prior")
     add(
         "--attention",
         choices=("group", "participant", "none"),
@@ -146,6 +149,24 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
     )
 
 
+def add_features_option(add: Callable[..., object], purpose: str) -> None:
+    text = f"{purpose}; repeat it for several tables, which are named after their files"
+    add("--features", action="append", metavar="[NAME=]FILE", help=text)
+
+
+def feature_files(args: argparse.Namespace) -> dict[str, str]:
+    """The files of --features, by name."""
+    files: dict[str, str] = {}
+    for text in args.features or ():
+        name, file = Path(text).name.partition(".")[0], text
+        if "=" in text and not Path(text).exists():
+            name, _, file = text.partition("=")
+        if name in files:
+            raise InputError(f"--features names {name!r} twice. Tell them apart with NAME=FILE.")
+        files[name] = file
+    return files
+
+
 def models_from(
     args: argparse.Namespace, kernels: Sequence[str], dimensions: Sequence[Any]
 ) -> dict[str, Model]:
@@ -153,6 +174,8 @@ def models_from(
     settings = _given(args, MODEL_OPTIONS)
     if args.attention == "none":
         settings["attention"] = None
+    if files := feature_files(args):
+        settings["features"] = FeatureTables.read(files)  # once for all models
     if args.paper:
         for name, value in (PAPER | {"sharpness": False}).items():
             if settings.get(name, value) != value:

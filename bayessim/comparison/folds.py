@@ -9,14 +9,18 @@ from bayessim.arguments import usable_seed, whole_number
 from bayessim.errors import InputError
 from bayessim.trials import Trials, read_trials
 
+HELD_OUT = ("trial", "participant", "stimulus")
+
 
 def assign_folds(
     trials: Any, folds: Any = 10, *, by: str = "trial", seed: int | None = None
 ) -> np.ndarray:
     """Each trial's fold, from 1, as `cross_validate` deals them for the same arguments."""
     trials = read_trials(trials)
-    if by not in ("trial", "participant"):
-        raise InputError(f"by={by!r} is unknown. Use 'trial' or 'participant'.")
+    if by not in HELD_OUT:
+        raise InputError(f"by={by!r} is unknown. Use 'trial', 'participant' or 'stimulus'.")
+    if by == "stimulus":
+        return stimulus_folds(trials, folds, seed)[0]
     if np.ndim(folds):
         return _given_folds(trials, folds, by)
     rng = np.random.default_rng(usable_seed(seed))
@@ -40,10 +44,24 @@ def assign_folds(
     return _deal(folds, rng, trials.group[first], trials.type_index[first])[trials.participant]
 
 
-def predictable(trials: Trials, held_out: np.ndarray) -> np.ndarray:
-    """Which held-out trials have only stimuli and a group that the other trials have too."""
-    stimuli = np.isin(trials.shown, [-1, *np.unique(trials.shown[~held_out])]).all(axis=1)
-    return held_out & stimuli & np.isin(trials.group, trials.group[~held_out])
+def stimulus_folds(trials: Trials, folds: Any, seed: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each trial's fold, and each stimulus's. A trial is scored in the fold of its query, or of a
+    random one of an odd-one-out trial's three, since their order tells the answer."""
+    if np.ndim(folds):
+        raise InputError("by='stimulus' deals the folds itself. Give their number as folds.")
+    rng, count = np.random.default_rng(usable_seed(seed)), len(trials.stimuli)
+    of_stimulus = _deal(whole_number("folds", folds, 2, count), rng, np.zeros(count))
+    place = rng.integers(3, size=len(trials)) * trials.per_row("odd_one_out")
+    return of_stimulus[trials.shown[np.arange(len(trials)), place]], of_stimulus
+
+
+def predictable(
+    trials: Trials, held_out: np.ndarray, fitted: np.ndarray, by_features: bool
+) -> np.ndarray:
+    """Which held-out trials have a group that the fitted trials have too; and only such stimuli,
+    unless features can place the others."""
+    stimuli = np.isin(trials.shown, [-1, *np.unique(trials.shown[fitted])]).all(axis=1)
+    return held_out & (stimuli | by_features) & np.isin(trials.group, trials.group[fitted])
 
 
 def _deal(count: int, rng: np.random.Generator, *strata: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayessim.comparison.by_loo import convergence_notes
-from bayessim.comparison.folds import assign_folds, holds_out_people, predictable
+from bayessim.comparison.folds import assign_folds, holds_out_people, predictable, stimulus_folds
 from bayessim.comparison.jobs import Job
 from bayessim.comparison.model_sets import usable_models
 from bayessim.comparison.noted import listed, noted
@@ -81,6 +81,7 @@ def cross_validate(
         folds: How many; or a label for each trial, for folds of your own.
         by: "trial" gives each fold the same share of every trial type, group and participant.
             "participant" holds out whole people, and so measures how well new ones are predicted.
+            "stimulus" does so with whole stimuli, for models with features.
         point: Use `point_estimate` in place of `fit`: far quicker, but it overfits sooner.
         options: Passed on to `fit` or `point_estimate`.
 
@@ -90,10 +91,15 @@ def cross_validate(
     models = usable_models(models, trials)
     scheduler = Scheduler(seed, folder, executor, cores, progress)
     fold = assign_folds(trials, folds, by=by, seed=scheduler.seed)
-    scored = {k: predictable(trials, fold == k) for k in range(1, fold.max() + 1)}
+    fitted = {k: fold != k for k in range(1, fold.max() + 1)}
+    featureless = [name for name, model in models.items() if not model.places_unjudged]
+    if by == "stimulus":
+        of_stimulus = stimulus_folds(trials, folds, scheduler.seed)[1]
+        fitted = _without_stimuli(trials, of_stimulus, featureless)
+    scored = {k: predictable(trials, fold == k, x, not featureless) for k, x in fitted.items()}
     usable = np.any(list(scored.values()), axis=0)
     unseen_notes = _unseen_notes(usable)
-    splits = {k: (trials[fold != k], trials[rows]) for k, rows in scored.items() if rows.any()}
+    splits = {k: (trials[fitted[k]], trials[rows]) for k, rows in scored.items() if rows.any()}
     jobs = [
         Job(name, model, train, scheduler.seed + k, options, test, k, point)
         for name, model in models.items()
@@ -127,8 +133,32 @@ def cross_validate(
         notes = [*convergence_notes(table, "`.fits` shows in which folds."), *notes]
     if failed:
         notes.insert(0, f"Left out, since a fold failed (see `.fits`): {listed(failed)}.")
-    notes += [*_method_notes(trials, fold, point, options), *unseen_notes]
+    notes += [*_method_notes(trials, fold, by, point, options), *unseen_notes]
+    if by == "stimulus":
+        notes.append(
+            "A fit leaves out every trial that shows a held-out stimulus, so each had about "
+            f"{np.mean(list(fitted.values())):.0%} of the trials. More folds leave more. The "
+            "standard errors hold for these stimuli, and are too small for others like them."
+        )
     return CrossValidation(noted(table, notes), pointwise, fold, fits, trials, scheduler.seed)
+
+
+def _without_stimuli(
+    trials: Trials, of_stimulus: np.ndarray, featureless: list[str]
+) -> dict[int, np.ndarray]:
+    """For each fold, the trials that show none of its stimuli."""
+    if featureless:
+        raise InputError(
+            f"by='stimulus' asks for predictions of stimuli that were not fitted, which "
+            f"{listed(featureless)} cannot make. Give every model features (--features)."
+        )
+    shown = np.r_[of_stimulus, 0][trials.shown]
+    fitted = {k: (shown != k).all(axis=1) for k in range(1, of_stimulus.max() + 1)}
+    if not all(rows.any() for rows in fitted.values()):
+        raise InputError(
+            "Every trial shows a stimulus of one fold, so none is left. Use more folds."
+        )
+    return fitted
 
 
 def _unseen_notes(usable: np.ndarray) -> list[str]:
@@ -143,9 +173,10 @@ def _unseen_notes(usable: np.ndarray) -> list[str]:
 
 
 def _method_notes(
-    trials: Trials, fold: np.ndarray, point: bool, options: Mapping[str, Any]
+    trials: Trials, fold: np.ndarray, by: str, point: bool, options: Mapping[str, Any]
 ) -> list[str]:
     whom = "new people" if holds_out_people(trials, fold) else "new trials of the same participants"
+    whom = "stimuli that nobody judged" if by == "stimulus" else whom
     notes = [
         f"{fold.max()}-fold cross-validation{' of point estimates' if point else ''}: it measures "
         f"how well {whom} are predicted."

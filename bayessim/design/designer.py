@@ -10,25 +10,28 @@ import pandas as pd
 from bayessim.arguments import usable_seed, whole_number
 from bayessim.design import request
 from bayessim.design.balanced import fill_balanced
-from bayessim.design.draws import predictor_of, with_new_stimuli
+from bayessim.design.draws import predictor_of, prior_from_features, with_new_stimuli
 from bayessim.design.heuristic import HEURISTIC_DRAWS, fill_heuristic
 from bayessim.design.normal_approximation import AIMS, APPROXIMATION_DRAWS, NormalApproximation
 from bayessim.design.pairs import Float32Similarities, PairSimilarities
 from bayessim.design.partial_batch import PartialBatch
 from bayessim.design.search import GreedySearch
+from bayessim.embedding.embedding_model import Model
+from bayessim.embedding.results import EmbeddingEstimate
 from bayessim.errors import InputError
 from bayessim.model.estimate import Estimate
 from bayessim.similarity.lookup import positions
 from bayessim.trials import MAX_REFERENCES, Displays, TrialType
 from bayessim.trials.labels import check_spelling
 from bayessim.trials.limits import check_stimulus_count
+from bayessim.wording import quote_some
 
 STRATEGIES = ("search", "heuristic", "random")
 MAX_DESIGNED = 1_000_000
 
 
 def design_trials(
-    fit: Estimate | Iterable[object],
+    fit: Estimate | Model | Iterable[object],
     n_trials: int | Mapping[str, int],
     *,
     n_references: int = 8,
@@ -47,7 +50,8 @@ def design_trials(
 
     Args:
         fit: A fit. Before there is any data, the list of stimuli: no trial is then better than
-            another, so every strategy gives random ones that cover the stimuli evenly.
+            another, so every strategy gives random ones that cover the stimuli evenly. Or a
+            `Model` with features, whose prior then guides the first trials on all its stimuli.
         n_trials: How many in all, or for each group, as in `{"novice": 60, "expert": 40}`.
         n_references, n_select, ranked, odd_one_out: The trial type.
         strategy: "search" takes the trials that gain most together; "heuristic" is Roads and
@@ -56,16 +60,24 @@ def design_trials(
         group: Who will answer. By default all groups of the fit: the search gives each trial to
             the group that it gains most from, and the other strategies split the trials evenly.
         costs: Each group's price of a trial. The search then goes by gain for the money.
-        new_stimuli: Labels to bring into the study. Those that the fit knows are passed over.
+        new_stimuli: Labels to bring into the study. Those that the fit knows are passed over. A
+            fit with features takes new stimuli through `with_stimuli` instead.
         max_appearances: The most trials of this table in which any one stimulus may be shown.
         seed: The same seed and fit give the same table.
     """
     request.one_of("strategy", strategy, STRATEGIES)
     request.one_of("aim", aim, AIMS)
     rng = np.random.default_rng(usable_seed(seed))
+    if isinstance(fit, Model):
+        fit = prior_from_features(fit, _shares(n_trials, group, None)[0], rng)
     estimate = fit if isinstance(fit, Estimate) else None
     known = estimate.stimuli if estimate else _listed_stimuli(fit)
     added = sorted(set(request.label_list("new_stimuli", new_stimuli)) - set(known))
+    if added and isinstance(estimate, EmbeddingEstimate) and estimate.specification.known:
+        raise InputError(
+            f"The model has no features of {quote_some(added)}, so it could not fit their trials. "
+            "Add their rows with fit.with_stimuli(table) (--features)."
+        )
     stimuli = (*known, *added)
     check_stimulus_count(len(stimuli), "The design")
     if added or not estimate:

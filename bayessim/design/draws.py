@@ -1,16 +1,20 @@
 """The posterior draws that a design rests on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from bayessim.embedding.embedding_model import Model
 from bayessim.embedding.embedding_predictor import EmbeddingPredictor
 from bayessim.errors import InputError
 from bayessim.model.estimate import Estimate
 from bayessim.model.predictor import Predictor
 
 LEAST_DRAWS = 20
+PRIOR_DRAWS = 200
 
 
 def predictor_of(fit: Estimate, most_draws: int) -> Predictor:
@@ -32,6 +36,25 @@ def predictor_of(fit: Estimate, most_draws: int) -> Predictor:
             f"at least {LEAST_DRAWS}; 200 are plenty."
         )
     return fit.predictor.thinned(most_draws)
+
+
+def prior_from_features(model: Model, groups: Sequence[str], rng: np.random.Generator) -> Estimate:
+    """What the model expects of its table's stimuli before any trial, alike for all groups."""
+    if not model.features:
+        raise InputError(
+            "A model without features knows no stimuli. Give design_trials their list, or "
+            "bs.Model(features=table)."
+        )
+    labels = np.array(model.features.stimuli, dtype=object)
+    # Any displays will do that show every stimulus and name every group.
+    rows = np.arange(max(len(labels), len(groups)))
+    names = ("query", "ref1", "ref2")
+    displays = pd.DataFrame({x: labels[(rows + i) % len(labels)] for i, x in enumerate(names)})
+    displays["n_select"] = 1
+    if groups:
+        displays["group"] = np.resize(np.array(groups, dtype=object), len(rows))
+    alike = replace(model, attention=None, sensitivity=False)
+    return alike.prior(displays, draws=PRIOR_DRAWS, seed=int(rng.integers(2**31)))
 
 
 def with_new_stimuli(

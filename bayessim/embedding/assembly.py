@@ -11,6 +11,7 @@ from bayessim.embedding import alignment
 from bayessim.embedding.attention import Attention
 from bayessim.embedding.axes import Axes
 from bayessim.embedding.bias import Bias
+from bayessim.embedding.feature_prior import FeaturePrior
 from bayessim.embedding.individuals import Individuals, Roster
 from bayessim.embedding.kernel_part import KernelPart
 from bayessim.embedding.options import EmbeddingOptions
@@ -73,9 +74,10 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         roster = Roster(trials, options.attention == "participant")
 
         self.kernel = KernelPart(options.kernel, options.smoothing)
-        self.space = Space(trials, dimensions, auto, self.kernel, held)
+        self.space = Space(trials, dimensions, auto, self.kernel, held, not options.features)
         self.groups = Attention(n_groups, roster.group, dimensions, attends, sensitivity)
         self.individuals = Individuals(trials, roster, self.groups, held)
+        self.known = FeaturePrior(options.features, self.space, held) if options.features else None
         self.lapses = Lapses(trials, options.lapse, options.sharpness, held)
         adjustments: list[Part[Point, Axes]] = [Bias(trials)] if options.bias else []
 
@@ -87,6 +89,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
             self.space,
             self.groups,
             self.individuals,
+            *([self.known] if self.known else []),
             self.lapses,
             *([Similarities(), *adjustments] if adjustments else []),
             self.choices,
@@ -128,7 +131,8 @@ class EmbeddingSpecification(Specification[Point, Axes]):
                 if "dimension" in x.dims and name != "z":
                     own = order.reshape(*shape[:2], *[1] * (x.ndim - 3), -1)
                     changed[name] = x.copy(data=np.take_along_axis(x.values, own, axis=-1))
-        return posterior.assign({"z": (posterior["z"].dims, z.reshape(shape)), **changed})
+        moved = posterior.assign({"z": (posterior["z"].dims, z.reshape(shape)), **changed})
+        return self.known.realigned(posterior, moved) if self.known else moved
 
     def _ceiling(self) -> int:
         """More information a stimulus can support more dimensions; N points fill at most N - 1."""

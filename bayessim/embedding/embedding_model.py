@@ -1,8 +1,8 @@
 """The embedding model, and the three kinds of result that it gives."""
 
 from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
+from dataclasses import fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from bayessim.backend.source import Engine
 from bayessim.backend.stopping import stoppable
 from bayessim.embedding import ceiling, starts
 from bayessim.embedding.assembly import EmbeddingSpecification
+from bayessim.embedding.feature_tables import Features, FeatureTables
 from bayessim.embedding.kernel_check import check_kernel
 from bayessim.embedding.optimum import optimum
 from bayessim.embedding.options import EmbeddingOptions
@@ -29,6 +30,16 @@ class EmbeddingFit(EmbeddingPosterior):
     """The posterior of an embedding, as `Model.fit` returns it."""
 
     model: "Model"
+
+    def with_stimuli(self, features: Features) -> Self:
+        """The same posterior, which also places and predicts the stimuli of these further rows."""
+        if not self.model.features:
+            raise InputError(
+                "Only features can place a stimulus that nobody judged, and this fit has none. "
+                "Fit bs.Model(features=table)."
+            )
+        model = replace(self.model, features=self.model.features.with_rows(features))
+        return type(self)(model, self.trials, self.idata, self.info)
 
 
 class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]):
@@ -49,6 +60,9 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         max_dimensions: How many dimensions "auto" may use. By default 8 to 32, by the data's size,
             and up to 64 where the data fill those.
         bias: A bias for each stimulus, which is added to the log similarity of its pairs.
+        features: A table of what is known about the stimuli, or several by name. They inform the
+            prior on the coordinates, as far as the trials bear them out, and may list stimuli
+            that no trial shows.
     """
 
     family = "embedding"
@@ -78,6 +92,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
             raise InputError(
                 "Without priors nothing shrinks spare dimensions. Give a number of dimensions."
             )
+        if not priors and self.features:
+            raise InputError("Features act through the prior. Leave out priors=False.")
         trials = usable_trials(trials)
         held = EmbeddingSpecification(self, trials, held=True)
         program = self._program(held, engine)
@@ -97,6 +113,10 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         idata = to_idata(posterior=specification.aligned(specification.labelled(drawn)))
         return PriorDraws(self, specification.trials, idata, {"seed": seed})
 
+    @property
+    def places_unjudged(self) -> bool:
+        return self.features is not None
+
     def specify(
         self, trials: Displays, sizes: Mapping[Any, int] | None = None
     ) -> EmbeddingSpecification:
@@ -104,6 +124,7 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
 
     def to_dict(self) -> dict[str, Any]:
         settings = {item.name: getattr(self, item.name) for item in fields(self)}
+        settings["features"] = self.features.to_dict() if self.features else None
         return settings | {"family": self.family, "kernel": kernel_to_dict(self.kernel)}
 
     @classmethod
@@ -111,6 +132,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         """A setting that is newer than the file takes its default, which leaves its part out."""
         settings = {item.name: saved[item.name] for item in fields(cls) if item.name in saved}
         settings["kernel"] = kernel_from_dict(saved["kernel"])
+        if settings.get("features"):
+            settings["features"] = FeatureTables.from_dict(saved["features"])
         return cls(**settings)
 
     def _program(self, specification: EmbeddingSpecification, engine: Engine) -> Program:

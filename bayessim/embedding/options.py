@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Literal
 
 from bayessim.arguments import check_switches, is_number, whole_number
+from bayessim.embedding.feature_tables import Features, FeatureTables
 from bayessim.errors import InputError
 from bayessim.model.lapses import has_sharpness
 from bayessim.similarity.kernels import Kernel, StudentT, as_kernel
@@ -23,6 +24,7 @@ class EmbeddingOptions:
     smoothing: float
     max_dimensions: int | None
     bias: bool
+    features: FeatureTables | None
 
     def __init__(
         self,
@@ -36,6 +38,7 @@ class EmbeddingOptions:
         smoothing: float | None = None,
         max_dimensions: int | None = None,
         bias: bool = False,
+        features: Features | None = None,
     ) -> None:
         kernel = as_kernel(kernel)
         if dimensions != "auto":
@@ -66,6 +69,7 @@ class EmbeddingOptions:
             "smoothing": float(smoothing),
             "max_dimensions": max_dimensions,
             "bias": bool(bias),
+            "features": None if features is None else FeatureTables.read(features),
         }
         for name, setting in settings.items():
             object.__setattr__(self, name, setting)

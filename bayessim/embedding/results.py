@@ -10,7 +10,10 @@ from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.axes import Axes
 from bayessim.embedding.dimensions import Dimensions
 from bayessim.embedding.embedding_predictor import EmbeddingPredictor
+from bayessim.embedding.feature_shares import idle_tables, share_table
+from bayessim.embedding.frames import carried
 from bayessim.embedding.full_weights import Weighting, axis_differences
+from bayessim.embedding.unjudged import with_unjudged
 from bayessim.errors import InputError, warn
 from bayessim.model.estimate import Estimate
 from bayessim.model.fit import Fit
@@ -28,8 +31,13 @@ class EmbeddingEstimate(Estimate):
     """What posteriors and point estimates of an embedding share."""
 
     specification: EmbeddingSpecification
-    predictor: EmbeddingPredictor
+    _sampled: EmbeddingPredictor
     predictor_class = EmbeddingPredictor
+
+    @cached_property
+    def predictor(self) -> EmbeddingPredictor:
+        known = self.specification.known
+        return self._sampled.of(with_unjudged(self.posterior, known)) if known else self._sampled
 
     def embedding(self, group: str | None = None) -> xr.DataArray:
         """Aligned coordinates, (chain, draw, stimulus, dimension), the widest dimension first.
@@ -37,7 +45,15 @@ class EmbeddingEstimate(Estimate):
         With `group`, they are as that group sees them, stretched by its attention and sensitivity.
         The axes are the same for all groups.
         """
-        z, predictor, axes = self.posterior["z"].rename("embedding"), self.predictor, self._view
+        seen, z = self._judged_embedding(group), self.predictor.posterior["z"]
+        if z.shape == seen.shape:
+            return seen
+        return z.copy(data=carried(z.values, self.posterior["z"].values, seen.values)).rename(
+            "embedding"
+        )
+
+    def _judged_embedding(self, group: str | None) -> xr.DataArray:
+        z, predictor, axes = self.posterior["z"].rename("embedding"), self._sampled, self._view
         row = None if group is None else predictor.group_rows(group)[0]
         if row is None and axes.adrift:
             warn(
@@ -121,6 +137,14 @@ class EmbeddingPosterior(EmbeddingEstimate, Fit):
         """How many dimensions matter, with uncertainty, and the spread along each."""
         return self._view.dimensions(probability)
 
+    def feature_shares(self, probability: float = 0.9) -> pd.DataFrame:
+        """The share of the judged stimuli's variance that each table of features accounts for, in
+        "all" of the space and along each dimension that matters."""
+        if not (known := self.specification.known):
+            raise InputError("This fit has no features. Fit bs.Model(features=table).")
+        seen = self._view.coordinates
+        return share_table(known, self._sampled, seen, self.dimensions_that_matter, probability)
+
     def attention_ratios(
         self, group: str, other: str, probability: float = 0.9, *, between_dimensions: bool = False
     ) -> pd.DataFrame:
@@ -156,6 +180,8 @@ class EmbeddingPosterior(EmbeddingEstimate, Fit):
 
     def notes(self) -> list[str]:
         notes = super().notes()
+        if self.specification.known:
+            notes += idle_tables(self.posterior)
         if note := self._crowding():
             notes.append(note)
         if self._view.adrift:
@@ -169,7 +195,7 @@ class EmbeddingPosterior(EmbeddingEstimate, Fit):
     def _crowding(self) -> str | None:
         """A warning, if the data fill all the dimensions that "auto" allowed."""
         ceiling = self.posterior.sizes["dimension"]
-        if not self.specification.space.auto or ceiling >= len(self.stimuli) - 1:
+        if not self.specification.space.auto or ceiling >= len(self.trials.stimuli) - 1:
             return None
         if self.dimensions().probabilities.get(ceiling, 0) < 0.5:
             return None

@@ -25,13 +25,20 @@ class Space(Part[Point, Draws]):
     """With `auto`, each axis has a scale of its own (automatic relevance determination).
 
     `held` fixes the scales, which would collapse if they were optimised with the coordinates.
+    Without `independent`, a later part samples the coordinates under a prior of its own.
     """
 
-    stan_files = ("space",)
-
     def __init__(
-        self, trials: Displays, dimensions: int, auto: bool, kernel: KernelPart, held: bool
+        self,
+        trials: Displays,
+        dimensions: int,
+        auto: bool,
+        kernel: KernelPart,
+        held: bool,
+        independent: bool = True,
     ) -> None:
+        self.stan_files = ("coordinates", "space") if independent else ("space",)
+        self._independent = independent
         self.stimuli, self.dimensions, self.auto = trials.stimuli, dimensions, auto
         self._kernel, form = kernel, kernel.kernel
         self.n_values = len(self.stimuli) * (dimensions + 1)
@@ -62,7 +69,8 @@ class Space(Part[Point, Draws]):
         }
 
     def widths(self) -> dict[str, float]:
-        return {"z_raw": self.resolution / 2, "size_raw": 0.02, "scale_own": 0.05}
+        own = {"z_raw": self.resolution / 2} if self._independent else {}
+        return own | {"size_raw": 0.02, "scale_own": 0.05}
 
     def init(self, start: Point) -> dict[str, Any]:
         z, size, init = start.z, 1.0, {}

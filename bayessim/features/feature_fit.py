@@ -10,6 +10,7 @@ from bayessim.features.feature_parts import FeatureSpecification
 from bayessim.features.feature_predictor import FeaturePredictor
 from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import summarise
+from bayessim.similarity.priors import Prior
 from bayessim.wording import counted, quote_some
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # alpha's posterior standard deviation over its prior's, past which the data say little about it.
 VAGUE_ALPHA = 0.5
+STRAINED = 0.005  # the share of a prior that lies beyond an estimate that conflicts with it
 
 
 class FeaturePosterior(Fit):
@@ -77,12 +79,24 @@ class FeaturePosterior(Fit):
 
     def warn(self) -> None:
         super().warn()
-        for note in (*self._unused(), *self._clipping()):
+        for note in (*self._unused(), *self._clipping(), *self._strained_prior()):
             warn(note)
 
     def notes(self) -> list[str]:
         own = [*self._unused(), *self._clipping(), *self._twins(), *self._vague_alpha()]
-        return [*super().notes(), *own]
+        return [*super().notes(), *own, *self._strained_prior()]
+
+    def _strained_prior(self) -> list[str]:
+        prior = self.specification.shape.parameters["beta"]
+        if not isinstance(prior, Prior):
+            return []
+        found = float(self.posterior["beta"].median())
+        low, high = prior.quantile([STRAINED, 1 - STRAINED], 0)
+        note = (
+            f"beta is about {found:.3g}, far out in its prior, {prior}, which holds it back and "
+            f"may distort the weights. Fit again with beta=bs.LogNormal({np.log(found):.1f}, 1)."
+        )
+        return [] if low < found < high else [note]
 
     def _unused(self) -> list[str]:
         used = {term.feature for term in self.predictor.terms}

@@ -51,7 +51,8 @@ class FeatureModel(FeatureOptions, SampledModel[FeatureFit, FeatureSpecification
         kernel: "dual_process", or "city_block" for that measure alone, with alpha 0.
         categorical: Columns of numbers that only name categories. Text is always categorical.
         alpha: The weight of common features. A number fixes it and a prior learns it.
-        beta: The slope on distinctive features; a number or a prior.
+        beta: The slope on distinctive features; a number or a prior. By default a prior that
+            suits how little the distances of a wide table vary.
         gamma: The floor of similarity; a number or a prior.
         eps1: Two scaled values co-occur when their mean is at least 1 - eps1. By default
             1 - the mean of the shown stimuli's scaled numbers.
@@ -63,6 +64,10 @@ class FeatureModel(FeatureOptions, SampledModel[FeatureFit, FeatureSpecification
 
     family = "features"
     fit_class = FeatureFit
+
+    @property
+    def places_unjudged(self) -> bool:
+        return True
 
     def specify(
         self, trials: Displays, sizes: Mapping[Any, int] | None = None

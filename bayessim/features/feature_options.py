@@ -11,11 +11,11 @@ from bayessim.attributes import TableOfAttributes, is_square, read_attributes
 from bayessim.dual_process.measures import CITY_BLOCK, COMMON, DISTINCTIVE
 from bayessim.errors import InputError, warn
 from bayessim.model.lapses import has_sharpness
-from bayessim.similarity.priors import Beta, Gamma, LogNormal, Prior
+from bayessim.similarity.priors import Beta, Gamma, Prior
 from bayessim.wording import counted
 
 MAX_FEATURES = 1000
-ALPHA_PRIOR, BETA_PRIOR, GAMMA_PRIOR = Beta(1, 1), LogNormal(1, 0.75), Gamma(1, 50)
+ALPHA_PRIOR, GAMMA_PRIOR = Beta(1, 1), Gamma(1, 50)
 
 
 @dataclass(frozen=True, repr=False, init=False, eq=False)
@@ -23,7 +23,7 @@ class FeatureOptions:
     features: pd.DataFrame
     kernel: Literal["dual_process", "city_block"]
     alpha: float | Prior
-    beta: float | Prior
+    beta: float | Prior | None
     gamma: float | Prior
     eps1: float | None
     eps2: float | None
@@ -38,7 +38,7 @@ class FeatureOptions:
         *,
         categorical: Collection[str] = (),
         alpha: float | Prior | None = None,
-        beta: float | Prior = BETA_PRIOR,
+        beta: float | Prior | None = None,
         gamma: float | Prior = GAMMA_PRIOR,
         eps1: float | None = None,
         eps2: float | None = None,
@@ -59,7 +59,7 @@ class FeatureOptions:
             "lapse": lapse,
             "kernel": kernel,
             "alpha": _checked_alpha(alpha),
-            "beta": _checked_parameter("beta", beta, may_be_zero=False),
+            "beta": None if beta is None else _checked_parameter("beta", beta, may_be_zero=False),
             # Stimuli with nothing in common need a floor, unless the second term gives one.
             "gamma": _checked_parameter("gamma", gamma, may_be_zero=alpha != 1),
             "eps1": None if eps1 is None else _checked_share("eps1", eps1),

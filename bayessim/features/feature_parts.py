@@ -14,10 +14,18 @@ from bayessim.model.learned import Learned, prior_text
 from bayessim.model.part import Start, Variables
 from bayessim.model.specification import PAIR, Specification
 from bayessim.posterior.verdict import Advice
-from bayessim.similarity.priors import Prior
+from bayessim.similarity.priors import LogNormal, Prior
 from bayessim.trials import Displays
 
+USUAL_SPREAD, LEAST_SPREAD = 0.1, 0.001  # of the distances; the first is that of a few features
 LAST_RESORT = "fewer features, or narrower priors on alpha, beta and gamma."
+
+
+def beta_prior(distance_spread: float) -> LogNormal:
+    """Choices turn on beta times the differences between distances. A mean over many features
+    varies little, so the slope must be steeper, though less so if only a few of them matter."""
+    shift = max(0.0, float(np.log(USUAL_SPREAD / max(distance_spread, LEAST_SPREAD))))
+    return LogNormal(round(1 + shift, 2), round(float(np.hypot(0.75, shift / 3)), 2))
 
 
 class KernelShape(Learned[Start]):
@@ -29,7 +37,9 @@ class KernelShape(Learned[Start]):
         self.alpha_prior = alpha if isinstance(alpha, Prior) else None
         self._groups = weights.trials.groups if model.alpha_by_group and self.alpha_prior else ()
         self.n_alphas = max(1, len(self._groups))
-        beta = model.beta if weights.n_distinctive else 0.0
+        beta: float | Prior = 0.0
+        if weights.n_distinctive:
+            beta = beta_prior(weights.distance_spread()) if model.beta is None else model.beta
         self.parameters = {"alpha": alpha, "beta": beta, "gamma": model.gamma}
         theta = [alpha] * self.n_alphas + [beta, model.gamma]
         super().__init__(theta, [0] * len(theta))

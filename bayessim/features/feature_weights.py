@@ -1,5 +1,6 @@
 """The part for the weights of the features' terms."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -106,14 +107,24 @@ class FeatureWeights(Part[Start, Draws]):
             "common and D of distinctive measures."
         ]
 
-    def _informative_terms(self) -> list[Term]:
-        """The common terms first."""
-        model, size = self.model, len(self.shown)
-        keys = []
+    def distance_spread(self) -> float:
+        """The standard deviation of the trials' pairs' distances, under equal weights."""
+        first, second = np.divmod(self._pairs, len(self.shown))
+        distinctive = self.terms[self.n_common :]
+        total = sum(self.scaled.column(term, first, second) for term in distinctive)
+        return float(np.std(total)) / len(distinctive)
+
+    @cached_property
+    def _pairs(self) -> np.ndarray:
+        size, keys = len(self.shown), []
         for _, rows in self.trials.by_type():
             first, second = np.sort(self.position[np.stack(self.trials.option_pairs(rows))], axis=0)
             keys.append(np.unique(first * size + second))
-        pairs = np.unique(np.concatenate(keys))
+        return np.unique(np.concatenate(keys))
+
+    def _informative_terms(self) -> list[Term]:
+        """The common terms first."""
+        model, size, pairs = self.model, len(self.shown), self._pairs
         terms = [Term(name, measure) for name in model.features for measure in model.measures]
         check_limit(
             len(pairs) * len(terms),

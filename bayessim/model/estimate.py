@@ -65,6 +65,11 @@ class Estimate:
     @cached_property
     def predictor(self) -> Predictor:
         """The array-level maths behind the methods here."""
+        return self._sampled
+
+    @cached_property
+    def _sampled(self) -> Predictor:
+        """Of the sampled draws alone, without any stimuli that a subclass derives from them."""
         return self.predictor_class(self.posterior, self.specification)
 
     @property

@@ -33,7 +33,7 @@ class Fit(Estimate):
         state += "" if self.finds_structure else "; NO structure found"
         return (
             f"{self.model}\n"
-            f"Fitted to {len(self.trials):,} trials of {len(self.stimuli):,} stimuli: "
+            f"Fitted to {len(self.trials):,} trials of {len(self.trials.stimuli):,} stimuli: "
             f"{sizes['chain']} × {sizes['draw']:,} draws, seed {self.info['seed']}, "
             f"{self.info['engine']} engine; {state}."
         )
@@ -167,7 +167,7 @@ class Fit(Estimate):
     def finds_structure(self) -> bool:
         """Whether the fit predicts left-out answers clearly better than guessing does."""
         total = self.idata["sample_stats"].to_dataset()["total_log_likelihood"].values
-        return structure.beats_guessing(self.predictor, self.trials, total)
+        return structure.beats_guessing(self._sampled, self.trials, total)
 
     def identified(self) -> xr.Dataset:
         """The parameters, apart from similarities, that the data identify."""
@@ -179,7 +179,7 @@ class Fit(Estimate):
         return self.predictor
 
     def _warn_of_unnamed(self) -> None:
-        if self.specification.lapses.lacks_unnamed(self.predictor):
+        if self.specification.lapses.lacks_unnamed(self._sampled):
             unnamed = int((self.trials.participant < 0).sum())
             warn(
                 f"This fit was saved without the lapse rate of its {unnamed:,} trials that name no "
@@ -189,15 +189,15 @@ class Fit(Estimate):
 
     @cached_property
     def _loo(self) -> tuple[Any, float]:
-        return loo.psis_loo(self.predictor.likelihood(self.trials))
+        return loo.psis_loo(self._sampled.likelihood(self.trials))
 
     @cached_property
     def _verdict(self) -> Verdict:
         statistics = self.idata["sample_stats"].to_dataset()
-        quantities = similarity_ratios(self.predictor) + Quantities.of(
+        quantities = similarity_ratios(self._sampled) + Quantities.of(
             self.specification.tested(self._view)
         )
-        advice, dispute = self.specification.advice, partial(disputed_stimuli, self.predictor)
+        advice, dispute = self.specification.advice, partial(disputed_stimuli, self._sampled)
         return diagnose(quantities, statistics, self.info, self.notes(), advice, dispute)
 
 

@@ -49,6 +49,11 @@ class SampledModel[F: Fit, S: Specification](ABC):
     @abstractmethod
     def from_dict(cls, saved: dict[str, Any]) -> "SampledModel[F, S]": ...
 
+    @property
+    def places_unjudged(self) -> bool:
+        """Whether its fits can predict stimuli that their trials do not show."""
+        return False
+
     def describe_priors(self, trials: Any) -> dict[str, str]:
         """Each prior and fixed value that a fit of these trials uses, in words."""
         return self.specify(read_displays(trials)).priors()

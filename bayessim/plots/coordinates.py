@@ -91,6 +91,8 @@ def embedding(
             "" if probability is None else f" and {style.percent(probability)} credible {regions}"
         )
     note += "" if group is None else f", group {style.plain(group)}"
+    if unjudged := count - len(fit.trials.stimuli):
+        note += f"\nFeatures alone place {unjudged:,} of the {count:,} stimuli"
     if group is not None and fit.predictor.groups_differ:
         note += "\nAxes and shares of variance are those of all groups"
 

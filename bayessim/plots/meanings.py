@@ -71,8 +71,8 @@ def extremes(
             image = OffsetImage(pixels, zoom=side / max(pixels.shape[:2]))
             ax.add_artist(AnnotationBbox(image, place, (0, 9), boxcoords="offset points", pad=0))
             offset = -side / 2 - 2
-        options = {"ha": "center", "va": "center", "fontsize": 7, "in_layout": False}
-        ax.annotate("\n".join(text), place, (0, offset), textcoords="offset points", **options)
+        label = ax.annotate("\n".join(text), place, (0, offset), textcoords="offset points")
+        label.set(ha="center", va="center", fontsize=7, in_layout=False)
     ax.hlines(np.arange(1, len(shown)) - 0.5, 0, 2 * k + 0.4, "#DDDDDD", lw=0.6)
     ax.axvline(k + 0.2, color=style.GREY, lw=0.8, ls=":")
     ax.set(xlim=(0, 2 * k + 0.4), ylim=(len(shown) - 0.5, -0.5))

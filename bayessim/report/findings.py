@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.embedding.feature_shares import DETECTED, idle_tables, overall_shares
 from bayessim.features.feature_model import FeatureFit
 from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import summarise
@@ -35,6 +36,8 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[str]:
         return
     if isinstance(fit, EmbeddingFit):
         yield _dimensions(fit)
+        if fit.model.features:
+            yield from _features(fit)
         if fit.weighting("group").attention and len(fit.dimensions_that_matter) > 1:
             yield _attention(fit)
     elif isinstance(fit, FeatureFit):
@@ -53,6 +56,17 @@ def _dimensions(fit: EmbeddingFit) -> str:
         first, second = fit.variance_shares.nlargest(2)
         text += f" The two widest hold {first:.0%} and {second:.0%} of the embedding's variance."
     return text
+
+
+def _features(fit: EmbeddingFit) -> Iterator[str]:
+    for name, row in overall_shares(fit.posterior).iterrows():
+        if row["low"] >= DETECTED:
+            share = _estimate(row, ".0%")
+            yield f"The table {quote(name)} accounts for {share} of the embedding's variance."
+    yield from idle_tables(fit.posterior)
+    if count := len(fit.stimuli) - len(fit.trials.stimuli):
+        unjudged = counted(count, "further stimulus", "further stimuli")
+        yield f"Features alone place {unjudged} that nobody judged."
 
 
 def _attention(fit: EmbeddingFit) -> str:

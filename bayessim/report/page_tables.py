@@ -60,6 +60,12 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
             "dimension matters."
         )
         yield _table("Dimensions", text, found.scales)
+        if fit.model.features:
+            text = (
+                "The share of the judged stimuli's variance that each table of features accounts "
+                f"for, in all and along each dimension. {INTERVALS}"
+            )
+            yield _table("Known features", text, fit.feature_shares())
         if fit.weighting("group").attention:
             yield from _attention(fit)
     scores = (

@@ -1,4 +1,4 @@
-// The stimuli's coordinates, in the kernel's unit of length, and the scale of each axis.
+// The scale of each axis, in the kernel's unit of length. Another part declares the coordinates.
 functions {
   /**
    * Prior of one axis's coordinates: normal(0, spread).
@@ -41,7 +41,6 @@ data {
   real<lower=0> norm_spread; // how far the relative scales' norm may stray from 1
 }
 parameters {
-  matrix[N, D] z_raw;
   vector[free_size] size_raw; // the log of the embedding's size, times `size_power`
   vector[own_scales * D] scale_own; // asinh(relative scale / resolution); signed, so 0 is no wall
 }
@@ -82,15 +81,9 @@ transformed parameters {
   }
 }
 model {
-  for (d in 1 : D) {
-    vector[N] axis = z_raw[ : , d];
-    if (own_scales) {
-      target += axis_lpdf(axis | raw_spread[d], resolution);
-      target += scale_lpdf(scale_own[d] | resolution * exp(log_stretch - axis_excess[d]),
-                           scale_prior[d], scale_tail);
-    } else {
-      target += axis_lpdf(axis | raw_spread[d] * exp(axis_excess[d]), resolution);
-    }
+  for (d in 1 : own_scales * D) {
+    target += scale_lpdf(scale_own[d] | resolution * exp(log_stretch - axis_excess[d]),
+                         scale_prior[d], scale_tail);
   }
   // With own scales, the stretch is one parameter too many. Its prior leaves the scales' alone.
   target += -0.5 * square(own_scales ? log_norm / norm_spread : log_stretch / common_scale_spread);

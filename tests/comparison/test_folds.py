@@ -40,7 +40,7 @@ def test_the_seed_decides_the_folds():
 def test_folds_can_be_given_as_labels():
     fold = assign_folds(TRIALS, TRIALS.to_frame()["group"], by="trial", seed=0)
     np.testing.assert_array_equal(fold, TRIALS.group + 1)
-    assert not predictable(TRIALS, fold == 1).any()  # the rest lack that group
+    assert not predictable(TRIALS, fold == 1, fold != 1, True).any()  # the rest lack that group
 
 
 @pytest.mark.parametrize(

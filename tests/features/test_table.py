@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
 
 import bayessim as bs
 from bayessim.features import FeatureModel, feature_weights
 from bayessim.model import sampled
-from tests.features.studies import DUAL, feature_table, simulate
+from tests.features.studies import DUAL, fake_feature_fit, feature_table, simulate
 
 TABLE = feature_table(12)
 TRIALS = simulate(TABLE, DUAL, 0.3, 60)
@@ -119,3 +120,20 @@ def test_studies_that_cannot_be_fitted(monkeypatch):
     monkeypatch.setattr(feature_weights, "MAX_TERM_VALUES", 1000)
     with pytest.raises(bs.InputError, match="1,056 values"):
         FeatureModel(TABLE).fit(TRIALS)
+
+
+def test_a_wide_table_gets_a_steeper_slope_and_a_stated_prior_stays():
+    wide = pd.DataFrame(np.random.default_rng(0).random((12, 300)), TABLE.index)
+    assert FeatureModel(TABLE).describe_priors(TRIALS)["beta"] == "LogNormal(1, 0.75)"
+    scaled = (wide - wide.min()) / (wide.max() - wide.min())
+    spread = pdist(scaled, "cityblock").std() / 300
+    prior = FeatureModel(wide, "city_block").specify(TRIALS).shape.parameters["beta"]
+    assert prior.mu == pytest.approx(1 + np.log(0.1 / spread), abs=0.02) and prior.mu > 2.5
+    old = FeatureModel.from_dict(FeatureModel(wide, beta=bs.LogNormal(1, 0.75)).to_dict())
+    assert old.describe_priors(TRIALS)["beta"] == "LogNormal(1, 0.75)"
+
+
+def test_a_slope_far_out_in_its_prior_is_named():
+    for prior, strained in ((bs.LogNormal(0, 0.5), True), (None, False)):
+        notes = fake_feature_fit(FeatureModel(TABLE, beta=prior), TRIALS).notes()
+        assert any("beta=bs.LogNormal(1.8, 1)" in note for note in notes) == strained

@@ -1,0 +1,190 @@
+"""What a prior from known features gains, on the birds, on THINGS and in simulation."""
+
+import argparse
+import json
+import os
+import warnings
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import bayessim as bs
+from analyses.benchmarks.real_data import fixed_split, loss
+from analyses.folders import OUTPUT, RESULTS
+from bayessim import style
+
+KERNEL = bs.Exponential(tau=1, beta=10, gamma=0.001)
+
+
+def fitted(model: bs.Model, trials: bs.Trials, options: Namespace, **more) -> tuple[bs.Fit, dict]:
+    """The fit, and its size, verdict and CPU time. Lengths that are not given are the defaults."""
+    names = ("chains", "warmup", "draws", "thin", "sampler")
+    lengths = {name: getattr(options, name) for name in names if getattr(options, name)}
+    model._program(model.specify(trials), "tuned")  # the build is not timed
+    began = sum(os.times()[:4])
+    fit = model.fit(trials, seed=1, cores=options.cores, **lengths, **more)
+    return fit, lengths | {
+        "cpu_seconds": round(sum(os.times()[:4]) - began, 1),
+        "gradients": int(fit.idata["sample_stats"]["n_steps"].sum()),
+        "axes": fit.posterior.sizes["dimension"],
+        "converged": fit.diagnose().converged,
+    }
+
+
+def shares(fit: bs.Fit) -> dict:
+    table = fit.feature_shares().xs("all", level="dimension")
+    return table[["mean", "low", "high"]].round(3).T.to_dict("list")
+
+
+def birds(options: Namespace) -> dict:
+    """Nested random subsets of the fixed split's 8-choose-2 trials, scored on its held-out ones."""
+    trials = bs.read_trials(options.data / "birds16.csv")
+    train, test = (part[part.per_row("n_references") == 8] for part in fixed_split(trials))
+    table = pd.read_csv(options.data / "birds16_stimuli.csv", index_col="stimulus")
+    rng = np.random.default_rng(1)
+    order, shuffled = rng.permutation(len(train)), table.set_axis(rng.permutation(table.index))
+    results: dict = {}
+    for count in options.counts:
+        for name, features in {"none": None, "species": table, "shuffled": shuffled}.items():
+            model = bs.Model(features=features, attention=options.attention)
+            fit, record = fitted(model, train[np.sort(order[:count])], options)
+            record |= {"loss": loss(fit, test)} | ({} if features is None else shares(fit))
+            results.setdefault(name, {})[count] = record
+            print(count, name, record, flush=True)
+    plot_curve(results, options.fits / "features-birds.png")
+    return results
+
+
+def plot_curve(results: dict, path: Path) -> None:
+    ax = style.detached_axes(6, 3.8)
+    titles = {"none": "No features", "species": "Species and family", "shuffled": "Shuffled table"}
+    for place, (name, title) in enumerate(titles.items()):
+        counts, losses = list(map(int, results[name])), [x["loss"] for x in results[name].values()]
+        line = ":" if name == "shuffled" else "-"
+        ax.plot(counts, losses, ls=line, ms=5, label=title, **style.colour_and_marker(place))
+    ax.set(xscale="log", xlabel="8-choose-2 trials fitted", ylabel="Held-out loss")
+    ax.set_xticks(counts, [f"{count:,}" for count in counts])
+    ax.minorticks_off()
+    ax.legend(frameon=False)
+    style.figure_of(ax).savefig(path, dpi=110)
+
+
+def things(options: Namespace, withhold: bool = False) -> dict:
+    folder = options.data / "things"
+    tables = {name: folder / f"{name}.csv.gz" for name in ("clip", "word2vec")}
+    model = bs.Model(features=tables, max_dimensions=options.max_dimensions)
+    train, test = (bs.read_trials(folder / f"{name}.csv.gz") for name in ("train", "test"))
+    if withhold:
+        labels = pd.read_csv(tables["clip"], usecols=["stimulus"], keep_default_na=False)
+        withheld = labels["stimulus"][9::10].tolist()
+        train, test = train[~showing(train, withheld)], test[showing(test, withheld)]
+    start = bs.load(options.start) if options.start and not withhold else None
+    fit, record = fitted(model, train, options, start=start)
+    fit.save(options.fits / f"things-features{'-withheld' * withhold}.nc")
+    return record | {
+        "warm_start": start is not None,
+        "trials": len(train),
+        "test_trials": len(test),
+        "loss": loss(fit, test),
+        "accuracy": round(fit.score(test).loc["all", "accuracy"], 4),
+        "dimensions": fit.dimensions().count,
+        "shares": shares(fit),
+    }
+
+
+def things_withheld(options: Namespace) -> dict:
+    """Without every tenth object. It takes no --start, which would have seen those objects."""
+    return things(options, withhold=True)
+
+
+def showing(trials: bs.Trials, labels: list[str]) -> np.ndarray:
+    return np.isin(trials.shown, np.flatnonzero(np.isin(trials.stimuli, labels))).any(axis=1)
+
+
+def simulated_stimuli(count: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Features, and a space that follows them in part. This is not the model's own prior: two axes
+    are linear in six of twelve columns and depend on a category, and the third ignores both."""
+    x, kind = rng.normal(size=(count, 12)), rng.integers(5, size=count)
+    known = x[:, :6] @ rng.normal(size=(6, 2)) / np.sqrt(6) + rng.normal(0, 0.5, (5, 2))[kind]
+    z = np.c_[known + rng.normal(0, 0.35, (count, 2)), rng.normal(0, 0.5, count)]
+    labels = [f"s{i:03}" for i in range(count)]
+    features = pd.DataFrame(x, labels).assign(kind=[f"k{k}" for k in kind])
+    return features, pd.DataFrame(0.12 * z, labels)
+
+
+def coverage(options: Namespace) -> dict:
+    """90% intervals of log similarities, less their mean over the judged pairs, which no choice
+    depends on. The Monte Carlo error is that of the mean over the studies."""
+    rows = []
+    for seed in range(options.studies):
+        rng = np.random.default_rng(seed)
+        features, truth = simulated_stimuli(50, rng)
+        subject = bs.VirtualSubject(truth, KERNEL)
+        trials = subject.respond(bs.random_displays(truth.index[:40], 600, seed=rng), seed=rng)
+        fit, _ = fitted(bs.Model(features=features), trials, options)
+        first, second = np.triu_indices(50, 1)
+        unjudged = (first >= 40).astype(int) + (second >= 40)
+        true = np.log(subject.similarity().values[first, second])
+        draws = np.log(fit.similarity_matrices(truth.index).values[:, first, second])
+        true, draws = (x - x[..., unjudged == 0].mean(-1, keepdims=True) for x in (true, draws))
+        low, high = np.quantile(draws, [0.05, 0.95], axis=0)
+        each = pd.DataFrame({"covered": (low < true) & (true < high), "width": high - low})
+        rows.append(each.groupby(unjudged).mean())
+    by_kind = pd.concat(rows).groupby(level=0)
+    table = by_kind.mean().assign(monte_carlo_error=by_kind.sem()["covered"]).round(3)
+    names = ["both judged", "one unjudged", "both unjudged"]
+    return {"studies": options.studies} | table.set_axis(names).to_dict("index")
+
+
+def first_wave(options: Namespace) -> dict:
+    """Correlation with the truth after 150 trials that were designed from the features alone."""
+    rows = []
+    for seed in range(options.studies):
+        features, truth = simulated_stimuli(50, np.random.default_rng(seed))
+        subject, model = bs.VirtualSubject(truth, KERNEL), bs.Model(features=features)
+        rows.append({})
+        for strategy in ("random", "search"):
+            displays = bs.design_trials(model, 150, strategy=strategy, seed=seed)
+            fit, _ = fitted(model, subject.respond(displays, seed=seed), options)
+            rows[-1][strategy] = bs.similarity_correlation(fit.similarity(), subject.similarity())
+    table = pd.DataFrame(rows).eval("gain = search - random")
+    return {"studies": options.studies} | table.agg(["mean", "sem"]).round(4).to_dict()
+
+
+PARTS = {
+    "birds": birds,
+    "things": things,
+    "things-withheld": things_withheld,
+    "coverage": coverage,
+    "first-wave": first_wave,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("data", type=Path, help="the folder of real data sets")
+    add("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    for name in ("chains", "warmup", "draws", "thin", "cores", "max-dimensions"):
+        add(f"--{name}", type=int, help="as for bayessim fit")
+    add("--sampler", help="as for bayessim fit")
+    add("--attention", default="group", help="of the birds' fits")
+    add("--start", type=Path, help="a fit of all THINGS training trials, to start `things` from")
+    add("--counts", type=int, nargs="+", default=[250, 500, 1000, 1500, 2000, 4000, 7895])
+    add("--studies", type=int, default=30, help="how many to simulate")
+    add("--results", type=Path, default=RESULTS)
+    add("--fits", type=Path, default=OUTPUT, help="where to keep the fits and the figure")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", bs.ConvergenceWarning)  # verdicts go into the results
+    for folder in (options.results, options.fits):
+        folder.mkdir(parents=True, exist_ok=True)
+    for part in options.parts:
+        text = json.dumps(PARTS[part](options), indent=1, default=float)
+        (options.results / f"features_{part.replace('-', '_')}.json").write_text(text + "\n")
+        print(f"{part}: {text}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

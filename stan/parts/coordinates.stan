@@ -1,0 +1,11 @@
+// The stimuli's coordinates, each with a prior that is independent of the others'.
+parameters {
+  matrix[N, D] z_raw;
+}
+model {
+  for (d in 1 : D) {
+    vector[N] axis = z_raw[ : , d];
+    real spread = own_scales ? raw_spread[d] : raw_spread[d] * exp(axis_excess[d]);
+    target += axis_lpdf(axis | spread, resolution);
+  }
+}
