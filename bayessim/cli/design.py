@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> None:
     inputs = [args.fit, args.stimuli, *features.values()]
     target = args.output and output_file(args.output, "batch.csv", inputs)
     format = checked_format(target or sys.stdout, args.format)
-    stimuli = _stimuli_in(args.stimuli) if args.stimuli else []
+    stimuli = stimuli_in(args.stimuli) if args.stimuli else []
     fit = next(iter(load_fits([args.fit]).values())) if args.fit else None
     seed, groups = usable_seed(args.seed), list(dict.fromkeys(args.group or ()))
     shares = {g: len(range(i, args.trials, len(groups))) for i, g in enumerate(groups)}
@@ -135,7 +135,7 @@ def _refuse_clashes(args: argparse.Namespace) -> None:
         raise InputError("--cost names a group twice. Keep one.")
 
 
-def _stimuli_in(file: str) -> list[str]:
+def stimuli_in(file: str) -> list[str]:
     table = read_table(file)
     names = [name for name in table if header_key(name) == "stimulus"]
     if not names:

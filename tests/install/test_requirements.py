@@ -15,7 +15,7 @@ import pytest
 CHECKOUT = Path(__file__).parents[2]
 MANIFEST = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
 EXTRAS = MANIFEST["project"]["optional-dependencies"]
-REQUIRED = [*MANIFEST["project"]["dependencies"], *EXTRAS["dask"]]
+REQUIRED = [*MANIFEST["project"]["dependencies"], *EXTRAS["dask"], *EXTRAS["server"]]
 LOWEST = dict(re.match(r"([\w-]+)>=([\d.]+)", line).groups() for line in REQUIRED)
 # Between them, these use every dependency.
 ON_THE_LOWEST = (
@@ -28,6 +28,8 @@ ON_THE_LOWEST = (
     "tests/dual_process/test_classifier.py",
     "tests/cli/test_commands.py",
     "tests/plots/test_embedding.py",
+    "tests/server/test_study_file.py",
+    "tests/server/test_served.py",
 )
 PIXI = """#!/bin/sh
 if [ "$1" = info ]; then printf '{\\n  "platform": "%s",\\n  "version": "0"\\n}\\n' "$PLATFORM"

@@ -1,0 +1,141 @@
+"""When to refit, and what becomes of a refit's results and of its failures."""
+
+import json
+import logging
+import math
+import sqlite3
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from bayessim.server import admission, trial_pool
+from bayessim.server.database import FIT, JUDGMENTS, reading, value
+from bayessim.server.job_process import JobProcess
+from bayessim.server.refit import Refit, can_fit, draw, refit
+from bayessim.server.sittings import ISSUED_AT_ONCE, Sittings
+
+LOOK_SECONDS = 0.5
+LULL_SECONDS = 10  # without an answer, after which even a few new ones are fitted
+PICTURE_SECONDS = 30
+FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 15, 600
+GROWTH = 0.05  # of the answers, between refits
+MOST_DESIGNED = 2000
+
+log = logging.getLogger(__name__)
+
+
+def first_fit_at(n_stimuli: int) -> int:
+    """The answers before which a fit knows too little to design from."""
+    return max(50, 2 * n_stimuli)
+
+
+class Adapter:
+    """Keeps one database's fit and designed trials up to date."""
+
+    def __init__(self, sittings: Sittings, worker: JobProcess) -> None:
+        self.sittings, self.worker = sittings, worker
+        self._failures, self._retry_at = 0, 0.0
+        self._undrawn, self._draw_at = (sittings.folder / FIT).exists(), 0.0
+
+    def step(self) -> bool:
+        """Do what is due, and say whether anything was."""
+        own = self.sittings
+        if time.monotonic() < self._retry_at or not can_fit(own.study):
+            return False
+        if due := self._due():
+            wanted, confirming = due
+            warm = not self._failures  # the earlier fit may be what is wrong
+            self._keep(
+                self.worker.run(refit, own.folder, own.study, own.stimuli, wanted, warm, confirming)
+            )
+            self._failures, self._undrawn = 0, True
+        if self._undrawn and time.monotonic() >= self._draw_at:
+            self._undrawn, self._draw_at = False, time.monotonic() + PICTURE_SECONDS
+            try:
+                self.worker.run(draw, own.folder, own.stimuli)
+            except Exception as error:  # no reason to stop designing
+                log.warning("The embedding could not be drawn. %s", error)
+        return bool(due)
+
+    def note_failure(self, error: Exception) -> None:
+        wait = min(FIRST_RETRY_SECONDS * 2**self._failures, LAST_RETRY_SECONDS)
+        self._failures, self._retry_at = self._failures + 1, time.monotonic() + wait
+        log.error("A refit failed, and trials go on at random. Next try in %d s. %s", wait, error)
+        with suppress(sqlite3.Error), self.sittings.database.transaction() as sql:
+            sql.execute("INSERT INTO failures VALUES (NULL, ?, ?)", [time.time(), str(error)])
+            trial_pool.replace_designed(sql, {})
+
+    def _due(self) -> tuple[int, bool] | None:
+        """How many trials to design for each group, and whether the fit is to confirm the goal."""
+        study, n_stimuli = self.sittings.study, len(self.sittings.stimuli.labels)
+        with reading(self.sittings.folder) as sql:
+            answered, latest = sql.execute(
+                f"SELECT count(*), max(time) FROM {JUDGMENTS}"
+            ).fetchone()
+            if answered < first_fit_at(n_stimuli):
+                return None
+            last = sql.execute("SELECT * FROM refits ORDER BY id DESC LIMIT 1").fetchone()
+            confirming = bool(
+                last
+                and not last["confirming"]
+                and (last["least_correlation"] or 0) >= study.stop.correlation
+                and last["n_people"] >= study.stop.least_participants
+                and not admission.goal_reached(sql, study)
+            )
+            under_way = value(
+                sql,
+                "SELECT count(*) FROM people WHERE finished IS NULL AND seen >= ?",
+                admission.dropout_time(study),
+            )
+        new = answered - (last["n_trials"] if last else 0)
+        step = max(20, n_stimuli / 2, GROWTH * answered)
+        lull = new and time.time() - latest > LULL_SECONDS
+        if not (new >= step or lull or confirming or self._failures):
+            return None
+        # Twice what was used since the last refit, so that they last until the next one is done.
+        needed = (2 * max(step, new) + ISSUED_AT_ONCE * under_way) * (1 - study.design.random_share)
+        return min(math.ceil(needed), MOST_DESIGNED), confirming
+
+    def _keep(self, found: Refit) -> None:
+        study = self.sittings.study
+        with self.sittings.database.transaction() as sql:
+            reached_before = admission.goal_reached(sql, study)
+            trial_pool.replace_designed(sql, found.designed)
+            sql.executemany(
+                "UPDATE people SET lapse = ?, lapse_low = ?, lapse_high = ? WHERE pseudonym = ?",
+                found.lapses,
+            )
+            sql.execute(
+                "INSERT INTO refits VALUES (NULL, :time, :n_trials, :n_people, :confirming,"
+                " :least_correlation, :findings)",
+                vars(found) | {"time": time.time(), "findings": json.dumps(found.findings)},
+            )
+            reached = admission.goal_reached(sql, study)
+        if reached and not reached_before:
+            what = "rehearsal" if self.sittings.rehearsal else "study"
+            log.warning("The %s has reached its goal. New people are now turned away.", what)
+
+
+class Background(threading.Thread):
+    """Gives the worker its jobs. An earlier database of the list always goes before a later one."""
+
+    def __init__(self, all_sittings: Sequence[Sittings]) -> None:
+        super().__init__(daemon=True)
+        self._worker, self._stopping = JobProcess(), threading.Event()
+        self._adapters = [Adapter(sittings, self._worker) for sittings in all_sittings]
+
+    def run(self) -> None:
+        while not self._stopping.wait(LOOK_SECONDS):
+            for adapter in self._adapters:
+                try:
+                    if adapter.step():
+                        break
+                except Exception as error:
+                    if not self._stopping.is_set():
+                        adapter.note_failure(error)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._worker.end()
+        self.join()

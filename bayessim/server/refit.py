@@ -1,0 +1,144 @@
+"""The background worker's jobs. They only read the database, so they can hold no request up."""
+
+import io
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import pandas as pd
+
+import bayessim as bs
+from bayessim.backend.disk import write_whole
+from bayessim.server.answer_tables import trial_table
+from bayessim.server.database import FIT, PICTURE, reading
+from bayessim.server.media import Stimuli
+from bayessim.server.study_settings import StudySettings
+from bayessim.server.trial_pool import Shown, shown_in
+
+# Enough to design from, but too short for a verdict.
+QUICK = {"chains": 1, "draws": 200}
+# One chain that is stuck in one arrangement is too sure of itself. So only chains from fresh,
+# separate starts may end a study: where they disagree, the expected correlation falls.
+CONFIRMING = {"chains": 4, "draws": 100}
+WARM_WARMUP, COLD_WARMUP = 50, 150
+
+
+@dataclass(frozen=True)
+class Refit:
+    n_trials: int
+    n_people: int
+    confirming: bool
+    least_correlation: float | None
+    findings: dict[str, Any]
+    lapses: list[tuple[float, float, float, str]]  # mean, low, high and whose
+    designed: dict[str, list[Shown]]
+
+
+def can_fit(study: StudySettings) -> bool:
+    """Ratings are collected, but neither fitted nor designed."""
+    return study.trial.type != "rating"
+
+
+def refit(
+    folder: Path, study: StudySettings, stimuli: Stimuli, wanted: int, warm: bool, confirming: bool
+) -> Refit:
+    """Fit all answers so far, and design `wanted` trials for each group."""
+    with reading(folder) as sql:
+        table = trial_table(sql)
+    table = table[~table["catch"]].drop(columns=["trial", "answered"])
+    earlier = _saved_fit(folder)
+    start = earlier if warm and not confirming else None
+    length = CONFIRMING if confirming else QUICK
+    model = bs.Model(dimensions=study.design.dimensions, attention="group")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", bs.BayessimWarning)
+        fit = model.fit(
+            bs.read_trials(table),
+            start=start,
+            warmup=COLD_WARMUP if start is None else WARM_WARMUP,
+            chains=length["chains"],
+            draws=length["draws"],
+            thin=1,
+            check=False,
+            cores=1,
+            progress=False,
+        )
+    fit.save(folder / FIT)
+
+    notes = [str(one.message) for one in caught if one.category is bs.BayessimWarning]
+    whole = len(fit.stimuli) == len(stimuli.labels) and len(fit.groups) == len(study.groups.names)
+    if confirming and not fit.finds_structure:
+        whole = False
+        notes.append("The fit predicts answers no better than guessing, so the study goes on.")
+    correlation = bs.expected_correlation(fit)[["mean", "low", "high"]]
+    lapses = fit.participants()[["lapse", "lapse_low", "lapse_high"]]
+    return Refit(
+        n_trials=len(table),
+        n_people=len(lapses),
+        confirming=confirming,
+        least_correlation=float(correlation["mean"].min()) if whole else None,
+        findings={
+            "correlation": correlation.to_dict("index"),
+            "check": _check(earlier, table),
+            "notes": list(dict.fromkeys(notes)),
+        },
+        lapses=[(*rates, who) for who, *rates in lapses.itertuples()],
+        designed=_designed(fit, study, stimuli, wanted) if wanted else {},
+    )
+
+
+def draw(folder: Path, stimuli: Stimuli) -> None:
+    """The picture of the latest fit's embedding."""
+    from matplotlib.figure import Figure  # which the server's own process never needs
+
+    files = dict(zip(stimuli.labels, stimuli.files, strict=False))
+    drawable = stimuli.kind == "image" and all(f.suffix.lower() != ".svg" for f in stimuli.files)
+    figure, content = Figure(figsize=(7, 6), layout="constrained"), io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        bs.plots.embedding(
+            cast(bs.EmbeddingFit, bs.load(folder / FIT)),
+            figure.subplots(),
+            images=files if drawable else None,
+            labels=False if drawable else None,
+        )
+        figure.savefig(content, format="png", dpi=130)
+    write_whole(folder / PICTURE, content.getvalue())
+
+
+def _saved_fit(folder: Path) -> bs.Fit | None:
+    with suppress(bs.InputError):  # there is none yet, or it is damaged and about to be replaced
+        return bs.load(folder / FIT)
+    return None
+
+
+def _check(earlier: bs.Fit | None, table: pd.DataFrame) -> dict[str, float] | None:
+    """How well the earlier fit predicts the random trials that were answered after it."""
+    if earlier is None:
+        return None
+    later = table.iloc[len(earlier.trials) :]
+    later = later[later["source"] == "random"]
+    known = [set(earlier.stimuli).issuperset(shown) for shown in shown_in(later)]
+    later = later.loc[known]
+    if "group" in later:
+        later = later[later["group"].isin(earlier.groups)]
+    if later.empty:
+        return None
+    with warnings.catch_warnings(action="ignore"):  # so few trials need not hang together
+        score = earlier.score(later).loc["all"]
+    return {name: float(score[name]) for name in ("trials", "accuracy", "chance_accuracy")}
+
+
+def _designed(
+    fit: bs.Fit, study: StudySettings, stimuli: Stimuli, wanted: int
+) -> dict[str, list[Shown]]:
+    displays = bs.design_trials(
+        fit,
+        dict.fromkeys(fit.groups, wanted) or wanted,
+        new_stimuli=stimuli.labels,
+        **study.trial.design_options(),
+    )
+    if not fit.groups:
+        return {"": shown_in(displays)}
+    return {group: shown_in(displays[displays["group"] == group]) for group in fit.groups}

@@ -1,0 +1,104 @@
+import secrets
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+from starlette.testclient import TestClient
+
+from analyses.benchmarks.served_study import edit, new_study
+from bayessim.cli import main
+from bayessim.server.answer_tables import trial_table
+from bayessim.server.database import reading
+from bayessim.server.routes import application
+from bayessim.server.serving import opened
+
+WORDS = [f"word {i:02}" for i in range(12)]
+
+
+class Person:
+    """One browser."""
+
+    def __init__(self, site, prefix="", **link):
+        self.site, self.prefix, self.link = site, prefix, link
+        self.token = secrets.token_hex(16)
+
+    def post(self, path, content):
+        headers = {"X-Participant": self.token}
+        reply = self.site.client.post(f"{self.prefix}/api/{path}", json=content, headers=headers)
+        if reply.is_success:
+            self.state = reply.json()
+        return reply
+
+    def arrive(self, consent=True):
+        return self.post("arrive", self.link | {"consent": consent})
+
+    def begin(self):
+        assert self.arrive().json()["stage"] == "trials"
+        return self
+
+    @property
+    def shown(self):
+        return [self.site.real.stimuli.labels[i] for i in self.state["trials"][0]["shown"]]
+
+    def answer(self, response=None, trial=None, rt_ms=1000):
+        usual = list(range(self.site.real.study.trial.n_select))
+        trial = trial or self.state["trials"][0]["id"]
+        content = {"trial": trial, "response": usual if response is None else response}
+        return self.post("answer", content | {"rt_ms": rt_ms})
+
+    def finish(self, respond=lambda shown: None):
+        while self.state["stage"] == "trials":
+            self.answer(respond(self.shown)).raise_for_status()
+        return self
+
+
+class Site:
+    """A study's routes in this process, without the background worker."""
+
+    def __init__(self, folder):
+        self.folder, self.stack = folder, ExitStack()
+
+    def start(self, **changes):
+        self.stack.close()
+        self.real, self.rehearsal = self.stack.enter_context(opened(edit(self.folder, **changes)))
+        app = application(self.real, self.rehearsal, "the-secret")
+        self.client = self.stack.enter_context(TestClient(app))
+        return self
+
+    def person(self, prefix="", **link):
+        return Person(self, prefix, **link)
+
+    def table(self):
+        with reading(self.real.folder) as sql:
+            return trial_table(sql)
+
+    def sql(self, query, *parameters):
+        with self.real.database.transaction() as sql:
+            return [tuple(row) for row in sql.execute(query, parameters)]
+
+    def let_minutes_pass(self, minutes):
+        self.sql("UPDATE people SET seen = seen - ?", 60 * minutes)
+
+
+@pytest.fixture
+def serve(tmp_path):
+    site = Site(tmp_path / "study")
+
+    def start(stimuli=WORDS, **settings):
+        new_study(site.folder, stimuli)
+        return site.start(**{"trials": 4, "practice": 0, "catch": 0} | settings)
+
+    with site.stack:
+        yield start
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch, capsys):
+    """Runs `bayessim study …` in the test's folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        code = main(["study", *line.split()])
+        return SimpleNamespace(code=code, **capsys.readouterr()._asdict())
+
+    return run

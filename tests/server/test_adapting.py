@@ -1,0 +1,151 @@
+"""Refits, the stopping rule, and a worker that fails."""
+
+import os
+import signal
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import bayessim as bs
+from bayessim.server import adapting
+from bayessim.server.adapting import Adapter
+from bayessim.server.job_process import JobFailed, JobProcess
+from bayessim.server.overview import overview
+from bayessim.server.refit import Refit, refit
+from tests.fits import KERNEL, coordinates
+
+HERE = SimpleNamespace(run=lambda job, *arguments: job(*arguments))  # a worker in this process
+TRUTH = coordinates(12)
+SIMILARITY = bs.VirtualSubject(TRUTH, KERNEL).similarity()
+
+
+def attentive(rng):
+    def respond(shown):
+        weights = SIMILARITY.loc[shown[0], shown[1:]].to_numpy()
+        return np.argsort(-np.log(weights) - rng.gumbel(size=8))[:2].tolist()
+
+    return respond
+
+
+class Scripted:
+    """A worker whose refits find the given correlations in turn."""
+
+    def __init__(self, site, *correlations):
+        self.site, self.correlations, self.calls = site, list(correlations), []
+
+    def run(self, job, *arguments):
+        if job is not refit:
+            return None
+        *_, warm, confirming = arguments
+        self.calls.append("confirming" if confirming else "warm" if warm else "cold")
+        if isinstance(r := self.correlations.pop(0), Exception):
+            raise r
+        table, designed = self.site.table(), {"": [list(TRUTH.index[:9])] * 99}
+        findings = {"correlation": {"all": dict(mean=r, low=r, high=r)}, "check": None, "notes": []}
+        return Refit(
+            len(table), table["participant"].nunique(), confirming, r, findings, [], designed
+        )
+
+
+def test_trials_are_designed_from_the_answers_and_the_careless_are_found(serve, study):
+    site = serve(list(TRUTH.index), trials=30, catch=2, names=["a", "b"], random_share=0.3)
+    rng, adapter = np.random.default_rng(0), Adapter(site.real, HERE)
+    site.person().begin().finish(lambda shown: rng.permutation(8)[:2].tolist())
+    assert not adapter.step()
+    for _ in range(5):
+        site.person().begin().finish(attentive(rng))
+    assert adapter.step() and not adapter.step()
+    for _ in range(2):
+        site.person().begin().finish(attentive(rng))
+    later = site.table().query("not catch")[180:]
+    assert later.groupby("group")["source"].agg(lambda x: (x == "designed").sum()).tolist() == [
+        21,
+        21,
+    ]
+
+    fit = bs.load(site.real.folder / "latest-fit.nc")
+    gain = {name: bs.information_gain(fit, rows).mean() for name, rows in later.groupby("source")}
+    assert gain["designed"] > gain["random"]
+    assert adapter.step()
+    fit = bs.load(site.real.folder / "latest-fit.nc")
+    assert fit.info["warm_start"] and len(fit.trials) == 240
+    assert bs.similarity_correlation(fit.similarity(), SIMILARITY) > 0.85
+    lapses = [lapse for (lapse,) in site.sql("SELECT lapse FROM people ORDER BY id")]
+    assert np.argmax(lapses) == 0
+
+    page, status = site.client.get("/researcher?secret=the-secret").text, study("status study").out
+    expected = bs.expected_correlation(fit)["mean"]
+    for text in (page, status):
+        assert f"{expected['a']:.3f} (90%" in text and f"{expected['b']:.3f} (90%" in text
+        assert "of the latest 18 were predicted" in text and f"{lapses[0]:.2f} (" in text
+    assert "data:image/png" in page and "embedding.png" in status
+
+
+def test_only_a_confirmed_goal_closes_the_study_and_those_under_way_finish(serve):
+    site = serve(list(TRUTH.index), trials=50, least_participants=2)
+    worker = Scripted(site, 0.99, 0.96, 0.94, 0.96, 0.96, 0.9)
+    adapter = Adapter(site.real, worker)
+    for _ in range(3):
+        site.person().begin().finish()
+        last = site.person().begin()
+        while adapter.step():
+            pass
+    assert worker.calls == ["warm", "warm", "confirming", "warm", "confirming"]
+    assert site.person().arrive().json() == {
+        "stage": "closed",
+        "text": site.real.study.texts.closed,
+    }
+    assert last.finish().state["stage"] == "finished"
+    assert (
+        adapter.step()
+        and "reached its goal" in overview(site.real.folder, site.real.study).facts["State"]
+    )
+    assert site.start(correlation=0.98).person().arrive().json()["stage"] == "trials"
+
+
+def test_answers_without_structure_do_not_close_the_study(serve):
+    site, rng = serve(trials=40, dimensions=2), np.random.default_rng(0)
+    for _ in range(2):
+        site.person().begin().finish(lambda shown: rng.permutation(8)[:2].tolist())
+    own = site.real
+    found = refit(own.folder, own.study, own.stimuli, wanted=0, warm=True, confirming=True)
+    assert (
+        found.least_correlation is None and "no better than guessing" in found.findings["notes"][-1]
+    )
+
+
+def test_after_a_failure_trials_are_random_and_the_researcher_is_told(serve, study, monkeypatch):
+    site = serve(list(TRUTH.index), trials=50)
+    worker = Scripted(site, 0.5, JobFailed("The <chain> crashed."), 0.6)
+    adapter = Adapter(site.real, worker)
+    site.person().begin().finish()
+    adapter.step()
+    site.person().begin().finish()
+    with pytest.raises(JobFailed) as failure:
+        adapter.step()
+    adapter.note_failure(failure.value)
+    site.person().begin().finish()
+    assert set(site.table()["source"][100:]) == {"random"} and not adapter.step()
+    assert "The &lt;chain&gt; crashed." in site.client.get("/researcher?secret=the-secret").text
+    assert "<chain>" in study("status study").out
+
+    later = adapting.time.monotonic() + adapting.FIRST_RETRY_SECONDS
+    monkeypatch.setattr(
+        adapting, "time", SimpleNamespace(monotonic=lambda: later, time=adapting.time.time)
+    )
+    assert adapter.step() and worker.calls[-1] == "cold"
+    assert "<chain>" not in study("status study").out
+
+
+def test_the_workers_process_reports_errors_and_its_own_death_and_starts_again():
+    worker = JobProcess()
+    try:
+        first = worker.run(os.getpid)
+        with pytest.raises(JobFailed, match="ZeroDivisionError"):
+            worker.run(divmod, 1, 0)
+        with pytest.raises(JobFailed, match="ended with code -9"):
+            worker.run(signal.raise_signal, signal.SIGKILL)
+        assert worker.run(os.getpid) not in (first, os.getpid())
+    finally:
+        worker.end()
