@@ -18,7 +18,7 @@ from analyses.experiments.experiment_runs import Condition, collect, parser, plo
 KERNEL = bs.HeavyTailed(tau=2, kappa=1, alpha=3)
 SPREADS = (1.0, 0.8, 0.6, 0.45, 0.3)
 LAPSES = {f"p{i:02}": float(i % 5 == 0) for i in range(20)}
-MODEL = bs.Model("exponential", 3)
+MODEL = bs.Model("exponential", 3, attention="group")
 SIZES = (400, 800, 1200, 1800, 2400)
 
 

@@ -3,6 +3,7 @@
 import argparse
 import io
 import sys
+from typing import Any
 
 from bayessim.arguments import usable_seed
 from bayessim.cli import options
@@ -36,11 +37,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("--format", choices=FORMATS, help="json suits jsPsych (default: by the ending)")
     add("--seed", type=int, metavar="N", help="by default a fresh one, which is printed")
 
-    add = parser.add_argument_group("trial type").add_argument
-    add("--references", type=int, metavar="N", help="how many are shown (default: 8)")
-    add("--select", type=int, metavar="N", help="how many are selected (default: 2)")
-    add("--unranked", action="store_true", help="the order of selection does not count")
-    add("--odd-one-out", action="store_true", help="three stimuli and no query")
+    add_trial_type(parser)
 
     add = parser.add_argument_group("choosing").add_argument
     add("--strategy", choices=STRATEGIES, default="search", help="default: search")
@@ -62,6 +59,26 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.set_defaults(run=run)
 
 
+def add_trial_type(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("trial type").add_argument
+    add("--references", type=int, metavar="N", help="how many are shown (default: 8)")
+    add("--select", type=int, metavar="N", help="how many are selected (default: 2)")
+    add("--unranked", action="store_true", help="the order of selection does not count")
+    add("--odd-one-out", action="store_true", help="three stimuli and no query")
+
+
+def trial_type_options(args: argparse.Namespace) -> dict[str, Any]:
+    typed = args.references is not None or args.select is not None or args.unranked
+    if args.odd_one_out and typed:
+        raise InputError("--odd-one-out goes without --references, --select and --unranked.")
+    return {
+        "n_references": 8 if args.references is None else args.references,
+        "n_select": 2 if args.select is None else args.select,
+        "ranked": not args.unranked,
+        "odd_one_out": args.odd_one_out,
+    }
+
+
 def run(args: argparse.Namespace) -> None:
     _refuse_clashes(args)
     features = options.feature_files(args)
@@ -75,10 +92,7 @@ def run(args: argparse.Namespace) -> None:
     batch = design_trials(
         _with_features(fit, features) if features else stimuli if fit is None else fit,
         shares if shares and args.trials > 0 else args.trials,
-        n_references=8 if args.references is None else args.references,
-        n_select=2 if args.select is None else args.select,
-        ranked=not args.unranked,
-        odd_one_out=args.odd_one_out,
+        **trial_type_options(args),
         strategy=args.strategy,
         aim=args.aim,
         costs=dict(args.cost) if args.cost else None,
@@ -128,9 +142,6 @@ def _refuse_clashes(args: argparse.Namespace) -> None:
         raise InputError("The rows of --features are the stimuli. Leave out --stimuli.")
     if args.participants is None and (args.shared or args.catch):
         raise InputError("--shared and --catch are for each participant. Add --participants.")
-    typed = args.references is not None or args.select is not None or args.unranked
-    if args.odd_one_out and typed:
-        raise InputError("--odd-one-out goes without --references, --select and --unranked.")
     if args.cost and len(dict(args.cost)) < len(args.cost):
         raise InputError("--cost names a group twice. Keep one.")
 

@@ -27,14 +27,14 @@ def expected_correlation(fit: Estimate, probability: float = 0.9) -> pd.DataFram
 
 def draw_correlations(predictor: Predictor) -> pd.DataFrame:
     """A row for each draw and a column for each group."""
-    first, second = _scored_pairs(len(predictor.stimuli))
+    first, second = scored_pairs(len(predictor.stimuli))
     rows = {group: int(predictor.group_rows(group)[0]) for group in predictor.groups}
     rows = rows or {EVERYONE: 0}
     found = {row: _with_the_others(predictor, first, second, row) for row in set(rows.values())}
     return pd.DataFrame({group: found[row] for group, row in rows.items()})
 
 
-def _scored_pairs(count: int) -> tuple[np.ndarray, np.ndarray]:
+def scored_pairs(count: int) -> tuple[np.ndarray, np.ndarray]:
     """All pairs of `count` stimuli, or a fixed random sample where there are very many."""
     if count * (count - 1) // 2 <= MOST_PAIRS:
         first, second = np.triu_indices(count, 1)

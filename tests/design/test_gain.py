@@ -165,5 +165,6 @@ def test_what_has_no_uncertainty_is_refused(fit):
             bs.information_gain(given, shown)
         with pytest.raises(bs.InputError, match=message):
             bs.design_trials(given, 3)
-        with pytest.raises(bs.InputError, match=message):
-            bs.plan_study(given)
+        if isinstance(given, bs.Fit):
+            with pytest.raises(bs.InputError, match=message):
+                bs.plan_study(given)

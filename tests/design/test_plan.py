@@ -59,6 +59,16 @@ def test_designed_trials_are_forecast_to_be_quicker_and_triplets_slower(fit, pla
     assert plan.needed(0.98).loc["trials", "forecast"] < random and designed < 0.8 * random
 
 
+def test_the_noise_of_few_draws_does_not_flatter_designed_trials():
+    def gain_over_random(draws):
+        fit = fake_fit(noisy_draws(coordinates(20), chains=1, draws=draws, noise=0.03))
+        plans = (bs.plan_study(fit, strategy=x, seed=0) for x in ("random", "search"))
+        random, designed = (plan.needed(0.98).loc["trials", "forecast"] for plan in plans)
+        return random / designed
+
+    assert gain_over_random(24) < gain_over_random(200)
+
+
 def test_dear_experts_get_a_smaller_share(group_fit):
     def needed(price):
         costs = {"expert": price, "novice": 10}

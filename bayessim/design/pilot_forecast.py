@@ -1,33 +1,66 @@
 """How a fit's error would shrink with further trials, by a normal approximation of it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayessim.chunks import slices
+from bayessim.design.draws import predictor_of
 from bayessim.design.fisher import fisher_information, weights_of
-from bayessim.design.normal_approximation import NormalApproximation
-from bayessim.design.pairs import option_pairs
+from bayessim.design.learning_curve import HORIZON, STEP, LearningCurve, log_error_of
+from bayessim.design.normal_approximation import APPROXIMATION_DRAWS, NormalApproximation
+from bayessim.design.pairs import Float32Similarities, option_pairs
 from bayessim.design.partial_batch import PartialBatch
 from bayessim.design.request import width_of
 from bayessim.design.search import GreedySearch
+from bayessim.design.true_correlation import draw_correlations
+from bayessim.errors import warn
+from bayessim.model.fit import Fit
+from bayessim.model.predictor import Predictor
 from bayessim.similarity.lookup import table_positions
 from bayessim.trials import Trials, TrialType
 
 PILOT_SAMPLE = 1500
 RANDOM_SAMPLE = 12  # displays for each stimulus
 SEARCHED_GROWTH = 6  # past this multiple of the pilot, the mix of designed trials stays as it is
-HORIZON = 1000  # the forecast ends at this multiple
-STEP = 0.03  # the study grows by this share from one point of the curve to the next
 CHUNK = 50
+WEAK_PILOT = 0.6
+# The forecast's own error in log(1 - r**2), as a share of the fall that it forecasts.
+FORECAST_ERROR = 0.15
 
 
-@dataclass(frozen=True)
-class LearningCurve:
-    """(step, group): further trials, and the share of the squared error that is left after them."""
+def forecast_from_pilot(
+    fit: Fit,
+    kind: TrialType,
+    strategy: str,
+    prices: np.ndarray,
+    by_price: bool,
+    rng: np.random.Generator,
+) -> LearningCurve:
+    """`prices` are each group's for a trial. Random trials heed them only if `by_price`."""
+    predictor = predictor_of(fit, APPROXIMATION_DRAWS)
+    now = draw_correlations(predictor).to_numpy()
+    if (worst := now.mean(axis=0).min()) < WEAK_PILOT:
+        warn(
+            f"The pilot's correlation with the truth is only about {worst:.2f}. Below {WEAK_PILOT} "
+            "it shows too little of the structure for a sound forecast: plan again after a wave."
+        )
 
-    trials: np.ndarray
-    error: np.ndarray
+    def approximation(draws: Predictor) -> NormalApproximation:
+        return NormalApproximation(Float32Similarities(draws, fit.groups), "similarity", rng)
+
+    # Displays chosen on some draws suit the noise of those draws: the winner's curse. So one half
+    # of the draws chooses them, and the other half says what they are worth.
+    more = predictor_of(fit, 2 * APPROXIMATION_DRAWS)
+    choosing, judging = (more.take(half) for half in np.array_split(np.arange(more.n_draws), 2))
+    normal = approximation(judging if strategy == "search" else predictor)
+    forecaster = Forecaster(normal, fit.trials, float(np.square(now).mean()), kind, rng)
+    even = not predictor.groups_differ and not np.ptp(prices)
+    if strategy == "search":
+        forecaster.searched(approximation(choosing), prices, even)
+    else:
+        forecaster.random(prices if by_price and not even else None)
+    fall = np.log(np.array(forecaster.error) / forecaster.start)
+    spread = np.hypot(log_error_of(now).std(axis=0, ddof=1), FORECAST_ERROR * fall)
+    return LearningCurve(np.array(forecaster.trials), log_error_of(now.mean(axis=0)) + fall, spread)
 
 
 class Forecaster:
@@ -55,23 +88,26 @@ class Forecaster:
         self.size = np.log(pilot.per_row("n_outcomes")).sum() / np.log(kind.n_outcomes)
         self.trials, self.error = [np.zeros(len(self.start))], [self.start]
 
-    def searched(self, prices: np.ndarray, even: bool) -> LearningCurve:
+    def searched(self, chooser: NormalApproximation, prices: np.ndarray, even: bool) -> None:
         """Each designed trial stands for several, so that the work does not grow with the study."""
         count = self.normal.pairs.n_stimuli
         steps = int(np.clip(2 * count, 200, 4000) * np.log(SEARCHED_GROWTH))
         batch = PartialBatch(count, width_of(self.kind), steps, None, np.full(len(prices), steps))
-        search = GreedySearch(self.normal, self.kind, batch, prices, self.rng)
+        search = GreedySearch(chooser, self.kind, batch, prices, self.rng)
         before, trials = np.linalg.inv(self.normal.covariance), np.zeros(len(prices))
         for repeats in np.diff(np.geomspace(self.size, SEARCHED_GROWTH * self.size, steps + 1)):
             group = search.take(repeats * self.rate)
+            shown = batch.entries[-1][1][None]
+            [blocks], [precision] = self._added(group, shown, self.kind)
+            self.normal.add_precision(blocks, repeats * self.rate * precision)
             trials += repeats / len(trials) if even else repeats * (np.arange(len(trials)) == group)
             if trials.sum() >= self._next_point():
                 self._note(trials)
         self._note(trials)
         mean = (np.linalg.inv(self.normal.covariance) - before) / trials.sum()
-        return self._continued(mean[None], trials[None] / trials.sum(), np.ones(1))
+        self._continued(mean[None], trials[None] / trials.sum(), np.ones(1))
 
-    def random(self, prices: np.ndarray | None) -> LearningCurve:
+    def random(self, prices: np.ndarray | None) -> None:
         """The groups share the trials evenly or, given prices, by gain for the money."""
         count, groups = self.normal.pairs.n_stimuli, len(self.start)
         size = max(PILOT_SAMPLE, RANDOM_SAMPLE * count)
@@ -81,14 +117,11 @@ class Forecaster:
         mean = np.array([self._precision(group, shown, self.kind) for group in range(groups)])
         mean *= self.rate / size
         if prices is None:
-            return self._continued(
-                mean.mean(axis=0)[None], np.full((1, groups), 1 / groups), np.ones(1)
-            )
-        return self._continued(mean, np.eye(groups), prices)
+            self._continued(mean.mean(axis=0)[None], np.full((1, groups), 1 / groups), np.ones(1))
+        else:
+            self._continued(mean, np.eye(groups), prices)
 
-    def _continued(
-        self, precision: np.ndarray, shares: np.ndarray, prices: np.ndarray
-    ) -> LearningCurve:
+    def _continued(self, precision: np.ndarray, shares: np.ndarray, prices: np.ndarray) -> None:
         """On to the horizon, each step with the best of some mixes of trials. A mix has a trial's
         mean precision, the groups' shares of the trials, and a price."""
         blocks = np.arange(len(self.normal.gain_gradient))
@@ -97,7 +130,6 @@ class Forecaster:
             best = np.argmax(np.tensordot(precision, self.normal.gain_gradient, 3) / prices)
             self.normal.add_precision(blocks, count * precision[best])
             self._note(self.trials[-1] + count * shares[best])
-        return LearningCurve(np.array(self.trials), np.array(self.error) / self.start)
 
     def _next_point(self) -> float:
         return (self.size + self.trials[-1].sum()) * (1 + STEP) - self.size
@@ -123,9 +155,13 @@ class Forecaster:
         """What these displays together would add to each block."""
         total = np.zeros_like(self.normal.gain_gradient)
         for part in slices(len(shown), CHUNK):
-            first, second = option_pairs(shown[part], kind)
-            log_s, loadings = self.normal.loadings(group, first.ravel(), second.ravel())
-            options = np.arange(first.size).reshape(first.shape)
-            fisher = fisher_information(weights_of(log_s[options], axis=1), kind)
-            np.add.at(total, *self.normal.precision_of(shown[part], loadings[options], fisher))
+            np.add.at(total, *self._added(group, shown[part], kind))
         return total
+
+    def _added(
+        self, group: int, shown: np.ndarray, kind: TrialType
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The blocks that each display touches, and the precision that it adds to them."""
+        log_s, loadings = self.normal.loadings(group, *option_pairs(shown, kind))
+        fisher = fisher_information(weights_of(log_s, axis=1), kind)
+        return self.normal.precision_of(shown, loadings, fisher)
