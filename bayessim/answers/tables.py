@@ -20,6 +20,7 @@ from bayessim.answers.pair_draws import (
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.comparison.noted import noted
 from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.embedding.people import MOST_PEOPLE_IN_PAIRS
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
 from bayessim.model import structure
 from bayessim.model.fit import Fit, chosen_stimuli
@@ -97,6 +98,8 @@ def export_tables(
 
     These are similarity.csv and, for an embedding, distance.csv and coordinates.csv. The means and
     standard deviations of the first two come as square matrices too, such as distance_mean.csv.
+    Individuals add participant_attention.csv and, for up to 500, participant_correlation.csv;
+    covariates add covariate_effects.csv.
     `draws` adds the long tables, such as similarity_draws.csv, and parameters_draws.csv.
     The options are those of `similarity_table`.
     """
@@ -117,6 +120,8 @@ def export_tables(
         own = _summaries(fit, measure, chosen, chosen, probability)
         for column in ("mean", "sd"):
             tables[f"{name}_{column}"] = _square(tables[name][column], own[column], labels)
+    if isinstance(fit, EmbeddingFit):
+        tables |= {name: x.reset_index() for name, x in _of_people(fit, probability).items()}
     if draws is not False:
         tables["parameters_draws"] = long_form.of_parameters(fit, draws)
     folder = Path(folder).expanduser()
@@ -129,6 +134,17 @@ def export_tables(
     for note in verdict_notes(fit):  # a CSV file has no room for it
         warn(note, BayessimWarning if note == structure.NOTE else ConvergenceWarning)
     return [folder / f"{name}.csv" for name in tables]
+
+
+def _of_people(fit: EmbeddingFit, probability: float) -> dict[str, pd.DataFrame]:
+    tables, count = {}, len(fit.specification.individuals.roster)
+    if count:
+        tables["participant_attention"] = fit.participant_attention(probability)
+    if 1 < count <= MOST_PEOPLE_IN_PAIRS:
+        tables["participant_correlation"] = fit.participant_correlation(probability=probability)
+    if fit.specification.covariates:
+        tables["covariate_effects"] = fit.covariate_effects(probability)
+    return tables
 
 
 def _embedding_fit(fit: Fit) -> EmbeddingFit:

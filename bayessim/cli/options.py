@@ -17,7 +17,15 @@ from bayessim.trials import Trials, read_trials
 from bayessim.trials.formats import FORMATS
 
 PAPER = {"lapse": False, "smoothing": 0.0, "sensitivity": False}
-MODEL_OPTIONS = ("attention", "lapse", "sharpness", "sensitivity", "smoothing", "max_dimensions")
+MODEL_OPTIONS = (
+    "attention",
+    "lapse",
+    "sharpness",
+    "sensitivity",
+    "smoothing",
+    "max_dimensions",
+    "covariates",
+)
 SAMPLER_OPTIONS = (
     "seed",
     "sampler",
@@ -134,9 +142,11 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
     add_features_option(add, "what is known about the stimuli, to inform the prior")
     add(
         "--attention",
-        choices=("group", "participant", "none"),
-        help="who gets weights of their own on the dimensions (default: group)",
+        choices=("auto", "group", "participant", "none"),
+        help="who gets weights of their own on the dimensions (default: auto, which is participant "
+        "where every trial names one, and else group)",
     )
+    add("--covariates", metavar="FILE", help="a table of participants, to explain their attention")
     add("--lapse", action=_SWITCH, help="a rate of random answers for each participant")
     add("--sharpness", action=_SWITCH, help="an exponent on similarity for each participant")
     add("--sensitivity", action=_SWITCH, help="a factor on distances for each group")
@@ -181,6 +191,8 @@ def models_from(
             if settings.get(name, value) != value:
                 raise InputError(f"--paper turns --{name} off. Give one or the other.")
         settings |= PAPER
+        if args.covariates:
+            raise InputError("--paper has no covariates. Give one or the other.")
     models = {}
     for name, kernel in _kernels(kernels, _once_each(args.parameter, "--parameter")).items():
         for count in dimensions:

@@ -41,6 +41,7 @@ def design_trials(
     strategy: str = "search",
     aim: str = "similarity",
     group: str | None = None,
+    participant: str | None = None,
     costs: Mapping[str, float] | None = None,
     new_stimuli: Iterable[object] = (),
     max_appearances: int | None = None,
@@ -59,6 +60,8 @@ def design_trials(
         aim: What the search is to pin down: the "similarity" matrix, or all "parameters" alike.
         group: Who will answer. By default all groups of the fit: the search gives each trial to
             the group that it gains most from, and the other strategies split the trials evenly.
+        participant: Design for this person, under their own weights. By default the trials are
+            for somebody new, who is taken to be typical of their group.
         costs: Each group's price of a trial. The search then goes by gain for the money.
         new_stimuli: Labels to bring into the study. Those that the fit knows are passed over. A
             fit with features takes new stimuli through `with_stimuli` instead.
@@ -85,7 +88,10 @@ def design_trials(
     kind = request.trial_type(n_references, n_select, ranked, odd_one_out, len(stimuli))
 
     searching = estimate is not None and strategy == "search"
-    groups, total, quotas = _shares(n_trials, group, estimate.groups if estimate else None)
+    among = estimate.groups if estimate else None
+    if estimate and participant is not None:
+        among = tuple(filter(None, estimate.predictor.groups_of(participant)))
+    groups, total, quotas = _shares(n_trials, group, among)
     if costs is not None and not (searching and quotas is None and len(groups) > 1):
         raise InputError(
             "costs guide the search in sharing trials among the groups of a fit. Here there is no "
@@ -103,13 +109,14 @@ def design_trials(
         fill_balanced(batch, rng)
     else:
         predictor = predictor_of(estimate, APPROXIMATION_DRAWS if searching else HEURISTIC_DRAWS)
-        predictor = with_new_stimuli(predictor, added, rng)
+        predictor = with_new_stimuli(predictor.seen_by(participant), added, rng)
         if searching:
             normal = NormalApproximation(Float32Similarities(predictor, groups), aim, rng)
             GreedySearch(normal, kind, batch, prices, rng).fill()
         else:
             fill_heuristic(batch, PairSimilarities(predictor, groups), kind, rng)
-    return _table(batch, kind, stimuli, groups, rng)
+    table = _table(batch, kind, stimuli, groups, rng)
+    return table if participant is None else table.assign(participant=str(participant))
 
 
 def _listed_stimuli(given: object) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from bayessim.embedding import alignment
 from bayessim.embedding.attention import Attention
 from bayessim.embedding.axes import Axes
 from bayessim.embedding.bias import Bias
+from bayessim.embedding.covariates import Covariates
 from bayessim.embedding.feature_prior import FeaturePrior
 from bayessim.embedding.individuals import Individuals, Roster
 from bayessim.embedding.kernel_part import KernelPart
@@ -56,6 +57,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
     """Resolves the model's defaults against the trials.
 
     `axes` overrides the ceiling of "auto". `held` fixes all scales and spreads, for optimising.
+    `pooled` leaves out the individuals, but keeps the program.
     """
 
     def __init__(
@@ -64,6 +66,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         trials: Displays,
         axes: int | None = None,
         held: bool = False,
+        pooled: bool = False,
     ) -> None:
         self.options, self.trials = options, trials
         auto, attends = options.dimensions == "auto", options.attention is not None
@@ -71,11 +74,14 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         dimensions = (axes or self._ceiling()) if auto else int(options.dimensions)
         n_groups = max(1, len(trials.groups))
         sensitivity = attends if options.sensitivity is None else options.sensitivity
-        roster = Roster(trials, options.attention == "participant")
+        people = Roster(trials, options.has_individuals(trials))
+        roster = Roster(trials, False) if pooled else people
 
         self.kernel = KernelPart(options.kernel, options.smoothing)
         self.space = Space(trials, dimensions, auto, self.kernel, held, not options.features)
         self.groups = Attention(n_groups, roster.group, dimensions, attends, sensitivity)
+        known = options.covariates
+        self.covariates = known and Covariates(known, people, dimensions, pooled)
         self.individuals = Individuals(trials, roster, self.groups, held)
         self.known = FeaturePrior(options.features, self.space, held) if options.features else None
         self.lapses = Lapses(trials, options.lapse, options.sharpness, held)
@@ -88,6 +94,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
             self.kernel,
             self.space,
             self.groups,
+            *([self.covariates] if self.covariates else []),
             self.individuals,
             *([self.known] if self.known else []),
             self.lapses,
@@ -109,10 +116,12 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         weighted = self.groups.weighting.attention or self.individuals.on
         return self.options.kernel.rho == 2 and not weighted
 
-    def varied(self, axes: int | None = None, held: bool = False, **changes: object) -> Self:
+    def varied(
+        self, axes: int | None = None, held: bool = False, pooled: bool = False, **changes: object
+    ) -> Self:
         """For the same trials, with other settings."""
         options = replace(self.options, **changes) if changes else self.options  # type: ignore[arg-type]
-        other = type(self)(options, self.trials, axes or self.space.dimensions, held)
+        other = type(self)(options, self.trials, axes or self.space.dimensions, held, pooled)
         other.choices.share_table(self.choices)
         return other
 

@@ -50,16 +50,19 @@ class Axes(Draws):
 
     @cached_property
     def stretch(self) -> np.ndarray:
-        """(draw, dimension): the factors on the draws' own axes under the geometric mean weights
-        of the individuals, or else of the groups."""
+        """(draw, dimension): the factors on the draws' own axes under the individuals' mean
+        weights, or else under the groups' geometric mean."""
         if not self._finest:
             return np.ones((self.n_draws, self._count))
-        mean = self._finest.log_weights(self.posterior, self.rho).mean(self._finest.whose)
+        logs, whose = self._finest.log_weights(self.posterior, self.rho), self._finest.whose
+        mean = (
+            xr.ufuncs.log(xr.ufuncs.exp(logs).mean(whose)) if self.individuals else logs.mean(whose)
+        )
         return np.exp((mean / self.rho).values).reshape(self.n_draws, -1)
 
     @cached_property
     def coordinates(self) -> np.ndarray:
-        """(draw, stimulus, dimension). With individuals, as the average one sees them."""
+        """(draw, stimulus, dimension). With individuals, at their mean weights."""
         return self.seen(self.stretch) if self.individuals else self.flat("z")
 
     def seen(self, stretch: np.ndarray) -> np.ndarray:

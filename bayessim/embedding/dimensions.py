@@ -36,12 +36,14 @@ class Dimensions:
         scales: For each dimension of `embedding()`, the standard deviation of the stimuli along it
             (mean, sd, low, high), its `share` of the variance of their mean positions, and the
             probability that it `matters`: for the nth widest, that there are at least n.
+        orientation: Which dimensions the data fix and which can rotate, in words.
     """
 
     count: int
     interval: tuple[int, int]
     probabilities: pd.Series
     scales: pd.DataFrame
+    orientation: str = ""
 
     @property
     def in_words(self) -> str:
@@ -58,8 +60,8 @@ class Dimensions:
         ]
         return (
             f"Dimensions that matter: {self.in_words} (the model allowed {len(self.scales)}).\n"
-            f"Posterior probability: {', '.join(chances)}"
-        )
+            f"Posterior probability: {', '.join(chances)}\n{self.orientation}"
+        ).rstrip()
 
 
 def axis_spreads(z: np.ndarray, stretch: np.ndarray) -> np.ndarray:

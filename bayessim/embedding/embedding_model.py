@@ -12,12 +12,13 @@ from bayessim.backend.source import Engine
 from bayessim.backend.stopping import stoppable
 from bayessim.embedding import ceiling, starts
 from bayessim.embedding.assembly import EmbeddingSpecification
+from bayessim.embedding.covariate_table import CovariateTable
 from bayessim.embedding.feature_tables import Features, FeatureTables
 from bayessim.embedding.kernel_check import check_kernel
 from bayessim.embedding.optimum import optimum
 from bayessim.embedding.options import EmbeddingOptions
 from bayessim.embedding.results import EmbeddingPosterior, PointEstimate, PriorDraws
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.inference.settings import usable_cores
 from bayessim.model.estimate import Estimate
 from bayessim.model.rounds import Search, to_idata
@@ -50,7 +51,9 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
     Args:
         kernel: "exponential", "student_t", "heavy_tailed", or a kernel object.
         dimensions: A number, or "auto" for spare dimensions that shrink unless the data use them.
-        attention: Weights on the dimensions for each "group", for each "participant", or None.
+        attention: Weights on the dimensions for each "group", for each "participant" within their
+            group, or None. "auto" is "participant" where every trial names one of two or more
+            people, and "group" elsewhere and in the paper's likelihood above.
         lapse: A rate of random answers for each participant. By default on if any are named.
         sharpness: An exponent on similarity for each participant, so that some choose more
             decisively than others. It goes with lapses: `lapse=False` turns it off too.
@@ -59,6 +62,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
             unit of length. By default 0.1; 0 for the Student-t kernel, which has no cusp.
         max_dimensions: How many dimensions "auto" may use. By default 8 to 32, by the data's size,
             and up to 64 where the data fill those.
+        covariates: A table with a `participant` column and numbers or categories, such as age.
+            Each person's attention and sensitivity are regressed on them.
         bias: A bias for each stimulus, which is added to the log similarity of its pairs.
         features: A table of what is known about the stimuli, or several by name. They inform the
             prior on the coordinates, as far as the trials bear them out, and may list stimuli
@@ -95,12 +100,20 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         if not priors and self.features:
             raise InputError("Features act through the prior. Leave out priors=False.")
         trials = usable_trials(trials)
-        held = EmbeddingSpecification(self, trials, held=True)
+        model = self
+        if not priors and self.attention == "auto" and self.covariates is None:
+            model = replace(self, attention="group")  # nothing would hold people's weights in
+        held = EmbeddingSpecification(model, trials, held=True)
+        if not priors and held.individuals.on:
+            warn(
+                "Without priors, each participant's weights follow the noise in their own trials, "
+                "so the estimate overfits unless everybody has very many. Use priors=True."
+            )
         program = self._program(held, engine)
         best = optimum(held, priors, starts, Search(program, np.random.default_rng(seed), cores))
         info = {"seed": seed, "engine": program.engine, "priors": bool(priors), "starts": starts}
         idata = to_idata(posterior=held.aligned(held.labelled(best)))
-        return PointEstimate(self, trials, idata, info | {"versions": package_versions()})
+        return PointEstimate(model, trials, idata, info | {"versions": package_versions()})
 
     def prior(self, displays: Any, *, draws: int = 200, seed: int | None = None) -> PriorDraws:
         """Draws from the prior, for the stimuli, participants and groups of these displays.
@@ -125,6 +138,7 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
     def to_dict(self) -> dict[str, Any]:
         settings = {item.name: getattr(self, item.name) for item in fields(self)}
         settings["features"] = self.features.to_dict() if self.features else None
+        settings["covariates"] = self.covariates and self.covariates.to_dict()
         return settings | {"family": self.family, "kernel": kernel_to_dict(self.kernel)}
 
     @classmethod
@@ -134,6 +148,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         settings["kernel"] = kernel_from_dict(saved["kernel"])
         if settings.get("features"):
             settings["features"] = FeatureTables.from_dict(saved["features"])
+        if settings.get("covariates"):
+            settings["covariates"] = CovariateTable.from_dict(settings["covariates"])
         return cls(**settings)
 
     def _program(self, specification: EmbeddingSpecification, engine: Engine) -> Program:

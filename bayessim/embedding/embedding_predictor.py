@@ -1,6 +1,7 @@
 """Similarities under draws of an embedding."""
 
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,19 @@ import numpy as np
 from bayessim.chunks import slices
 from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.full_weights import Weighting
+from bayessim.errors import InputError
 from bayessim.model.predictor import Predictor
 from bayessim.similarity.distance import minkowski
 from bayessim.similarity.kernels import Kernel
+from bayessim.similarity.lookup import positions
 from bayessim.trials import Displays
 
 CACHED_VALUES = 100_000  # coordinate differences at a time, to stay in the processor's cache
 
 
 class EmbeddingPredictor(Predictor):
-    """Attention rows are the groups; then, under individual attention, a new participant of each
-    group, and then the individuals of the study."""
+    """Attention rows are the groups. Under individual attention there follow the individuals of
+    the study, a stranger in each group, and in each group everybody else who has covariates."""
 
     specification: EmbeddingSpecification
 
@@ -64,24 +67,60 @@ class EmbeddingPredictor(Predictor):
         individuals, of_groups = self.specification.individuals, self.group_log_weights
         if not individuals.on:
             return np.exp(of_groups) if self.groups_differ else None
-        newcomers = individuals.newcomers(self, of_groups)
-        return np.exp(np.concatenate([of_groups, newcomers, self.individual_log_weights]))
+        shifts = np.zeros((1, 1, 1))
+        if covariates := self.specification.covariates:
+            shifts = covariates.newcomer_shifts(self)
+        newcomers = shifts[:, None] + individuals.newcomers(self, of_groups)
+        rows = of_groups, self.individual_log_weights, newcomers.reshape(-1, *of_groups.shape[1:])
+        return np.exp(np.concatenate(rows))
+
+    @property
+    def individual_rows(self) -> np.ndarray:
+        return max(1, len(self.groups)) + np.arange(len(self.specification.individuals.roster))
+
+    def groups_of(self, participant: str) -> tuple[str, ...]:
+        roster = self.specification.individuals.roster
+        if not roster:
+            return super().groups_of(participant)
+        positions([participant], roster.participants, "participant")
+        pairs = zip(roster.participants, roster.groups, strict=True)
+        return tuple(group for person, group in pairs if person == str(participant))
+
+    def group_rows(self, group: str | None) -> np.ndarray:
+        if self.participant is None:
+            return super().group_rows(group)
+        own = self.groups_of(self.participant)
+        if group is not None:
+            positions([group], self.groups, "group")
+            if str(group) not in own:
+                raise InputError(
+                    f"The participant {self.participant!r} is not in the group {group!r}. Leave "
+                    "the group out."
+                )
+        names = own if group is None else [str(group)]
+        return np.array([self._row_of[self.participant, name] for name in names])
 
     def attention_rows(self, displays: Displays) -> np.ndarray:
-        group, roster = super().attention_rows(displays), self.specification.individuals.roster
-        if not roster:
+        group = super().attention_rows(displays)
+        if not self.specification.individuals.on:
             return group
-        names = self.groups or ("",)
-        individuals = zip(roster.participants, roster.groups, strict=True)
-        row_of: dict[tuple, int] = {key: 2 * len(names) + i for i, key in enumerate(individuals)}
-        people = (*displays.participants, None)
-        table = np.array(
-            [
-                [row_of.get((p, name), len(names) + g) for g, name in enumerate(names)]
-                for p in people
-            ]
-        )
-        return table[displays.participant, group]
+        names, row_of = self.groups or ("",), self._row_of
+        table = [
+            [row_of.get((person, name), row_of[None, name]) for name in names]
+            for person in (*displays.participants, None)
+        ]
+        return np.array(table)[displays.participant, group]
+
+    @cached_property
+    def _row_of(self) -> dict[tuple[str | None, str], int]:
+        """By participant and group, where None is a stranger."""
+        roster, covariates = self.specification.individuals.roster, self.specification.covariates
+        names, others = self.groups or ("",), covariates.unfitted.index if covariates else ()
+        keys = [*zip(roster.participants, roster.groups, strict=True)]
+        return {
+            key: row
+            for row, key in enumerate([*keys, *product([None, *others], names)], len(names))
+        }
 
     def _log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
         z, values = self.coordinates, self.kernel_values

@@ -71,10 +71,14 @@ class Weighting:
 
 def axis_differences(ratios: pd.DataFrame) -> pd.DataFrame:
     """For a column of draws for each dimension, a column for each pair, such as "1 - 2"."""
-    if ratios.shape[1] < 2:
+    require_two_dimensions(ratios.shape[1])
+    gaps = {f"{a} - {b}": ratios[a] - ratios[b] for a, b in combinations(ratios, 2)}
+    return pd.DataFrame(gaps).rename_axis(columns="dimensions")
+
+
+def require_two_dimensions(count: int) -> None:
+    if count < 2:
         raise InputError(
             "Only one dimension matters, so attention cannot be told from sensitivity. Leave out "
             "between_dimensions=True."
         )
-    gaps = {f"{a} - {b}": ratios[a] - ratios[b] for a, b in combinations(ratios, 2)}
-    return pd.DataFrame(gaps).rename_axis(columns="dimensions")

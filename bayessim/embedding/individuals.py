@@ -19,6 +19,9 @@ from bayessim.trials import Displays
 SPREAD_PRIOR = (0.4, 0.75)  # median, and sd of the logarithm; docs/model.md gives the reason
 PRECISION_A_NAT = 0.02  # affects only efficiency; see individuals.stan
 SPREADS = ("individual_attention_spread", "individual_sensitivity_spread")
+# An attribute of the spreads. In saved fits without it, a person's weights kept their group's sum
+# before sensitivity was applied, and strangers are drawn likewise.
+SUM = "sum_of_weights"
 
 
 class Roster:
@@ -29,9 +32,9 @@ class Roster:
         if wanted:
             if (trials.participant < 0).any():
                 raise InputError(
-                    "attention='participant' needs a participant in every row, and row "
+                    "Attention by participant needs a participant in every row, and row "
                     f"{(trials.participant < 0).argmax()} (counting from 0) names none. Add a "
-                    "`participant` column, or use attention='group'."
+                    "`participant` column, or use attention='group' without covariates."
                 )
             n_groups = max(1, len(trials.groups))
             key = trials.participant.astype(int) * n_groups + trials.group.clip(min=0)
@@ -79,16 +82,18 @@ class Individuals(Part[Point, Axes]):
         """Inverts individuals.stan, as if every axis were a wide one."""
         expected = start.log_weight[self.roster.group]
         own = np.zeros_like(expected) if start.own_log_weight is None else start.own_log_weight
-        level = logsumexp(expected + own, axis=1) - logsumexp(expected, axis=1)
-        parts = [own - own.mean(axis=1, keepdims=True), level[:, None]]
-        spreads = np.array([float(start.draw.get(name, SPREAD_PRIOR[0])) for name in SPREADS])
-        raw, means = [], (expected, expected.mean(axis=1, keepdims=True))
-        for part, mean, spread in zip(parts, means, spreads, strict=True):
-            signal = self.precision * spread**2
-            raw.append((part + signal / (1 + signal) * mean) * np.sqrt(1 + signal) / spread)
+        spreads = np.array([float(start.draw.get(name, SPREAD_PRIOR[0])) for name in self._spreads])
+        if not self.on:
+            return {"individual_raw": own, "individual_spread_learned": spreads}
+        width = np.array(
+            [spreads[0], np.hypot(spreads[0], own.shape[1] ** 0.5 * spreads[1:].sum())]
+        )
+        signal = self.precision * width**2
+        own = own + signal[0] / (1 + signal[0]) * (expected - expected.mean(axis=0))
+        raw = _scaled(own - own.mean(axis=0), np.sqrt(1 + signal) / width)
         return {
-            "individual_raw": np.hstack(raw[: 1 + self._groups.sensitivity]),
-            "individual_spread_learned": spreads[: len(self._spreads) * (not self._held)],
+            "individual_raw": raw + _scaled(own.mean(axis=0), 1 / width),
+            "individual_spread_learned": spreads[: 0 if self._held else None],
         }
 
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
@@ -98,8 +103,10 @@ class Individuals(Part[Point, Axes]):
         spreads = rng.lognormal(np.log(median), width, (*shape, len(self._spreads)))
         log_weight = drawn["log_weight"].copy()
         of_groups = log_weight[:, :, self.roster.group]
-        log_weight[:, :, self._groups.n_groups :] += _scatter(of_groups, spreads[:, :, None], rng)
-        return {"log_weight": log_weight, "individual_spread": spreads}
+        own = log_weight[:, :, self._groups.n_groups :]
+        own += _scatter(of_groups, spreads[:, :, None], not self._groups.sensitivity, rng)
+        centre = np.log(np.exp(own).mean(axis=2))
+        return {"log_weight": log_weight, "log_weight_centre": centre, "individual_spread": spreads}
 
     def labelled(self, variables: Variables, posterior: xr.Dataset) -> xr.Dataset:
         if not self.on:
@@ -107,7 +114,7 @@ class Individuals(Part[Point, Axes]):
         weights = self._groups.weights(variables, slice(self._groups.n_groups, None))
         found = self.weighting.split(weights, variables["theta"][..., :1])
         for k, name in enumerate(self._spreads):
-            found[name] = DRAWS, variables["individual_spread"][..., k]
+            found[name] = DRAWS, variables["individual_spread"][..., k], {SUM: "free"}
         return posterior.assign(found).assign_coords(
             individual=self.roster.labels,
             individual_participant=("individual", self.roster.participants),
@@ -120,7 +127,8 @@ class Individuals(Part[Point, Axes]):
         They are seeded, so that predictions repeat.
         """
         spreads = np.stack([draws.flat(name) for name in self._spreads], axis=-1)
-        return of_groups + _scatter(of_groups, spreads, np.random.default_rng(0))
+        same_sum = not self._groups.sensitivity or SUM not in draws.posterior[SPREADS[0]].attrs
+        return of_groups + _scatter(of_groups, spreads, same_sum, np.random.default_rng(0))
 
     def identified(self, draws: Axes) -> dict[str, xr.DataArray]:
         return draws.identified(self.weighting)
@@ -132,8 +140,13 @@ class Individuals(Part[Point, Axes]):
         return self.weighting.placeholders(posterior)
 
     def priors(self) -> dict[str, str]:
-        text = "participants' log weights normal about their group's; standard deviations "
-        return {"individual attention": text + log_normal_text(*SPREAD_PRIOR)} if self.on else {}
+        shared = ", on each axis and on all together" * self._groups.sensitivity
+        text = (
+            f"participants' log weights normal about their group's{shared}, with standard "
+            f"deviations {log_normal_text(*SPREAD_PRIOR)}; the coordinates' prior is for the "
+            "participants' mean weights"
+        )
+        return {"individual attention": text} if self.on else {}
 
     def sentences(self) -> list[str]:
         return [
@@ -142,10 +155,19 @@ class Individuals(Part[Point, Axes]):
         ] * self.on
 
 
-def _scatter(of_group: np.ndarray, spreads: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _scatter(
+    of_group: np.ndarray, spreads: np.ndarray, same_sum: bool, rng: np.random.Generator
+) -> np.ndarray:
     """Random people's log weights less their group's. The last axes are dimensions and spreads."""
     own = spreads[..., :1] * rng.normal(size=of_group.shape)
-    own -= logsumexp(of_group + own, -1, keepdims=True) - logsumexp(of_group, -1, keepdims=True)
+    if same_sum:
+        own -= logsumexp(of_group + own, -1, keepdims=True) - logsumexp(of_group, -1, keepdims=True)
     if spreads.shape[-1] > 1:
         own += spreads[..., 1:] * rng.normal(size=(*of_group.shape[:-1], 1))
     return own
+
+
+def _scaled(logs: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """By one factor between the axes, which are last, and by another along their sum."""
+    level = logs.mean(axis=-1, keepdims=True)
+    return factors[0] * (logs - level) + factors[1] * level

@@ -22,7 +22,7 @@ def optimum(
     data = held.data | {"use_priors": int(priors), "n_threads": search.cores}
     data |= (_plausible_bounds if priors else _finite_bounds)(held)
     with runner(search.program, data) as stan:
-        init = held.init(best)
+        init = held.init(starts.as_sampled(held, best))
         [found] = stan.each(
             lambda start: stan.optimise(start, ITERATIONS, jacobian=priors), [init], 1
         )

@@ -4,11 +4,13 @@ from dataclasses import dataclass, fields
 from typing import Literal
 
 from bayessim.arguments import check_switches, is_number, whole_number
+from bayessim.attributes import TableOfAttributes
+from bayessim.embedding.covariate_table import CovariateTable
 from bayessim.embedding.feature_tables import Features, FeatureTables
 from bayessim.errors import InputError
 from bayessim.model.lapses import has_sharpness
 from bayessim.similarity.kernels import Kernel, StudentT, as_kernel
-from bayessim.trials import MAX_DIMENSIONS
+from bayessim.trials import MAX_DIMENSIONS, Displays
 
 SMOOTHING = 0.1
 
@@ -17,12 +19,13 @@ SMOOTHING = 0.1
 class EmbeddingOptions:
     kernel: Kernel
     dimensions: int | Literal["auto"]
-    attention: Literal["group", "participant"] | None
+    attention: Literal["auto", "group", "participant"] | None
     lapse: bool | None
     sharpness: bool
     sensitivity: bool | None
     smoothing: float
     max_dimensions: int | None
+    covariates: CovariateTable | None
     bias: bool
     features: FeatureTables | None
 
@@ -31,12 +34,13 @@ class EmbeddingOptions:
         kernel: str | Kernel = "exponential",
         dimensions: int | Literal["auto"] = "auto",
         *,
-        attention: Literal["group", "participant"] | None = "group",
+        attention: Literal["auto", "group", "participant"] | None = "auto",
         lapse: bool | None = None,
         sharpness: bool | None = None,
         sensitivity: bool | None = None,
         smoothing: float | None = None,
         max_dimensions: int | None = None,
+        covariates: TableOfAttributes | CovariateTable | None = None,
         bias: bool = False,
         features: Features | None = None,
     ) -> None:
@@ -49,12 +53,17 @@ class EmbeddingOptions:
                 raise InputError(
                     "max_dimensions goes with dimensions='auto'. Give one or the other."
                 )
-        if attention not in ("group", "participant", None):
+        if attention not in ("auto", "group", "participant", None):
             raise InputError(
-                f"attention={attention!r} is unknown. Use 'group', 'participant' or None."
+                f"attention={attention!r} is unknown. Use 'auto', 'group', 'participant' or None."
             )
         check_switches(sensitivity=sensitivity, bias=bias)
         sharpness = has_sharpness(lapse, sharpness)
+        if covariates is not None and (attention in ("group", None) or sensitivity is False):
+            raise InputError(
+                "Covariates act on each participant's attention and sensitivity. Leave out "
+                "attention= and sensitivity=False."
+            )
         if smoothing is None:
             smoothing = 0.0 if isinstance(kernel, StudentT) else SMOOTHING
         if not is_number(smoothing) or smoothing < 0:
@@ -68,11 +77,20 @@ class EmbeddingOptions:
             "sensitivity": sensitivity,
             "smoothing": float(smoothing),
             "max_dimensions": max_dimensions,
+            "covariates": None if covariates is None else CovariateTable.read(covariates),
             "bias": bool(bias),
             "features": None if features is None else FeatureTables.read(features),
         }
         for name, setting in settings.items():
             object.__setattr__(self, name, setting)
+
+    def has_individuals(self, trials: Displays) -> bool:
+        """Whether each participant of these trials gets weights of their own."""
+        if self.attention != "auto" or self.covariates is not None:
+            return self.attention in ("auto", "participant")
+        # These three settings are documented as the paper's likelihood, which has no individuals.
+        paper = self.lapse is False and self.sensitivity is False and not self.smoothing
+        return not paper and len(trials.participants) > 1 and bool((trials.participant >= 0).all())
 
     def __repr__(self) -> str:
         shown = {item.name: getattr(self, item.name) for item in fields(self)}

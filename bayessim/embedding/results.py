@@ -1,11 +1,13 @@
 """Fits of an embedding: coordinates, dimensions and attention."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayessim.embedding import people
 from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.axes import Axes
 from bayessim.embedding.dimensions import Dimensions
@@ -43,7 +45,8 @@ class EmbeddingEstimate(Estimate):
         """Aligned coordinates, (chain, draw, stimulus, dimension), the widest dimension first.
 
         With `group`, they are as that group sees them, stretched by its attention and sensitivity.
-        The axes are the same for all groups.
+        The axes are the same for all groups. Where participants have weights of their own, the
+        default view is the average participant's, and any wobble in rotation is taken out.
         """
         seen, z = self._judged_embedding(group), self.predictor.posterior["z"]
         if z.shape == seen.shape:
@@ -77,7 +80,7 @@ class EmbeddingEstimate(Estimate):
             needs = (
                 "two or more groups and attention='group'"
                 if by == "group"
-                else "attention='participant'"
+                else "a participant in every trial, and attention='auto' or 'participant'"
             )
             raise InputError(f"This fit has no attention by {by}. That needs {needs}.")
         if relative:
@@ -135,7 +138,7 @@ class EmbeddingPosterior(EmbeddingEstimate, Fit):
 
     def dimensions(self, probability: float = 0.9) -> Dimensions:
         """How many dimensions matter, with uncertainty, and the spread along each."""
-        return self._view.dimensions(probability)
+        return replace(self._view.dimensions(probability), orientation=self._orientation())
 
     def feature_shares(self, probability: float = 0.9) -> pd.DataFrame:
         """The share of the judged stimuli's variance that each table of features accounts for, in
@@ -173,6 +176,60 @@ class EmbeddingPosterior(EmbeddingEstimate, Fit):
         draws = ratio.stack(sample=("chain", "draw")).to_pandas().T
         return axis_differences(draws) if between_dimensions else draws
 
+    def participant_attention(
+        self, probability: float = 0.9, *, between_dimensions: bool = False
+    ) -> pd.DataFrame:
+        """log(a participant's full weight / the average participant's), by dimension.
+
+        0 is average, and 0.69 is twice the average weight. A full weight includes sensitivity, so
+        a noisier person has a lower one on every dimension. `between_dimensions=True` gives the
+        difference of each two dimensions, in which that cancels.
+        """
+        logs = xr.ufuncs.log(self.attention("participant", relative=True))
+        return people.by_dimension(logs, "participant", probability, between_dimensions)
+
+    def participant_correlation(
+        self, participant: str | None = None, other: str | None = None, probability: float = 0.9
+    ) -> pd.DataFrame:
+        """How alike two people are: the correlation between their log similarities.
+
+        It is for two named people, for one with everybody else, or by default for all pairs.
+        """
+        self.attention("participant")  # refuses a fit without individuals
+        labels = self.specification.individuals.roster.labels
+        named = positions([x for x in (participant, other) if x is not None], labels, "participant")
+        first, second = np.triu_indices(len(labels), 1)
+        if len(named):
+            second = named[1:] if len(named) > 1 else np.delete(np.arange(len(labels)), named)
+            first = np.full(len(second), named[0])
+        return people.correlations(self.predictor, first, second, probability)
+
+    def covariate_effects(
+        self,
+        probability: float = 0.9,
+        *,
+        between_dimensions: bool = False,
+        sensitivity: bool = False,
+        standardised: bool = False,
+    ) -> pd.DataFrame:
+        """The change in log full weight for one unit more of a covariate, by dimension.
+
+        A category has rows for each level against its first. `between_dimensions` is as for
+        `participant_attention`. `sensitivity=True` gives the effect on log sensitivity instead.
+        `standardised=True` takes the participants' standard deviation as each covariate's unit.
+        """
+        covariates = self.specification.covariates
+        if not covariates:
+            raise InputError("This fit has no covariates. Fit bs.Model(covariates=table).")
+        [logs] = covariates.identified(self._view).values()
+        if standardised:
+            logs = logs * covariates.coding.fitted.std(axis=0)[:, None]
+        if sensitivity:
+            if between_dimensions:
+                raise InputError("Give between_dimensions=True or sensitivity=True, not both.")
+            logs = (logs.mean("dimension") / self._view.rho).expand_dims(dimension=["all"], axis=3)
+        return people.by_dimension(logs, "covariate", probability, between_dimensions)
+
     def warn(self) -> None:
         super().warn()
         if message := self._crowding():
@@ -192,6 +249,17 @@ class EmbeddingPosterior(EmbeddingEstimate, Fit):
             )
         return notes
 
+    def _orientation(self) -> str:
+        free = self.free_axes
+        fixed = [k for k in self.dimensions_that_matter if not any(k in axes for axes in free)]
+        if len(self.dimensions_that_matter) < 2:
+            return ""
+        sentences = [f"The data fix the direction of {_named(fixed)}."] if fixed else []
+        turned = self.specification.individuals.on or self.specification.free_rotation
+        shown = ", and are shown on their principal axes" * turned
+        sentences += [f"{_named(axes).capitalize()} can rotate together{shown}." for axes in free]
+        return " ".join(sentences)
+
     def _crowding(self) -> str | None:
         """A warning, if the data fill all the dimensions that "auto" allowed."""
         ceiling = self.posterior.sizes["dimension"]
@@ -203,6 +271,11 @@ class EmbeddingPosterior(EmbeddingEstimate, Fit):
             f"The data fill all {ceiling} dimensions, so more may be needed. Fit again with "
             f"max_dimensions={min(2 * ceiling, 64)}."
         )
+
+
+def _named(axes: list[int]) -> str:
+    *rest, last = map(str, axes)
+    return f"dimensions {', '.join(rest)} and {last}" if rest else f"dimension {last}"
 
 
 class PointEstimate(EmbeddingEstimate):

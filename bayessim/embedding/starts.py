@@ -79,12 +79,11 @@ def _climb(
 ) -> tuple[list[Point], np.ndarray]:
     """Each point's kernel is held, since a free one would bend to suit a poor arrangement."""
     found, heights = list(points), np.empty(len(points))
-    settings: dict[str, Any] = {"dimensions": points[0].z.shape[1], "max_dimensions": None}
-    if model.individuals.on and not individuals:
-        settings["attention"] = "group"
-    simple, groups = model.varied(**settings), model.groups.n_groups
+    pooled, groups = not individuals, model.groups.n_groups
+    simple = model.varied(pooled=pooled, dimensions=points[0].z.shape[1], max_dimensions=None)
     for shape in dict.fromkeys(tuple(point.theta.items()) for point in points):
-        held = simple.varied(held=True, kernel=replace(model.options.kernel, **dict(shape)))
+        kernel = replace(model.options.kernel, **dict(shape))
+        held = simple.varied(held=True, pooled=pooled, kernel=kernel)
         chosen = [i for i, point in enumerate(points) if point.theta == dict(shape)]
         with runner(search.program, held.data) as stan:
             inits, progress = [held.init(points[i]) for i in chosen], search.progress
@@ -92,7 +91,9 @@ def _climb(
         for i, result in zip(chosen, results, strict=True):
             logs = result["log_weight"]
             own = logs[groups:] - logs[model.individuals.roster.group] if individuals else None
-            found[i] = Point(result["z_raw"], logs[:groups], dict(shape), own)
+            excess = result["log_weight_centre"] - logs[:groups].mean(axis=0)
+            z = result["z_raw"] * np.exp(-excess / result["rho"])
+            found[i] = Point(z, logs[:groups], dict(shape), own)
             heights[i] = result["lp"]
     return found, heights
 
@@ -152,15 +153,22 @@ def _with_new_stimuli(z: np.ndarray, labels: tuple[str, ...], trials: Displays) 
 
 def sampling_init(model: EmbeddingSpecification, point: Point) -> dict[str, Any]:
     """Stan's parameters at a point, whose axes are put in the order that the prior expects."""
-    z, own = point.z - point.z.mean(axis=0), point.own_log_weight
-    if model.free_rotation:
-        z = _principal(z)
-    if own is not None:  # the coordinates are sampled as the average person sees them
-        z, own = z * np.exp(own.mean(axis=0) / point.theta.get("rho", 2)), own - own.mean(axis=0)
+    z, own = as_sampled(model, point).z, point.own_log_weight
+    z = _principal(z) if model.free_rotation else z - z.mean(axis=0)
     order = np.argsort(-z.std(axis=0))
     own = None if own is None else own[:, order]
     ordered = replace(point, z=z[:, order], log_weight=point.log_weight[:, order])
     return model.init(replace(ordered, own_log_weight=own))
+
+
+def as_sampled(model: EmbeddingSpecification, point: Point) -> Point:
+    """With the coordinates at the participants' mean weights, which are the ones that Stan has."""
+    if point.own_log_weight is None:
+        return point
+    logs = point.own_log_weight + point.log_weight[model.individuals.roster.group]
+    excess = np.log(np.exp(logs).mean(axis=0)) - point.log_weight.mean(axis=0)
+    rho = (model.options.kernel.quantiles() | point.theta)["rho"]
+    return replace(point, z=point.z * np.exp(excess / rho))
 
 
 def _principal(z: np.ndarray) -> np.ndarray:

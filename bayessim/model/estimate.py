@@ -86,13 +86,18 @@ class Estimate:
         turn, chain = np.divmod(np.arange(count), chains)
         return (chain + 1) * draws - 1 - turn * (draws // -(-count // chains))
 
-    def similarity(self, group: str | None = None, *, scaled: bool = False) -> xr.DataArray:
+    def similarity(
+        self, group: str | None = None, *, scaled: bool = False, participant: str | None = None
+    ) -> xr.DataArray:
         """The posterior mean similarity, (stimulus, other): one group's, or the mean of all.
+
+        With `participant`, it is that person's, under their own weights.
 
         Choices fix only ratios of similarities, so the diagonal is not 1. `scaled=True` makes it 1,
         by dividing s(a, b) by sqrt(s(a, a) * s(b, b)) in each draw.
         """
-        keys = [(row, bool(scaled)) for row in self.predictor.group_rows(group).tolist()]
+        rows = self.predictor.seen_by(participant).group_rows(group)
+        keys = [(row, bool(scaled)) for row in rows.tolist()]
         for key in set(keys) - self._mean_similarity.keys():
             self._mean_similarity[key] = self.predictor.mean_similarity(*key)
         labels = list(self.stimuli)

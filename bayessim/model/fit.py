@@ -43,12 +43,18 @@ class Fit(Estimate):
         return self._verdict
 
     def similarity_draws(
-        self, pairs: Iterable[tuple[Any, Any]], group: str | None = None, *, scaled: bool = False
+        self,
+        pairs: Iterable[tuple[Any, Any]],
+        group: str | None = None,
+        *,
+        scaled: bool = False,
+        participant: str | None = None,
     ) -> xr.DataArray:
         """(chain, draw, pair) for pairs of labels. The options are those of `similarity`."""
         first, second = pair_positions(pairs, self.stimuli)
         labels = [[self.stimuli[i] for i in side] for side in (first, second)]
-        values = np.exp(self.predictor.group_log_similarity(first, second, group, scaled))
+        predictor = self.predictor.seen_by(participant)
+        values = np.exp(predictor.group_log_similarity(first, second, group, scaled))
         chain, draw = self.posterior["chain"], self.posterior["draw"]
         return xr.DataArray(
             values.T.reshape(len(chain), len(draw), len(first)),

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property, partial
 from typing import Self
 
@@ -27,8 +28,11 @@ class Predictor(Draws, ABC):
     An *attention row* numbers a way of seeing the stimuli: the groups come first, in order.
     """
 
-    def __init__(self, posterior: xr.Dataset, specification: Specification) -> None:
+    def __init__(
+        self, posterior: xr.Dataset, specification: Specification, participant: str | None = None
+    ) -> None:
         super().__init__(posterior)
+        self.participant = participant
         self.specification, self.lapses = specification, specification.lapses
         self.stimuli, self.groups = self.labels("stimulus"), self.labels("group")
 
@@ -50,7 +54,23 @@ class Predictor(Draws, ABC):
 
     def of(self, posterior: xr.Dataset) -> Self:
         """A predictor of other draws of the same model."""
-        return type(self)(posterior, self.specification)
+        return type(self)(posterior, self.specification, self.participant)
+
+    def seen_by(self, participant: str | None) -> Self:
+        """A predictor whose `group_rows` are one participant's, and not their groups'."""
+        if participant is None:
+            return self
+        self.groups_of(participant)
+        own = copy(self)
+        own.participant = str(participant)
+        return own
+
+    def groups_of(self, participant: str) -> tuple[str, ...]:
+        """The groups in which somebody has weights of their own."""
+        raise InputError(
+            f"This fit has no weights for single participants, such as {participant!r}. That "
+            "needs bs.Model() and trials that all name their participant."
+        )
 
     def take(self, draws: np.ndarray) -> Self:
         """A predictor of just these draws, counted chain by chain."""

@@ -30,6 +30,11 @@ from bayessim.model.rounds import Rounds, Search, draws_of, states_of
 from bayessim.model.specification import Specification
 from bayessim.trials import Displays, Trials, read_displays, read_trials
 
+OTHER_PRIORS = (
+    "The fit that was extended had other priors than this version gives its model, so its draws "
+    "were replaced by as many new ones."
+)
+
 
 class SampledModel[F: Fit, S: Specification](ABC):
     """A model that is sampled by Stan. Subclasses say what; this class knows how."""
@@ -206,9 +211,13 @@ class SampledModel[F: Fit, S: Specification](ABC):
                 find = partial(self._inits, model, settings.chains, fit)
                 states = rounds.starts(find, 0, settings.cores)
                 settings = replace(settings, warmup=max(info["warmup"], defaults.WARM_WARMUP))
+            info, earlier = info | {"sampler": settings.sampler}, draws_of(fit)
+            if "sampler" not in fit.info and info["prior_texts"] != model.priors():
+                notes = [*info["remedies"], OTHER_PRIORS]
+                info, earlier = info | {"prior_texts": model.priors(), "remedies": notes}, {}
+                settings = replace(settings, draws=sizes["draw"] + draws)
             bar.plan(planned_gradients(settings))
-            info = info | {"sampler": settings.sampler}
-            longer = rounds.run(states, settings, info, draws_of(fit))
+            longer = rounds.run(states, settings, info, earlier)
         return _finished(longer, info.get("seconds", 0) + time.perf_counter() - began, check)
 
     def _program(self, specification: S, engine: Engine) -> Program:

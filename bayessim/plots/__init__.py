@@ -2,6 +2,7 @@
 
 from bayessim.plots.coordinates import embedding
 from bayessim.plots.evaluation import calibration, comparison
+from bayessim.plots.individual_differences import covariate_effects, participant_space
 from bayessim.plots.matrix import similarity
 from bayessim.plots.meanings import extremes
 from bayessim.plots.parameters import attention, dimensions, kernel, participants
@@ -10,10 +11,12 @@ __all__ = [
     "attention",
     "calibration",
     "comparison",
+    "covariate_effects",
     "dimensions",
     "embedding",
     "extremes",
     "kernel",
+    "participant_space",
     "participants",
     "similarity",
 ]

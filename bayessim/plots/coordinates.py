@@ -64,7 +64,7 @@ def embedding(
     if labels is not None and not isinstance(labels, bool):
         names = as_text(table.values(labels, "labels")).tolist()
     thumbnails = None if images is None else table.images(images)
-    shown = _shown_dimensions(fit, dimensions)
+    shown = shown_dimensions(fit, dimensions)
     if probability is not None:
         interval_ends(probability)  # refuses a wrong one before a figure is opened
     arrows = meanings.listing(arrows)
@@ -137,7 +137,7 @@ def embedding(
     return ax
 
 
-def _shown_dimensions(fit: EmbeddingEstimate, wanted: int | Sequence[int] | None) -> list[int]:
+def shown_dimensions(fit: EmbeddingEstimate, wanted: int | Sequence[int] | None) -> list[int]:
     if wanted is None:
         return fit.dimensions_that_matter[:2]
     size = fit.posterior.sizes["dimension"]

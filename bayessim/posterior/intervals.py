@@ -1,5 +1,6 @@
 """Means and central intervals of draws."""
 
+import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError
@@ -7,11 +8,11 @@ from bayessim.errors import InputError
 
 def summarise(draws: pd.DataFrame, probability: float) -> pd.DataFrame:
     """A row for each column of draws."""
-    low, high = interval = interval_ends(probability)
-    ends = draws.quantile(interval)
-    return pd.DataFrame(
-        {"mean": draws.mean(), "sd": draws.std(), "low": ends.loc[low], "high": ends.loc[high]}
-    )
+    values = draws.to_numpy(dtype=float)
+    ends = interval_ends(probability)
+    low, high = np.quantile(values, ends, axis=0) if values.size else ([], [])
+    found = {"mean": draws.mean().values, "sd": draws.std().values, "low": low, "high": high}
+    return pd.DataFrame(found, index=draws.columns, dtype=float)
 
 
 def interval_ends(probability: float) -> list[float]:

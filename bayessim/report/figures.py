@@ -76,6 +76,14 @@ def of_fit(
                     f"A higher weight stretches that dimension. 1 is the average {by}'s weight.",
                     partial(plots.attention, fit, by=by),
                 )
+        if fit.weighting("participant"):
+            text = "Who attends to what, on the dimensions on which people differ most."
+            yield _picture(
+                "The participants' space", text, partial(plots.participant_space, fit), 4.6
+            )
+        if fit.specification.covariates:
+            text = "How participants' weights change with what is known about them."
+            yield _picture("Covariates", text, partial(plots.covariate_effects, fit), 4.6)
     elif isinstance(fit, FeatureFit) and fit.specification.shape.alpha_prior:
         yield _picture(
             "Alpha", "The weight of common against distinctive features.", fit.plot_alpha

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from bayessim.embedding.embedding_model import EmbeddingFit
@@ -40,6 +41,10 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[str]:
             yield from _features(fit)
         if fit.weighting("group").attention and len(fit.dimensions_that_matter) > 1:
             yield _attention(fit)
+        if fit.weighting("participant") and len(fit.dimensions_that_matter) > 1:
+            yield _individuals(fit)
+        if fit.specification.covariates:
+            yield _covariates(fit)
     elif isinstance(fit, FeatureFit):
         yield _weights(fit)
     yield _accuracy(fit, held_out)
@@ -97,6 +102,34 @@ def _attention(fit: EmbeddingFit) -> str:
             "number."
         )
     return text + page_tables.attention_caveat(fit)
+
+
+def _individuals(fit: EmbeddingFit) -> str:
+    logs = np.log(fit.attention("participant", relative=True).values)
+    own = logs - logs.mean(axis=3, keepdims=True)  # without sensitivity
+    ratio = summarise(pd.DataFrame(np.exp(own.std(axis=(2, 3))).ravel()), 0.9).iloc[0]
+    return (
+        "A participant's weight on a dimension typically differs from the average by a factor of "
+        f"{_estimate(ratio, '.2f')}, apart from their overall sensitivity. "
+        f"{fit.dimensions().orientation}"
+    )
+
+
+def _covariates(fit: EmbeddingFit) -> str:
+    table = fit.covariate_effects()
+    clear = table[(table["low"] > 0) | (table["high"] < 0)]
+    if clear.empty:
+        return (
+            "No covariate's effect has a 90% interval that excludes 0, which does not show that "
+            "there is none."
+        )
+    name, dimension = key = (clear["mean"].abs() / clear["sd"]).idxmax()
+    return (
+        f"One unit more of {quote(name)} changes the log weight on dimension {dimension} by "
+        f"{_estimate(clear.loc[key], '.2g')}."
+    ) + f" This is the clearest of {len(table):,} effects, with no correction for their number." * (
+        len(table) > 1
+    )
 
 
 def _weights(fit: FeatureFit) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 from bayessim.comparison.ranking import IN_NATS
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.full_weights import RATIO_NOTE
+from bayessim.embedding.people import MOST_PEOPLE_IN_PAIRS
 from bayessim.features.feature_model import FeatureFit
 from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import summarise
@@ -55,9 +56,10 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
     if isinstance(fit, EmbeddingFit):
         found = fit.dimensions()
         text = (
-            f"{found}. The spread of the stimuli along each dimension of the figures, and its "
-            f"share of the variance. {INTERVALS} The last column is the probability that the "
-            "dimension matters."
+            f"Dimensions that matter: {found.in_words}, of {len(found.scales)} that the model "
+            f"allowed. {found.orientation} The table gives the spread of the stimuli along each "
+            f"dimension of the figures, and its share of the variance. {INTERVALS} The last column "
+            "is the probability that the dimension matters."
         )
         yield _table("Dimensions", text, found.scales)
         if fit.model.features:
@@ -68,6 +70,8 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
             yield _table("Known features", text, fit.feature_shares())
         if fit.weighting("group").attention:
             yield from _attention(fit)
+        if fit.weighting("participant"):
+            yield from _individuals(fit)
     scores = (
         "Loss is the mean negative log probability of a trial. Accuracy is how often the first "
         "selection was the likeliest, and agreement how often two people made the same one."
@@ -120,6 +124,28 @@ def _attention(fit: EmbeddingFit) -> Iterator[Table]:
             f"first dimension over the second more than the other group does. {caveat}"
         )
         yield _table("Differences between dimensions", text, ratios(True))
+
+
+def _individuals(fit: EmbeddingFit) -> Iterator[Table]:
+    text = (
+        "The logarithm of a participant's weight over the average participant's, so 0 is average. "
+        f"Somebody who is merely noisier has a lower weight on every dimension. {INTERVALS}"
+    )
+    yield _table("Participants' attention", text, fit.participant_attention())
+    if 1 < len(fit.specification.individuals.roster) <= MOST_PEOPLE_IN_PAIRS:
+        text = (
+            "The correlation between two participants' log similarities, the least alike first. "
+            f"{INTERVALS}"
+        )
+        pairs = fit.participant_correlation().sort_values("mean")
+        yield _table("How alike participants are", text, pairs)
+    if fit.specification.covariates:
+        text = f"The change in a log weight for one unit more of the covariate. {INTERVALS}"
+        yield _table("Covariate effects", text, fit.covariate_effects())
+        text = f"The same for log sensitivity, the factor on all distances. {INTERVALS}"
+        yield _table(
+            "Covariate effects on sensitivity", text, fit.covariate_effects(sensitivity=True)
+        )
 
 
 def _table(title: str, text: str, frame: pd.DataFrame) -> Table:

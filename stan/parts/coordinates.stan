@@ -5,7 +5,6 @@ parameters {
 model {
   for (d in 1 : D) {
     vector[N] axis = z_raw[ : , d];
-    real spread = own_scales ? raw_spread[d] : raw_spread[d] * exp(axis_excess[d]);
-    target += axis_lpdf(axis | spread, resolution);
+    target += axis_lpdf(axis | raw_spread[d], resolution);
   }
 }

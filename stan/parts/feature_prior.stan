@@ -41,8 +41,7 @@ transformed parameters {
     vector[D] residual_spread;
     vector[D] follows; // how far a stimulus moves with its expected place, at a given residual_raw
     for (d in 1 : D) {
-      real excess = own_scales ? 1 : exp(axis_excess[d]);
-      real variance = square(relative_scale[d] * excess);
+      real variance = square(relative_scale[d]);
       vector[n_tables + 1] log_odds;
       for (t in 1 : n_tables) {
         log_odds[t] = learn_shares ? share_log_odds[d, t] : held_log_odds;
@@ -52,7 +51,7 @@ transformed parameters {
       real noise = square(placing_error) + variance * share[n_tables + 1];
       residual_spread[d] = sqrt(noise);
       follows[d] = square(placing_error) / (noise + variance * least_residual_share);
-      source_spread[ : , d] = raw_spread[d] * excess * sqrt(share);
+      source_spread[ : , d] = raw_spread[d] * sqrt(share);
       for (t in 1 : n_tables) {
         int first = table_end[t] + 1;
         int last = table_end[t + 1];

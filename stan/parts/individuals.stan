@@ -1,6 +1,6 @@
-// Each participant's own weights. Their logs scatter about those expected of the person by
-// `individual_spread[1]`, and keep the sum that the group's weights have. With sensitivity, all of
-// a person's logs then shift together, by a normal amount of `individual_spread[2]`.
+// Each participant's own weights. Their logs are normal about those expected of the person, by
+// `individual_spread[1]` on each axis and by a further `individual_spread[2]` on all axes together.
+// Without sensitivity there is no second spread, and the weights keep the sum of their group's.
 data {
   int<lower=0, upper=1> learn_individual_spread;
   real<lower=0> individual_spread_prior, individual_spread_spread;
@@ -13,55 +13,71 @@ transformed data {
   int n_spreads = (I > 0) * (1 + sensitivity);
 }
 parameters {
-  matrix[I, D + sensitivity] individual_raw;
+  matrix[I, D] individual_raw;
   vector<lower=0>[n_spreads * learn_individual_spread] individual_spread_learned;
 }
 transformed parameters {
   vector[n_spreads] individual_spread;
+  for (k in 1 : n_spreads) {
+    individual_spread[k] = learn_individual_spread ? individual_spread_learned[k]
+                           : individual_spread_prior;
+  }
   real individual_log_prior = 0;
   if (I > 0) {
-    vector[n_spreads] factor;
-    vector[n_spreads] centring;
-    for (k in 1 : n_spreads) {
-      individual_spread[k] = learn_individual_spread ? individual_spread_learned[k]
-                             : individual_spread_prior;
-      real signal = individual_precision * square(individual_spread[k]);
-      factor[k] = individual_spread[k] / sqrt(1 + signal);
-      centring[k] = signal / (1 + signal);
-      individual_log_prior -= 0.5 * I * (k == 1 ? D : 1) * log1p(signal); // the Jacobian
+    // The prior's two standard deviations: between a person's axes, and along their sum.
+    vector[2] width;
+    vector[2] signal;
+    vector[2] factor;
+    width[1] = individual_spread[1];
+    width[2] = sensitivity ? hypot(width[1], sqrt(D) * individual_spread[2]) : width[1];
+    for (k in 1 : 2) {
+      signal[k] = individual_precision * square(width[k]);
+      factor[k] = width[k] / sqrt(1 + signal[k]);
+      individual_log_prior -= 0.5 * (I - 1) * (k == 1 ? D - 1 : 1) * log1p(signal[k]); // Jacobian
     }
+
+    // The likelihood ignores the mean over people, so that stays non-centred.
+    vector[D] offsets;
     vector[D] pull;
+    vector[I] column;
+    real grand_mean = sum(individual_raw) / (I * D);
     for (d in 1 : D) {
-      pull[d] = -centring[1] * axis_use[d];
-    }
-    array[G] vector[D] group_shares;
-    for (g in 1 : G) {
-      group_shares[g] = softmax(log_weight[g]');
+      pull[d] = -signal[1] / (1 + signal[1]) * axis_use[d];
+      column = individual_raw[ : , d];
+      offsets[d] = (width[1] - factor[1]) * (sum(column) / I - grand_mean)
+                   + (width[2] - factor[2]) * grand_mean;
+      column = log_weight[G + 1 : , d];
+      offsets[d] -= pull[d] * sum(column) / I;
     }
     vector[D] own;
-    vector[D] expected;
     for (i in 1 : I) {
+      real level = (factor[2] - factor[1]) / D * sum(individual_raw[i]);
       for (d in 1 : D) {
-        expected[d] = log_weight[G + i, d];
-        own[d] = fma(factor[1], individual_raw[i, d], pull[d] * expected[d]);
+        own[d] = fma(factor[1], individual_raw[i, d], level + offsets[d]);
+        own[d] = fma(pull[d], log_weight[G + i, d], own[d]);
       }
-      individual_log_prior -= 0.5 * dot_self(own) / square(individual_spread[1]);
-      real level = -log(dot_product(group_shares[row_group[G + i]], exp(own)));
-      if (sensitivity) {
-        real own_level = factor[2] * individual_raw[i, D + 1] - centring[2] * sum(expected) / D;
-        individual_log_prior -= 0.5 * square(own_level / individual_spread[2]);
-        level += own_level;
-      }
+      real along_sum = square(sum(own)) / D;
+      individual_log_prior -= 0.5 * ((dot_self(own) - along_sum) / square(width[1])
+                                     + along_sum / square(width[2]));
+      real group_total = 0;
+      real total = 0;
       for (d in 1 : D) {
-        log_weight[G + i, d] = expected[d] + own[d] + level;
+        log_weight[G + i, d] += own[d];
+        if (!sensitivity) {
+          group_total += exp(log_weight[row_group[G + i], d]);
+          total += exp(log_weight[G + i, d]);
+        }
+      }
+      for (d in 1 : D * !sensitivity) {
+        log_weight[G + i, d] += log(group_total / total);
       }
     }
-    // Many trials fix the axes as these people see them, and not as their population does.
-    for (d in 1 : D * !unit_learned) {
-      vector[I] of_people = log_weight[G + 1 : , d];
-      real shift = -pull[d] * (sum(of_people) / I - log_weight_centre[d]);
-      log_weight_centre[d] += shift;
-      axis_excess[d] += shift / rho;
+
+    // The coordinates, and so their prior, are at these people's mean weights. Under the
+    // population's, or a geometric mean, a few people could all escape the prior on the scales.
+    for (d in 1 : D) {
+      column = log_weight[G + 1 : , d];
+      log_weight_centre[d] = log_sum_exp(column) - log(I);
     }
   }
 }

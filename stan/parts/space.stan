@@ -67,8 +67,6 @@ transformed parameters {
   vector[D] axis_factor;
   vector[D] raw_spread;
   vector[D] axis_use; // near 1 on a wide axis, and near 0 on a spare one
-  // A later part may sample axes that are longer than the prior's, by factors with these logs.
-  vector[D] axis_excess;
   {
     real stretch = unit_learned ? exp(-log_norm) / kernel_unit(kernel, kernel_theta, slope)
                    : exp(log_stretch);
@@ -76,14 +74,12 @@ transformed parameters {
       raw_spread[d] = hypot(relative_scale[d], own_scales * resolution);
       axis_factor[d] = stretch * relative_scale[d] / raw_spread[d];
       axis_use[d] = square(relative_scale[d] / raw_spread[d]);
-      axis_excess[d] = 0;
     }
   }
 }
 model {
   for (d in 1 : own_scales * D) {
-    target += scale_lpdf(scale_own[d] | resolution * exp(log_stretch - axis_excess[d]),
-                         scale_prior[d], scale_tail);
+    target += scale_lpdf(scale_own[d] | resolution * exp(log_stretch), scale_prior[d], scale_tail);
   }
   // With own scales, the stretch is one parameter too many. Its prior leaves the scales' alone.
   target += -0.5 * square(own_scales ? log_norm / norm_spread : log_stretch / common_scale_spread);

@@ -4,6 +4,7 @@ They were recorded from one program for each family, written without parts. A ch
 to alter a model or its parameters must say why these move. Never record them again to pass.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,11 @@ from bayessim.backend.run import runner
 from tests.stan import test_embedding, test_features
 
 FOLDER = Path(__file__).with_name("recorded")
-CASES = {f"embedding, {name}": model for name, model in test_embedding.MODELS.items()}
+# Participants' own weights have had other priors since, so these cases are of groups.
+CASES = {
+    f"embedding, {name}": replace(model, attention=model.attention and "group")
+    for name, model in test_embedding.MODELS.items()
+}
 CASES |= {f"features, {name}": model for name, model in test_features.MODELS.items()}
 with np.load(FOLDER / "densities.npz") as file:
     RECORDED = dict(file)
@@ -34,8 +39,7 @@ def test_value_and_gradient_are_as_recorded(case, studies):
     own = {key.rpartition("/")[2]: x for key, x in RECORDED.items() if key.startswith(f"{case}/")}
     model = CASES[name].specify(studies[study])
     present = [name for name in model.widths if name in own]
-    # At a precision of 0, individuals' parameters are non-centred, as they were in the record.
-    with runner(build(model.source), model.data | {"individual_precision": 0.0}) as stan:
+    with runner(build(model.source), model.data) as stan:
         value, gradient = stan.log_density({name: own[name] for name in present}, jacobian=True)
     assert value == pytest.approx(own["lp"], rel=1e-11)
     expected = np.concatenate([own[f"gradient of {name}"] for name in present])

@@ -1,0 +1,82 @@
+"""The part that regresses participants' weights on what is known about them."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayessim.embedding.axes import Axes
+from bayessim.embedding.covariate_table import LEVEL_SCALE, Coding, CovariateTable
+from bayessim.embedding.individuals import Roster
+from bayessim.embedding.point import Point
+from bayessim.model.labelled import DRAWS, Draws
+from bayessim.model.part import Part, Shape, Variables
+
+# Of the effect of one standard deviation of a covariate. docs/model.md gives the reasons.
+EFFECT_SPREAD = 0.5  # on the log weight of one axis
+SHARED_SPREAD = 0.35  # on those of all axes together
+
+
+class Covariates(Part[Point, Axes]):
+    stan_files = ("covariates",)
+
+    def __init__(
+        self, known: CovariateTable, roster: Roster, dimensions: int, pooled: bool
+    ) -> None:
+        self.coding = Coding(known, roster.participants, roster.group)
+        self.unfitted = self.coding.values.drop(index=roster.participants)
+        self._names, self._shape = list(known.table), (len(self.coding.scale), dimensions)
+        self._design = (self.coding.fitted @ self.coding.scale)[: 0 if pooled else None]
+        self.n_values = self._shape[0] * dimensions
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "n_covariates": self._shape[0],
+            "covariates": self._design,
+            "effect_spread": EFFECT_SPREAD,
+            "shared_effect_spread": SHARED_SPREAD,
+        }
+
+    def widths(self) -> dict[str, float]:
+        return {"effect": 0.1}
+
+    def init(self, start: Point) -> dict[str, Any]:
+        return {"effect": np.zeros(self._shape)}
+
+    def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
+        effect = rng.normal(0, EFFECT_SPREAD, (*shape, *self._shape))
+        effect += rng.normal(0, SHARED_SPREAD, (*shape, self._shape[0], 1))
+        log_weight = drawn["log_weight"].copy()
+        log_weight[:, :, -len(self._design) :] += self._design @ effect
+        return {"effect": effect, "log_weight": log_weight}
+
+    def labelled(self, variables: Variables, posterior: xr.Dataset) -> xr.Dataset:
+        effect = (*DRAWS, "covariate", "dimension"), self.coding.scale @ variables["effect"]
+        return posterior.assign(covariate_effect=effect).assign_coords(
+            covariate=list(self.coding.values)
+        )
+
+    def newcomer_shifts(self, draws: Draws) -> np.ndarray:
+        """(person, draw, dimension): what covariates add to log weights. First comes a stranger,
+        who is like a random participant in each draw, and then the `unfitted` of the table."""
+        effect, fitted = draws.flat("covariate_effect"), self.coding.fitted
+        strangers = fitted[np.random.default_rng(0).integers(len(fitted), size=draws.n_draws)]
+        known = (self.unfitted.to_numpy() @ effect).swapaxes(0, 1)
+        return np.concatenate([np.einsum("sc,scd->sd", strangers, effect)[None], known])
+
+    def identified(self, draws: Axes) -> dict[str, xr.DataArray]:
+        return {"covariate_effect": draws.turned(draws.posterior["covariate_effect"])}
+
+    def placeholders(self, posterior: xr.Dataset) -> dict[str, xr.DataArray]:
+        return {"mean_covariate_effect": posterior["covariate_effect"].mean("dimension")}
+
+    def priors(self) -> dict[str, str]:
+        return {
+            "covariate effects": f"of one standard deviation, Normal(0, {EFFECT_SPREAD}) on each "
+            f"log weight and a further Normal(0, {SHARED_SPREAD}) on all; for each level of a "
+            f"category, {LEVEL_SCALE} times as wide"
+        }
+
+    def sentences(self) -> list[str]:
+        names = ", ".join(self._names)
+        return [f"Participants' log weights were regressed on these covariates: {names}."]
