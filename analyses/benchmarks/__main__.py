@@ -3,23 +3,35 @@
 import argparse
 import json
 import warnings
+from functools import partial
 from pathlib import Path
 
 import bayessim as bs
-from analyses.benchmarks import bias, calibration, dimensions, real_data, speed, things
+from analyses.benchmarks import bias, calibration, dimensions, individuals, real_data, speed, things
 from analyses.folders import OUTPUT, RESULTS
 
+FILES = {
+    "birds": "birds16",
+    "faces": "faces",
+    "words": "animal_words",
+    "odd-one-out": "shape_color_odd_one_out",
+    "shape-triplets": "shape_color_triplets",
+}
 PARTS = {
     "speed": speed.run,
-    "birds": real_data.birds,
-    "birds-new-people": real_data.birds_new_people,
-    "faces": real_data.faces,
-    "words": real_data.words,
-    "odd-one-out": real_data.odd_one_out,
+    **{part: partial(real_data.default_fit, name, "auto") for part, name in FILES.items()},
+    **{
+        f"{part}-shared": partial(real_data.default_fit, FILES[part], "group")
+        for part in ("birds", "faces", "words", "odd-one-out")
+    },
+    "new-people": individuals.new_people,
+    "people-alike": individuals.alike,
+    "people-coverage": individuals.coverage,
     "psiz": real_data.psiz,
     "bias": bias.run,
     "calibration": calibration.run,
     "calibration-langevin": calibration.run_langevin,
+    "calibration-individuals": calibration.run_individuals,
     "dimensions": dimensions.run,
     "things": things.real,
     "things-simulated": things.simulated,

@@ -11,7 +11,7 @@ import bayessim as bs
 from analyses.benchmarks.real_data import fixed_split, log_ratios
 
 DRAWS = ("chain", "draw")
-NUTS_DRAWS = 1500
+NUTS_DRAWS = 800
 LONGER_STEPS = 1.3  # brings the energy error to about the verdict's limit
 
 
@@ -68,7 +68,7 @@ def run(options: Namespace) -> dict:
     }
     results = {}
     for name, trials in (studies | {"two groups": two_groups()}).items():
-        kept = options.fits / f"{name}_train.nc"  # by the parts on real data
+        kept = options.fits / f"{name}_group.nc"  # by the parts on real data
         model = bs.Model(attention="group")
         fast = bs.load(kept) if kept.exists() else model.fit(trials, seed=1, sampler="langevin")
         exact = model.fit(trials, seed=2, sampler="nuts", draws=NUTS_DRAWS)

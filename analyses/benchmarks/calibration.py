@@ -88,8 +88,12 @@ def judge(model: bs.Model, studies: int, sampler: str = "nuts") -> dict:
 
 
 def run(options: Namespace) -> dict:
-    return judge(bs.Model(), 200, "nuts")
+    return judge(bs.Model(attention="group"), 200, "nuts")
 
 
 def run_langevin(options: Namespace) -> dict:
+    return judge(bs.Model(attention="group"), 200, "langevin")
+
+
+def run_individuals(options: Namespace) -> dict:
     return judge(bs.Model(), 200, "langevin")

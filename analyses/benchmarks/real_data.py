@@ -71,47 +71,11 @@ def timed[T](options: Namespace, work: Callable[[], T]) -> tuple[T, dict]:
     }
 
 
-def default_fit(options: Namespace, name: str) -> dict:
+def default_fit(name: str, attention: str, options: Namespace) -> dict:
     train, test = fixed_split(bs.read_trials(options.data / f"{name}.csv"))
-    fit, times = timed(options, lambda: bs.Model(attention="group").fit(train, seed=1))
-    fit.save(options.fits / f"{name}_train.nc")
+    fit, times = timed(options, lambda: bs.Model(attention=attention).fit(train, seed=1))
+    fit.save(options.fits / f"{name}_{attention}.nc")
     return described(fit, test) | times
-
-
-def birds(options: Namespace) -> dict:
-    return default_fit(options, "birds16")
-
-
-def birds_new_people(options: Namespace) -> dict:
-    """Without the help of knowing who answered; and the three-dimensional model."""
-    trials = bs.read_trials(options.data / "birds16.csv")
-    train, test = fixed_split(trials)
-    anonymous = fixed_split(bs.read_trials(trials.to_frame().drop(columns="participant")))
-    new = trials.participant % 10 == 9
-    cases = {
-        "no participant labels": (bs.Model(), *anonymous),
-        "whole participants held out": (bs.Model(), trials[~new], trials[new]),
-        "three dimensions, no lapses": (bs.Model(dimensions=3, lapse=False), train, test),
-    }
-    return {
-        name: {
-            "loss": loss(model.fit(seen, seed=1, warmup=150, check=False, **SHORT), unseen),
-            "chance": round(float(np.log(unseen.per_row("n_outcomes")).mean()), 4),
-        }
-        for name, (model, seen, unseen) in cases.items()
-    }
-
-
-def faces(options: Namespace) -> dict:
-    return default_fit(options, "faces")
-
-
-def words(options: Namespace) -> dict:
-    return default_fit(options, "animal_words")
-
-
-def odd_one_out(options: Namespace) -> dict:
-    return default_fit(options, "shape_color_odd_one_out")
 
 
 def psiz(options: Namespace) -> dict:
@@ -126,8 +90,7 @@ def psiz(options: Namespace) -> dict:
         train, test = fixed_split(bs.read_trials(file))
         for label, model in {
             "default": bs.Model(),
-            "same D": bs.Model(dimensions=dimensions),
-            "same D, no lapses": bs.Model(dimensions=dimensions, lapse=False),
+            "same D, no people": bs.Model(dimensions=dimensions, attention=None, lapse=False),
         }.items():
             began = time.perf_counter()
             estimate = model.point_estimate(train, seed=1)

@@ -28,16 +28,17 @@ def run(options: Namespace) -> dict:
     unranked = bs.read_trials(table.assign(ranked=False))
 
     def plain(kernel: str | bs.Kernel = "exponential") -> bs.Model:
-        return bs.Model(kernel, 3, lapse=False)
+        return bs.Model(kernel, 3, attention="group", lapse=False)
 
     cases = {
         "default": (bs.Model(), trials),
+        "shared attention": (bs.Model(attention="group"), trials),
         "exponential": (plain(), trials),
         "student_t": (plain("student_t"), trials),
         "heavy_tailed": (plain("heavy_tailed"), trials),
         "unranked": (plain(), unranked),
         "two groups": (plain(), grouped),
-        "lapses and sharpness": (bs.Model(dimensions=3), trials),
+        "lapses and sharpness": (bs.Model(dimensions=3, attention="group"), trials),
         "free rho": (plain(bs.Exponential(rho=bs.LogNormal(0.7, 0.3))), trials),
     }
     plain().fit(trials[:200], chains=1, draws=20, warmup=50)  # builds and imports are not timed

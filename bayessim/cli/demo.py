@@ -91,8 +91,7 @@ def recovery(fit: EmbeddingFit, subject: VirtualSubject) -> str:
     return (
         "Recovery of the truth\n"
         f"  similarities:       r = {r:.3f} with the true ones\n"
-        f"  dimensions:         {found.count}, with probability "
-        f"{found.probabilities[found.count]:.2f} (true: {subject.coordinates.shape[1]})\n"
+        f"  dimensions:         {found.in_words} (true: {subject.coordinates.shape[1]})\n"
         f"  kernel shape, tau:  {tau['mean']:.2f}, 90% interval {tau['low']:.2f} to "
         f"{tau['high']:.2f} (true: {KERNEL.tau:g})\n"
         f"  loss on new trials: {score['loss']:.3f} (true model: "

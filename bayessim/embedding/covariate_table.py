@@ -68,7 +68,8 @@ class Coding:
         distinct = list(dict.fromkeys(people))
         own = rows_for(known.table, distinct, "The covariate table", "participant")
         everybody = pd.concat([own, known.table.drop(index=distinct, errors="ignore")])
-        terms, scales, seen = {}, [], np.eye(group.max() + 1)[group]
+        terms: dict[str, pd.Series] = {}
+        scales, seen = [], np.eye(group.max() + 1)[group]
         for name, column in everybody.items():
             fitted = column.loc[people]
             if is_numeric(column):

@@ -93,6 +93,10 @@ def embedding(
     note += "" if group is None else f", group {style.plain(group)}"
     if unjudged := count - len(fit.trials.stimuli):
         note += f"\nFeatures alone place {unjudged:,} of the {count:,} stimuli"
+    turning = [d for d in shown if any(d in free for free in fit.free_axes)]
+    if turning and fit.weighting("participant") and not axes.names:
+        which = "Both axes" if len(turning) == 2 else f"Dimension {turning[0]}"
+        note += f"\n{which} can rotate without changing any answer"
     if group is not None and fit.predictor.groups_differ:
         note += "\nAxes and shares of variance are those of all groups"
 

@@ -1,6 +1,7 @@
 """`Model.prior` draws in NumPy from the prior that Stan's program states."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -31,7 +32,7 @@ def test_the_description_lists_just_what_is_used():
     assert {"attention", "sensitivity", "lapse rates", "sharpness"} <= set(
         bs.Model().describe_priors(shown)
     )
-    paper = bs.Model(KERNEL, 2, lapse=False, sensitivity=False).describe_priors(shown)
+    paper = bs.Model(KERNEL, 2, lapse=False, sensitivity=False, smoothing=0).describe_priors(shown)
     assert set(paper) == {"coordinates", "rho", "tau", "beta", "gamma", "attention"}
     assert paper["beta"] == "fixed at 10"
 
@@ -48,9 +49,12 @@ def test_departures_from_the_paper_are_printed():
     [
         bs.Model(max_dimensions=3),
         bs.Model(bs.Exponential(beta=bs.Gamma(4, 1), rho=bs.Uniform(1, 3)), 2, sensitivity=False),
-        bs.Model("heavy_tailed", 2, attention="participant"),
+        bs.Model("heavy_tailed", 2, attention="group"),
+        bs.Model(
+            dimensions=2, covariates=pd.DataFrame({"participant": [*"pqrs"], "age": range(4)})
+        ),
     ],
-    ids=["default", "free beta and rho", "individuals"],
+    ids=["default", "free beta and rho", "groups", "covariates"],
 )
 def test_stan_without_answers_samples_the_same_prior(model, monkeypatch):
     subject = bs.VirtualSubject(coordinates(4), KERNEL)

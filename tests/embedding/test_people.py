@@ -1,0 +1,168 @@
+"""Individual attention and covariates: the default, the tables, and what they identify."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+from scipy.spatial.distance import pdist
+from scipy.stats import special_ortho_group
+
+import bayessim as bs
+from analyses.benchmarks import individuals
+from tests.fits import KERNEL, QUICK, coordinates, displays, fake_fit, noisy_draws
+
+TRUTH = coordinates(12)
+NAMES = [f"p{i:02}" for i in range(10)]
+YEARS = np.arange(10.0)
+LOGS = np.outer(YEARS - YEARS.mean(), [0.25, -0.15])
+KNOWN = pd.DataFrame({"participant": NAMES, "years": YEARS, "hand": list("lrrlrllrrl")})
+
+
+@pytest.fixture(scope="module")
+def trials():
+    subject = bs.VirtualSubject(TRUTH, KERNEL, dict(zip(NAMES, np.exp(LOGS), strict=True)))
+    return subject.respond(displays(TRUTH.index, 1000, participants=10), seed=1)
+
+
+def with_weights(z, logs, trials, model=None, jitter=0.01):
+    """A made-up fit in which the people have these log full weights."""
+    weights = np.exp(np.random.default_rng(1).normal(logs, jitter, (*z.shape[:2], *logs.shape)))
+    level = weights.mean(axis=-1)
+    spread = (), np.full(z.shape[:2], 0.4)
+    return fake_fit(
+        z - z.mean(axis=2, keepdims=True),
+        trials,
+        model=model,
+        individual_attention=(("individual", "dimension"), weights / level[..., None]),
+        individual_sensitivity=(("individual",), np.sqrt(level)),
+        individual_attention_spread=spread,
+        individual_sensitivity_spread=spread,
+    )
+
+
+def test_auto_gives_individuals_just_where_every_trial_names_one_of_several(trials):
+    table = trials.to_frame()
+    some = table.assign(participant=table["participant"].where(table.index > 0))
+
+    def has(model, source):
+        return "individual attention" in model.describe_priors(source)
+
+    assert has(bs.Model(), table)
+    for source in (some, table.drop(columns="participant"), table.assign(participant="p")):
+        assert not has(bs.Model(), source)
+    assert not has(bs.Model(dimensions=2, lapse=False, smoothing=0, sensitivity=False), table)
+
+
+def test_the_tables_give_the_truth_whatever_the_length_of_the_axes(trials):
+    z = noisy_draws(TRUTH.values * [1.5, 1], 2, 50, 0.001)
+    stretch = np.array([0.2, 3.0])
+    one, other = (with_weights(z * s, LOGS - 2 * np.log(s), trials) for s in (1, stretch))
+    table = one.participant_attention()
+    assert table.index.names == ["participant", "dimension"]
+    np.testing.assert_allclose(table["mean"].unstack(), LOGS, atol=0.01)
+    pd.testing.assert_frame_equal(table, other.participant_attention())
+    pd.testing.assert_frame_equal(one.participant_correlation(), other.participant_correlation())
+    np.testing.assert_allclose(one.embedding(), other.embedding(), atol=1e-9)
+    gaps = one.participant_attention(between_dimensions=True)["mean"]
+    np.testing.assert_allclose(gaps, LOGS[:, 0] - LOGS[:, 1], atol=0.01)
+
+
+def test_a_persons_similarities_and_correlations_are_the_closed_form(trials):
+    fit = with_weights(noisy_draws(TRUTH.values, 2, 20, 0), LOGS, trials, jitter=0)
+    log_s = np.log([np.exp(-10 * pdist(TRUTH * np.exp(logs / 2))) + 0.001 for logs in LOGS])
+    found = fit.similarity(participant="p02").values[np.triu_indices(12, 1)]
+    np.testing.assert_allclose(np.log(found), log_s[2])
+    [r] = fit.participant_correlation("p00", "p09")["mean"]
+    assert r == pytest.approx(np.corrcoef(log_s[[0, 9]])[0, 1], abs=1e-4)
+    assert len(fit.participant_correlation("p00")) == 9
+    with pytest.raises(bs.InputError, match="nobody"):
+        fit.similarity(participant="nobody")
+
+
+def test_axes_that_can_rotate_are_named_and_not_smeared(trials):
+    z = noisy_draws(coordinates(12, 3).values * [3, 1.4, 0.8], 2, 100, 0.002)
+    z[..., 1:] = z[..., 1:] @ special_ortho_group.rvs(2, 200, 0).reshape(2, 100, 2, 2)
+    fit = with_weights(z, LOGS[:, [0, 1, 1]], trials)
+    assert fit.free_axes == [[2, 3]]
+    assert "fix the direction of dimension 1" in str(fit.dimensions())
+    assert fit.embedding().std(("chain", "draw")).max() < 0.01
+    texts = bs.plots.embedding(fit, dimensions=(2, 3)).figure.findobj(Text)
+    assert "can rotate" in "".join(text.get_text() for text in texts)
+
+
+def test_an_axis_that_one_person_relies_on_matters(trials):
+    z = noisy_draws(coordinates(12, 3).values * [2, 1, 0.03], 2, 50, 0.0005)
+    logs, model = np.column_stack([LOGS, np.zeros(10)]), bs.Model(KERNEL, max_dimensions=3)
+    assert with_weights(z, logs, trials, model).dimensions_that_matter == [1, 2]
+    logs[4] = -1.5, -1.5, 4.5
+    fit = with_weights(z, logs, trials, model)
+    assert fit.variance_shares[3] < 0.01 and fit.dimensions_that_matter == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (KNOWN[1:], "p00"),
+        (KNOWN.assign(years=KNOWN["years"].where(YEARS != 3)), "years"),
+        (KNOWN.assign(years=1), "same for all"),
+        (KNOWN.assign(months=12 * YEARS), "'months' follows from"),
+    ],
+)
+def test_bad_covariates_are_refused(trials, table, message):
+    with pytest.raises(bs.InputError, match=message):
+        bs.Model(covariates=table).describe_priors(trials)
+
+
+@pytest.fixture(scope="module")
+def explained(trials):
+    return bs.Model(dimensions=2, covariates=KNOWN).fit(trials, seed=1, sampler="langevin", **QUICK)
+
+
+def test_stan_and_numpy_agree_with_covariates(explained):
+    ours = explained.add_log_likelihood()["log_likelihood/answer"].sum("trial")
+    np.testing.assert_allclose(ours, explained.idata["sample_stats/total_log_likelihood"], 1e-6)
+
+
+def test_effects_are_recovered_for_one_unit(explained):
+    mean = explained.embedding().mean(("chain", "draw"))
+    order = np.abs(np.corrcoef(mean.T, TRUTH.T)[:2, 2:]).argmax(axis=1)
+    table = explained.covariate_effects()
+    assert table.index.names == ["covariate", "dimension"]
+    for name, true in {"years": np.array([0.25, -0.15])[order], "hand[r - l]": 0}.items():
+        assert (abs(table.loc[name, "mean"] - true) < 3.5 * table.loc[name, "sd"]).all()
+    assert table.loc["years", "sd"].max() < 0.06
+    scaled = explained.covariate_effects(standardised=True).loc["years", "mean"]
+    np.testing.assert_allclose(scaled, table.loc["years", "mean"] * YEARS.std())
+
+
+def test_people_reach_the_file_the_exports_the_report_and_the_designer(explained, tmp_path):
+    explained.save(tmp_path / "fit.nc")
+    again = bs.load(tmp_path / "fit.nc")
+    pd.testing.assert_frame_equal(again.covariate_effects(), explained.covariate_effects())
+    with pytest.warns(bs.BayessimWarning):  # the fit is too short to converge
+        written = {path.stem for path in bs.export_tables(again, tmp_path / "tables")}
+    assert {"participant_attention", "participant_correlation", "covariate_effects"} <= written
+    bs.write_report(again, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Covariate effects" in page and "How alike participants are" in page
+    first, last = (bs.design_trials(again, 10, participant=p, seed=1) for p in ("p00", "p09"))
+    assert set(first["participant"]) == {"p00"}
+    assert not first.drop(columns="participant").equals(last.drop(columns="participant"))
+
+
+def test_a_point_estimate_does_not_overfit_people_with_few_trials():
+    subject = bs.VirtualSubject(TRUTH, KERNEL, lapse=0.05)
+    train, test = (
+        subject.respond(displays(TRUTH.index, n, participants=80, seed=n), seed=1)
+        for n in (400, 2000)
+    )
+    own, pooled = (
+        -bs.Model(attention=who).point_estimate(train, seed=1).log_predictive(test).mean()
+        for who in ("auto", "group")
+    )
+    assert own < pooled + 0.03
+
+
+@pytest.mark.slow
+def test_intervals_of_weights_and_effects_cover():
+    assert individuals.coverage(studies=60)["covers"]
