@@ -43,6 +43,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("--strategy", choices=STRATEGIES, default="search", help="default: search")
     add("--aim", choices=AIMS, default="similarity", help="of the search (default: similarity)")
     add("--group", action="append", metavar="NAME", help="who will answer; several share evenly")
+    add("--participant", metavar="NAME", help="design for this one of the fit's participants")
     add(
         "--cost",
         type=_price,
@@ -95,6 +96,7 @@ def run(args: argparse.Namespace) -> None:
         **trial_type_options(args),
         strategy=args.strategy,
         aim=args.aim,
+        participant=args.participant,
         costs=dict(args.cost) if args.cost else None,
         new_stimuli=stimuli,
         max_appearances=args.max_appearances,
@@ -140,6 +142,14 @@ def _refuse_clashes(args: argparse.Namespace) -> None:
         )
     if args.stimuli and args.features:
         raise InputError("The rows of --features are the stimuli. Leave out --stimuli.")
+    if args.participant is not None and not args.fit:
+        raise InputError(
+            "--participant names somebody in a fit. To split the trials, give --participants N."
+        )
+    if args.participant is not None and (args.participants or args.shared or args.catch):
+        raise InputError(
+            "--participant designs for one person. Leave out --participants, --shared and --catch."
+        )
     if args.participants is None and (args.shared or args.catch):
         raise InputError("--shared and --catch are for each participant. Add --participants.")
     if args.cost and len(dict(args.cost)) < len(args.cost):

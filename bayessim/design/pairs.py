@@ -23,7 +23,7 @@ class PairSimilarities:
 
     def __init__(self, predictor: Predictor, groups: Sequence[str]) -> None:
         self.predictor = predictor
-        self.rows = [int(predictor.group_rows(group)[0]) for group in groups] or [0]
+        self.rows = [int(predictor.group_rows(group)[0]) for group in groups or [None]]
         self.n_stimuli = len(predictor.stimuli)
         self.nearness = lru_cache(CACHED_NEARNESS // self.n_stimuli)(self._nearness)
 

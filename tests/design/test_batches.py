@@ -145,6 +145,8 @@ def test_the_command_designs_the_first_wave_and_the_next(tmp_path, fit, capsys):
         ([], "--stimuli"),
         ([stimuli], "not a saved fit"),
         ([saved, "--catch", "2"], "--participants"),
+        ([saved, "--participant", "p1", "--catch", "2"], "for one person"),
+        (["--stimuli", stimuli, "--participant", "3"], "--participants N"),
         ([saved, "--max-appearances", "1"], "cannot be met"),
         ([saved, "--odd-one-out", "--select", "1"], "goes without"),
         ([saved, "-o", str(tmp_path / "batch.txt")], "neither"),

@@ -9,6 +9,8 @@ from scipy.stats import special_ortho_group
 
 import bayessim as bs
 from analyses.benchmarks import individuals
+from bayessim.cli import main
+from bayessim.trials import read_displays
 from tests.fits import KERNEL, QUICK, coordinates, displays, fake_fit, noisy_draws
 
 TRUTH = coordinates(12)
@@ -148,6 +150,9 @@ def test_people_reach_the_file_the_exports_the_report_and_the_designer(explained
     first, last = (bs.design_trials(again, 10, participant=p, seed=1) for p in ("p00", "p09"))
     assert set(first["participant"]) == {"p00"}
     assert not first.drop(columns="participant").equals(last.drop(columns="participant"))
+    saved, batch = tmp_path / "fit.nc", tmp_path / "p00.csv"
+    assert main(["design", str(saved), "-n10", "--participant=p00", "--seed=1", f"-o{batch}"]) == 0
+    assert read_displays(batch) == read_displays(first)
 
 
 def test_a_point_estimate_does_not_overfit_people_with_few_trials():
