@@ -51,7 +51,6 @@ def one_study(setting: Setting, seed: int) -> dict[str, float]:
     side = np.resize([0.5, -0.5], (len(people), 1))
     group = np.exp(side * setting.difference * np.eye(dimensions)[0])
     own = group * rng.lognormal(0, setting.spread, group.shape)
-    own *= (group.sum(axis=1) / own.sum(axis=1))[:, None]
     own *= rng.lognormal(0, setting.spread, side.shape)
     # Under this kernel, an exponent on similarity is its square as a factor on the weights.
     own *= rng.lognormal(0, SHARPNESS_SPREAD, side.shape) ** 2

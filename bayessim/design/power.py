@@ -8,14 +8,12 @@ from bisect import bisect_left
 
 import numpy as np
 from scipy import stats
-from scipy.special import logsumexp
 
 from bayessim.arguments import is_number, whole_number
 from bayessim.errors import InputError
 from bayessim.model.lapses import LOG_SPREAD_PRIOR, SHARPNESS_LOG_SPREAD_PRIOR
 from bayessim.posterior.intervals import interval_ends
 
-SIMULATED_PEOPLE = 20_000
 MOST_PARTICIPANTS = 100_000
 # How much people differ in these, as the model's priors expect. Both can pass for low weights.
 SHARPNESS_SPREAD = float(np.exp(SHARPNESS_LOG_SPREAD_PRIOR[0]))
@@ -36,15 +34,13 @@ def contrast_of(dimension: int | tuple[int, int], dimensions: int) -> np.ndarray
 
 
 def people_covariance(spread: float, sensitivity_spread: float, dimensions: int) -> np.ndarray:
-    """Of people's log weights. Attention keeps the weights' sum, and sensitivity scales it."""
+    """Of people's log weights. Attention moves each of them, and sensitivity all together."""
     for name, value in (("spread", spread), ("sensitivity_spread", sensitivity_spread)):
         if not is_number(value) or value < 0:
             raise InputError(
                 f"{name} is {value!r}. Give a standard deviation of at least 0, such as 0.5."
             )
-    attention = np.random.default_rng(0).normal(0, spread, (SIMULATED_PEOPLE, dimensions))
-    attention -= logsumexp(attention, axis=1, keepdims=True)
-    return np.cov(attention.T).reshape(dimensions, dimensions) + sensitivity_spread**2
+    return spread**2 * np.eye(dimensions) + sensitivity_spread**2
 
 
 def variance_of_one_pair(

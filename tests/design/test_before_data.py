@@ -104,7 +104,7 @@ def test_with_endless_trials_power_is_that_of_t_tests_on_the_people():
     plan = bs.plan_study(subject, strategy="random", minutes=1e4, seed=0)
     rng = np.random.default_rng(1)
     weights = rng.lognormal(0, 0.6, (2, 4000, 8, 2))
-    weights *= rng.lognormal(0, 0.3, (2, 4000, 8, 1)) / weights.sum(axis=-1, keepdims=True)
+    weights *= rng.lognormal(0, 0.3, (2, 4000, 8, 1))
     weights *= rng.lognormal(0, power.SHARPNESS_SPREAD, (2, 4000, 8, 1)) ** 2
     for dimension, contrast in ((2, [0, 1]), ((1, 2), [1, -1])):
         a, b = np.log(weights) @ contrast
