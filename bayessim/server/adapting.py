@@ -18,6 +18,7 @@ from bayessim.server.sittings import ISSUED_AT_ONCE, Sittings
 LOOK_SECONDS = 0.5
 LULL_SECONDS = 10  # without an answer, after which even a few new ones are fitted
 PICTURE_SECONDS = 30
+PICTURE_SHARE = 0.1  # the most of the worker's time; a picture can take longer than a refit
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 15, 600
 GROWTH = 0.05  # of the answers, between refits
 MOST_DESIGNED = 2000
@@ -51,11 +52,12 @@ class Adapter:
             )
             self._failures, self._undrawn = 0, True
         if self._undrawn and time.monotonic() >= self._draw_at:
-            self._undrawn, self._draw_at = False, time.monotonic() + PICTURE_SECONDS
+            self._undrawn, began = False, time.monotonic()
             try:
                 self.worker.run(draw, own.folder, own.stimuli)
             except Exception as error:  # no reason to stop designing
                 log.warning("The embedding could not be drawn. %s", error)
+            self._draw_at = began + max(PICTURE_SECONDS, (time.monotonic() - began) / PICTURE_SHARE)
         return bool(due)
 
     def note_failure(self, error: Exception) -> None:

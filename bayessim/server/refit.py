@@ -51,7 +51,7 @@ def refit(
     earlier = _saved_fit(folder)
     start = earlier if warm and not confirming else None
     length = CONFIRMING if confirming else QUICK
-    model = bs.Model(dimensions=study.design.dimensions, attention="group")
+    model = bs.Model(dimensions=study.design.dimensions)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", bs.BayessimWarning)
         fit = model.fit(

@@ -82,6 +82,38 @@ def test_trials_are_designed_from_the_answers_and_the_careless_are_found(serve, 
     assert "data:image/png" in page and "embedding.png" in status
 
 
+def test_refits_go_on_from_one_person_to_several_and_to_a_new_group(serve):
+    site = serve(list(TRUTH.index), trials=50, names=["a", "b"], assigned_by="link")
+    rng, own = np.random.default_rng(0), site.real
+    for people, group in enumerate("aab", 1):
+        site.person(group=group).begin().finish(attentive(rng))
+        found = refit(own.folder, own.study, own.stimuli, wanted=3, warm=True, confirming=False)
+        assert found.n_people == people and len(found.designed[group]) == 3
+        assert (found.least_correlation is None) == (group == "a")
+    fit = bs.load(own.folder / "latest-fit.nc")
+    assert fit.info["warm_start"] and "individual_attention" in fit.posterior
+
+
+def test_pictures_leave_most_of_the_workers_time_to_refits(serve, monkeypatch):
+    site, clock = serve(list(TRUTH.index), trials=50), SimpleNamespace(now=0, drawn=[])
+    fake = SimpleNamespace(monotonic=lambda: clock.now, time=adapting.time.time)
+    monkeypatch.setattr(adapting, "time", fake)
+    scripted = Scripted(site, 0.5, 0.6)
+
+    def run(job, *arguments):
+        if job is not refit:
+            clock.drawn.append(clock.now)
+            clock.now += 20
+        return scripted.run(job, *arguments)
+
+    adapter = Adapter(site.real, SimpleNamespace(run=run))
+    for clock.now in (0, 100):
+        site.person().begin().finish()
+        assert adapter.step()
+    clock.now = 200
+    assert not adapter.step() and clock.drawn == [0, 200]
+
+
 def test_only_a_confirmed_goal_closes_the_study_and_those_under_way_finish(serve):
     site = serve(list(TRUTH.index), trials=50, least_participants=2)
     worker = Scripted(site, 0.99, 0.96, 0.94, 0.96, 0.96, 0.9)

@@ -50,8 +50,9 @@ RECORD = """async (hue) => {
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("no Chromium")
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip(f"none of {names} is on the PATH")
     expect.set_options(timeout=30_000)
     with sync_api.sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--no-proxy-server"])
@@ -281,6 +282,8 @@ def test_the_researchers_page(visit, study):
             expect(page.get_by_role("img")).to_be_visible(timeout=300_000)
             expect(page.locator("tbody tr")).to_have_count(10)
             page.look("researcher")
+            lapse = page.locator("tbody td").last.bounding_box()
+            assert lapse["x"] + lapse["width"] <= page.viewport_size["width"]
 
 
 @contextmanager
