@@ -18,16 +18,20 @@ NOTEBOOKS = {
     "posterior_analysis": ("recovery > 0.9 and fit.participants()['lapse'].idxmax() == 'p00'", 6),
     "comparing_models": ("search.dimensions > 1 and result.table.index[0] == 'by group'", 4),
     "study_in_waves": ("estimate['mean'] >= GOAL and true_r > 0.94 and len(fit.stimuli) == 26", 1),
+    "shape_or_colour": ("people.index[people['goes by'] == 'colour'].tolist() == ['p013']", 3),
 }
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
-def test_a_notebook_runs(name, tmp_path, monkeypatch):
+def test_a_notebook_runs(name, tmp_path, monkeypatch, request):
     notebook = nbformat.read(ANALYSES / "notebooks" / f"{name}.ipynb", as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells), "store it without outputs"
     for cell in notebook.cells:
         if "parameters" in cell.metadata.get("tags", []):
             cell.source = f"SAMPLER = {QUICK | {'chains': 1, 'warmup': 50, 'draws': 50}}"
+        if cell.source.startswith("FILE = "):
+            file = request.getfixturevalue("real_data") / cell.source.split('"')[1]
+            cell.source = f"FILE = {str(file)!r}"
     claim, figures = NOTEBOOKS[name]
     notebook.cells.append(nbformat.v4.new_code_cell(f"assert {claim}"))
     monkeypatch.delenv("MPLBACKEND", raising=False)
