@@ -23,7 +23,8 @@ class PairSimilarities:
 
     def __init__(self, predictor: Predictor, groups: Sequence[str]) -> None:
         self.predictor = predictor
-        self.rows = [int(predictor.group_rows(group)[0]) for group in groups or [None]]
+        named: Sequence[str | None] = groups
+        self.rows = [int(predictor.group_rows(group)[0]) for group in named or [None]]
         self.n_stimuli = len(predictor.stimuli)
         self.nearness = lru_cache(CACHED_NEARNESS // self.n_stimuli)(self._nearness)
 
