@@ -25,6 +25,7 @@ MODEL_OPTIONS = (
     "smoothing",
     "max_dimensions",
     "covariates",
+    "bias",
 )
 SAMPLER_OPTIONS = (
     "seed",
@@ -149,7 +150,8 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
     add("--covariates", metavar="FILE", help="a table of participants, to explain their attention")
     add("--lapse", action=_SWITCH, help="a rate of random answers for each participant")
     add("--sharpness", action=_SWITCH, help="an exponent on similarity for each participant")
-    add("--sensitivity", action=_SWITCH, help="a factor on distances for each group")
+    add("--sensitivity", action=_SWITCH, help="a factor on distances for each group and person")
+    add("--bias", action=_SWITCH, help="a bias for each stimulus (default: none)")
     add("--smoothing", type=float, metavar="LENGTH", help="rounds the kernel's cusp; 0 for none")
     add(
         "--paper",

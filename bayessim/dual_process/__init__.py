@@ -1,7 +1,8 @@
 """Similarity as counting and measuring, after Klauninger and Eidenberger."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+import lazy_loader
 
 from bayessim.dual_process.kernel import KernelSettings, dual_process_kernel
 from bayessim.dual_process.measure_search import choose_measures
@@ -27,21 +28,12 @@ __all__ = [
 ]
 
 # Loaded on first use, so that the measures come without scikit-learn or Matplotlib.
-_MODULE_OF = {
-    "CandidateScorer": "validation",
-    "DualProcessClassifier": "classifier",
-    "class_scores": "metrics",
-    "macro_scores": "metrics",
-    "plot_class_scores": "plots",
-    "stratified_folds": "validation",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__getattr__, __dir__, _ = lazy_loader.attach(
+    __name__,
+    submod_attrs={
+        "classifier": ["DualProcessClassifier"],
+        "metrics": ["class_scores", "macro_scores"],
+        "score_plot": ["plot_class_scores"],
+        "validation": ["CandidateScorer", "stratified_folds"],
+    },
+)

@@ -78,7 +78,9 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         roster = Roster(trials, False) if pooled else people
 
         self.kernel = KernelPart(options.kernel, options.smoothing)
-        self.space = Space(trials, dimensions, auto, self.kernel, held, not options.features)
+        self.space = Space(
+            trials, dimensions, auto, self.kernel, held, not options.features, bool(roster)
+        )
         self.groups = Attention(n_groups, roster.group, dimensions, attends, sensitivity)
         known = options.covariates
         self.covariates = known and Covariates(known, people, dimensions, pooled)

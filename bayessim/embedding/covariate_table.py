@@ -85,7 +85,7 @@ class Coding:
                 x = values.loc[people].to_numpy(dtype=float)
                 seen = np.column_stack([seen, (x - x.mean()) / (x.std() or 1)])
             if fitted.nunique() < 2 or np.linalg.matrix_rank(seen, 1e-6) < seen.shape[1]:
-                raise InputError(_unidentified(str(name), fitted, list(terms), group.max() > 0))
+                raise InputError(_unidentified(str(name), fitted, list(terms), len(set(group)) > 1))
             terms |= added
         table = pd.DataFrame(terms, dtype=float)
         # A level that nobody in the study has counts as the average.

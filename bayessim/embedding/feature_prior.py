@@ -89,7 +89,7 @@ class FeaturePrior(Part[Point, Draws]):
         if space.own_scales:
             scale = space.resolution * np.sinh(of_space["scale_own"])
         spread = np.hypot(scale, space.own_scales * space.resolution)
-        z = (of_space["z_raw"] - of_space["z_raw"].mean(axis=0)) / spread
+        z = (of_space["z_unturned"] - of_space["z_unturned"].mean(axis=0)) / spread
 
         values, vectors = np.linalg.eigh(self.patterns.T @ self.patterns / count)
         values, along = values.clip(min=0)[:, None], vectors.T @ (self.patterns.T @ z) / count**0.5

@@ -62,10 +62,11 @@ class Individuals(Part[Point, Axes]):
         self.weighting = Weighting("individual", "individual_", self.on, sensitivity)
         self.n_values = len(roster) * (groups.dimensions + 1)
         self._spreads = SPREADS[: self.on + sensitivity]
-        self.precision = 0.0
+        self.precision = np.zeros(2)
         if self.on and not held:
             information = np.bincount(roster.of_trial, np.log(trials.per_row("n_outcomes")))
-            self.precision = PRECISION_A_NAT * float(np.median(information))
+            of_one = PRECISION_A_NAT * float(np.median(information))
+            self.precision = of_one * np.array([1, sensitivity / groups.dimensions])
 
     def data(self) -> dict[str, Any]:
         return {

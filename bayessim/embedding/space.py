@@ -1,5 +1,6 @@
 """The part for the stimuli's coordinates, and the scales of the axes."""
 
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ COMMON_SCALE_PRIOR = (0.5, 0.75)  # median, and sd of the logarithm
 FIRST_SCALE_WIDTH = 0.6  # axis j's scale is Student-t with width FIRST_SCALE_WIDTH / j
 SCALE_TAIL = 3.0
 LEAST_FIRST_SCALE = 0.02
+# These affect only efficiency; see coordinates.stan. Few stimuli turn easily without help.
+MOST_TURNED, TURN_SPREAD, LEAST_STIMULI_TO_TURN = 6, 0.3, 30
 
 
 class Space(Part[Point, Draws]):
@@ -26,6 +29,7 @@ class Space(Part[Point, Draws]):
 
     `held` fixes the scales, which would collapse if they were optimised with the coordinates.
     Without `independent`, a later part samples the coordinates under a prior of its own.
+    `individuals` says that people's own weights fix the direction of the axes.
     """
 
     def __init__(
@@ -36,6 +40,7 @@ class Space(Part[Point, Draws]):
         kernel: KernelPart,
         held: bool,
         independent: bool = True,
+        individuals: bool = False,
     ) -> None:
         self.stan_files = ("coordinates", "space") if independent else ("space",)
         self._independent = independent
@@ -50,6 +55,8 @@ class Space(Part[Point, Draws]):
             self.scale_prior = FIRST_SCALE_WIDTH / np.arange(1, dimensions + 1)
         # About the share of the embedding's size at which an axis starts to matter.
         self.resolution = float(min(0.5, 0.7 * information_a_stimulus(trials) ** (-1 / 3)))
+        turns = individuals and form.rho == 2 and len(self.stimuli) >= LEAST_STIMULI_TO_TURN
+        self._turned = min(dimensions, MOST_TURNED) if turns and not held else 0
         floor = form.priors.get("gamma") if form.stan_number == 1 else None
         self.relative_floor = floor is not None and floor.support(0) == (0, np.inf)
 
@@ -66,10 +73,12 @@ class Space(Part[Point, Draws]):
             "relative_floor": int(self.relative_floor),
             "resolution": self.resolution,
             "norm_spread": 0.5 / np.sqrt(len(self.stimuli)),
+            "n_turned": self._turned,
+            "turn_spread": TURN_SPREAD,
         }
 
     def widths(self) -> dict[str, float]:
-        own = {"z_raw": self.resolution / 2} if self._independent else {}
+        own = {"z_unturned": self.resolution / 2, "turn": 0.01} if self._independent else {}
         return own | {"size_raw": 0.02, "scale_own": 0.05}
 
     def init(self, start: Point) -> dict[str, Any]:
@@ -90,7 +99,9 @@ class Space(Part[Point, Draws]):
             init["size_raw"] = np.full(int(self.free_size), (tau if has_tau else 1) * np.log(norm))
         if self.relative_floor:  # as `typical_decay` in space.stan
             theta["gamma"] *= np.exp(SLOPE / tau * 3 * np.tanh(size**tau / 3))
-        return init | {"z_raw": z, "theta_learned": list(theta.values())}
+        if self._independent:
+            init["turn"] = np.zeros(comb(self._turned, 2))
+        return init | {"z_unturned": z, "theta_learned": list(theta.values())}
 
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
         if self.auto:

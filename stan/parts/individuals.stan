@@ -4,9 +4,9 @@
 data {
   int<lower=0, upper=1> learn_individual_spread;
   real<lower=0> individual_spread_prior, individual_spread_spread;
-  // About the precision that a person's trials give one log weight. It affects only efficiency:
-  // at 0 the parameters are non-centred, and the higher it is, the more they are centred.
-  real<lower=0> individual_precision;
+  // About the precision that a person's trials give their log weights, between the axes and along
+  // their sum. It affects only efficiency: the higher it is, the more the parameters are centred.
+  vector<lower=0>[2] individual_precision;
 }
 transformed data {
   int I = n_rows - G;
@@ -31,7 +31,7 @@ transformed parameters {
     width[1] = individual_spread[1];
     width[2] = sensitivity ? hypot(width[1], sqrt(D) * individual_spread[2]) : width[1];
     for (k in 1 : 2) {
-      signal[k] = individual_precision * square(width[k]);
+      signal[k] = individual_precision[k] * square(width[k]);
       factor[k] = width[k] / sqrt(1 + signal[k]);
       individual_log_prior -= 0.5 * (I - 1) * (k == 1 ? D - 1 : 1) * log1p(signal[k]); // Jacobian
     }

@@ -119,13 +119,15 @@ def test_the_workers_gradient_is_the_slope_of_its_density(chain):
             for step in 1e-6 * np.eye(len(position))
         ]
         assert worker.log_density(position)[1] == pytest.approx(slopes, abs=1e-5)
-        assert worker.variables(position)["z_raw"] == pytest.approx(state.position["z_raw"])
+        assert worker.variables(position)["z_unturned"] == pytest.approx(
+            state.position["z_unturned"]
+        )
 
 
 def test_bad_data_is_reported_in_stans_words(chain):
     program, data, state = chain
     with (
-        pytest.raises(SamplingError, match="variable name=z_raw") as raised,
+        pytest.raises(SamplingError, match="variable name=z_unturned") as raised,
         runner(program, data | {"D": 3, "scale_prior": [1, 1, 1]}) as stan,
     ):
         stan.sample(state, **NUTS)
@@ -134,7 +136,7 @@ def test_bad_data_is_reported_in_stans_words(chain):
 
 def test_an_impossible_start_is_reported_in_stans_words(chain):
     program, data, state = chain
-    start = {**state.position, "z_raw": np.full_like(state.position["z_raw"], 1e200)}
+    start = {**state.position, "z_unturned": np.full_like(state.position["z_unturned"], 1e200)}
     with runner(program, data) as stan:
         with pytest.raises(SamplingError, match="Rejecting initial value"):
             stan.sample(type(state)(start, state.inv_metric, 0.1), **NUTS)

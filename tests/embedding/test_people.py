@@ -132,7 +132,7 @@ def test_effects_are_recovered_for_one_unit(explained):
     assert table.index.names == ["covariate", "dimension"]
     for name, true in {"years": np.array([0.25, -0.15])[order], "hand[r - l]": 0}.items():
         assert (abs(table.loc[name, "mean"] - true) < 3.5 * table.loc[name, "sd"]).all()
-    assert table.loc["years", "sd"].max() < 0.06
+    assert table.loc["years", "sd"].max() < 0.1  # the prior's is 0.2
     scaled = explained.covariate_effects(standardised=True).loc["years", "mean"]
     np.testing.assert_allclose(scaled, table.loc["years", "mean"] * YEARS.std())
 

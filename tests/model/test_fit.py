@@ -67,7 +67,7 @@ def test_the_warm_up_does_not_depend_on_the_number_of_draws(trials):
 def test_each_chain_has_a_start_of_its_own(trials):
     study = bs.Model().specify(trials)
     first, second = first_values(study, 2)
-    assert not np.allclose(first["z_raw"], second["z_raw"])
+    assert not np.allclose(first["z_unturned"], second["z_unturned"])
 
 
 @pytest.mark.parametrize("sampler", ["nuts", "langevin"])

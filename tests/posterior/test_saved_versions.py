@@ -46,4 +46,9 @@ def test_todays_likelihood_is_the_one_that_stan_recorded(fit):
 def test_it_can_be_extended(fit):
     longer = fit.extend(4, check=False, cores=1)
     assert longer.posterior.sizes["draw"] == 24
-    np.testing.assert_array_equal(longer.posterior["gamma"][:, :20], fit.posterior["gamma"])
+    kept = np.array_equal(longer.posterior["gamma"][:, :20], fit.posterior["gamma"])
+    # The prior of individual attention has changed, and draws of two posteriors must not be mixed.
+    changed = "individual_attention" in fit.posterior
+    assert (
+        kept != changed and ("other priors" in str(longer.diagnose()).replace("\n", " ")) == changed
+    )

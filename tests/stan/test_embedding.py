@@ -7,6 +7,7 @@ import cmdstanpy
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import bayessim as bs
 from bayessim.backend.build import build
@@ -27,6 +28,7 @@ MODELS = {
     "free rho": bs.Model(bs.Exponential(rho=FREE_RHO, beta=7), 6, smoothing=0),
     "city block": bs.Model(bs.HeavyTailed(rho=1, kappa=bs.Gamma(2, 2)), 2),
     "free beta": bs.Model(bs.Exponential(beta=bs.Normal(5, 2), gamma=bs.Beta(1, 9))),
+    "groups": bs.Model(attention="group"),
     "individuals": bs.Model(bs.Exponential(rho=FREE_RHO), 3, attention="participant"),
     "individuals, no sensitivity": bs.Model(attention="participant", sensitivity=False),
     "many dimensions": bs.Model(dimensions=19),
@@ -121,14 +123,30 @@ def test_with_the_departures_off_it_is_the_papers_likelihood(kernel, trials):
 def test_coincident_and_far_apart_points_are_finite(model, spread, trials):
     study = model.specify(trials)
     point = random_point(study)
-    assert_engines_agree(study, point | {"z_raw": spread * point["z_raw"]})
+    assert_engines_agree(study, point | {"z_unturned": spread * point["z_unturned"]})
+
+
+@pytest.mark.filterwarnings("ignore::bayessim.BayessimWarning")
+def test_turning_the_axes_by_angles_of_their_own_leaves_the_posterior_as_it_is():
+    subject = bs.VirtualSubject(coordinates(30), KERNEL)
+    shown = displays(subject.stimuli, 100, participants=4)
+    study = bs.Model().specify(subject.respond(shown, seed=1))
+    point = random_point(study)
+    with runner(build(study.source), study.data) as stan, stan.worker() as worker:
+        z = worker.variables(worker.checked_position(point))["z_raw"]
+    assert not np.allclose(z, point["z_unturned"])
+    np.testing.assert_allclose(z @ z.T, point["z_unturned"] @ point["z_unturned"].T, atol=1e-10)
+    plain = evaluate(study, point | {"z_unturned": z, "turn": []}, "tuned", n_turned=0)[0]
+    of_angles = stats.norm(0, study.data["turn_spread"]).logpdf([point["turn"], 0 * point["turn"]])
+    expected = plain + (of_angles[0] - of_angles[1]).sum()
+    assert assert_engines_agree(study, point) == pytest.approx(expected, rel=1e-11)
 
 
 def test_shards_and_threads_change_nothing(trials, monkeypatch):
     whole = bs.Model().specify(trials)
     point = random_point(whole)
     expected = evaluate(whole, point, "tuned")[0]
-    monkeypatch.setattr(pair_table, "PAIRS_A_SHARD", 35)
+    monkeypatch.setattr(pair_table, "PAIRS_A_SHARD", 70)
     sharded = bs.Model().specify(trials)
     assert sharded.data["n_shards"] == 5
     assert assert_engines_agree(sharded, point, n_threads=3) == pytest.approx(expected, rel=1e-12)
@@ -166,7 +184,7 @@ def test_the_cpp_is_clean_under_valgrind(name, spread, trials, tmp_path, monkeyp
     monkeypatch.setattr(pair_table, "PAIRS_A_SHARD", 70)
     study = MODELS[name].specify(trials)
     point = random_point(study)
-    point["z_raw"] *= spread
+    point["z_unturned"] *= spread
     fixed = {"theta_fixed": [2, 1, 4, 0], "n_learned": 0, "relative_floor": 0} if spread > 1 else {}
     if fixed:  # without a floor the similarities underflow, which takes the step-by-step C++
         fixed |= dict.fromkeys(

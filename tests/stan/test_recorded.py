@@ -37,6 +37,7 @@ def studies():
 def test_value_and_gradient_are_as_recorded(case, studies):
     name, study = case.split("/")
     own = {key.rpartition("/")[2]: x for key, x in RECORDED.items() if key.startswith(f"{case}/")}
+    own = {key.replace("z_raw", "z_unturned"): x for key, x in own.items()}  # as it is now named
     model = CASES[name].specify(studies[study])
     present = [name for name in model.widths if name in own]
     with runner(build(model.source), model.data) as stan:
