@@ -27,6 +27,8 @@ from bayessim.posterior.verdict import Advice
 from bayessim.trials import Displays
 
 CEILING_RANGE = (8, 32)
+# With individuals, the slowest changes move many stimuli and people at once, so chains coast more.
+INDIVIDUALS_FRICTION = 0.2
 FIXED_ADVICE = Advice(
     modes="dimensions='auto', which lets arrangements pass into one another; or more trials on "
     "these stimuli.",
@@ -85,6 +87,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         known = options.covariates
         self.covariates = known and Covariates(known, people, dimensions, pooled)
         self.individuals = Individuals(trials, roster, self.groups, held)
+        self.friction = INDIVIDUALS_FRICTION if roster else 1.0
         self.known = FeaturePrior(options.features, self.space, held) if options.features else None
         self.lapses = Lapses(trials, options.lapse, options.sharpness, held)
         adjustments: list[Part[Point, Axes]] = [Bias(trials)] if options.bias else []

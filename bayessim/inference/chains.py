@@ -145,7 +145,8 @@ class _Chain:
             dynamics.warm_up(settings.warmup, settings.target_accept)
             state = dynamics.state()
         if settings.sampler == "langevin":
-            return ChainDraws(state, {}, {})
+            assert state.friction is not None
+            return ChainDraws(replace(state, friction=settings.friction * state.friction), {}, {})
         tuned = nuts.Nuts(self.stan, settings, rng, self.progress).tune_step(state)
         return replace(tuned, variables={})
 

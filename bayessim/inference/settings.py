@@ -24,6 +24,7 @@ class Settings:
     target_accept: float
     max_tree_depth: int
     cores: int
+    friction: float = 1.0  # a factor on what the Langevin sampler's warm-up finds
 
     def __post_init__(self) -> None:
         if not isinstance(self.sampler, str) or self.sampler not in SAMPLERS:

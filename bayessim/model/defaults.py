@@ -37,4 +37,4 @@ def with_lengths(
         draws = usual // spacing
         thin = thin if spacing == 1 else asked.thin or spacing
     warmup = warmup or round(share * asked.warmup * min(spacing, 2))
-    return replace(asked, draws=draws, warmup=warmup, thin=thin)
+    return replace(asked, draws=draws, warmup=warmup, thin=thin, friction=model.friction)

@@ -28,6 +28,7 @@ class Specification[S: Start, D: Draws]:
     lapses: Lapses
     choices: Choices
     advice: Advice
+    friction = 1.0  # affects only efficiency; see `Settings`
     pair_nanoseconds: float = PAIR
 
     @property

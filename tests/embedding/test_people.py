@@ -165,7 +165,7 @@ def test_a_point_estimate_does_not_overfit_people_with_few_trials():
         -bs.Model(attention=who).point_estimate(train, seed=1).log_predictive(test).mean()
         for who in ("auto", "group")
     )
-    assert own < pooled + 0.03
+    assert own < 1.02 * pooled  # although they do not differ, and have five trials each
 
 
 @pytest.mark.slow
