@@ -1,6 +1,7 @@
 """The SQLite file of a study's answers. A rehearsal has a folder and a file of its own."""
 
 import json
+import os
 import secrets
 import sqlite3
 import threading
@@ -29,14 +30,19 @@ def data_folder(study_folder: Path, rehearsal: bool) -> Path:
 
 
 class Database:
-    """The one connection that writes. A transaction is on the disk by the time that it ends."""
+    """The one connection that writes.
+
+    A transaction that has ended survives the death of the process. After `flush` it survives that
+    of the machine too. The two are apart so that many requests can share one wait for the disk.
+    """
 
     def __init__(self, folder: Path, fixed: dict[str, Any]) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)  # it holds the platform's IDs
         self._lock, self._sql = threading.Lock(), _connect(folder, "rwc")
+        self._log = folder / f"{DATABASE}-wal"
         try:
             self._sql.execute("PRAGMA journal_mode = WAL")  # so that readers hold nobody up
-            self._sql.execute("PRAGMA synchronous = FULL")
+            self._sql.execute("PRAGMA synchronous = NORMAL")  # FULL adds just what flush does
             if not _version(self._sql):
                 schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
                 self._sql.executescript(
@@ -53,6 +59,11 @@ class Database:
         with self._lock, self._sql:
             self._sql.execute("BEGIN IMMEDIATE")
             yield self._sql
+
+    def flush(self) -> None:
+        # SQLite has no lock on this file, so closing it releases none.
+        with self._log.open("rb") as log:
+            os.fsync(log.fileno())
 
     def close(self) -> None:
         with self._lock:

@@ -21,10 +21,11 @@ from starlette.routing import Mount, Route
 from bayessim.server.admission import Arrival, Refusal
 from bayessim.server.media import media_type
 from bayessim.server.overview import CAUTION, overview
-from bayessim.server.sittings import Answer, Sittings
+from bayessim.server.sittings import Answer, Sittings, State
 
 MOST_REQUEST_BYTES = 8192
 REQUEST_SECONDS = 30
+READ_AT_ONCE = 500_000  # bytes; up to this, reading a file costs less than handing it to a thread
 PAGES = files(__package__) / "pages"
 PUBLIC_FILES = {
     "participant.js": "text/javascript",
@@ -92,6 +93,8 @@ class Site:
         if (file := self.files.get(request.path_params["name"])) is None:
             raise HTTPException(HTTPStatus.NOT_FOUND)
         headers = HEADERS | {"Cache-Control": "private, max-age=86400"}
+        if file.stat().st_size <= READ_AT_ONCE:
+            return Response(file.read_bytes(), headers=headers, media_type=media_type(file))
         return FileResponse(file, headers=headers, media_type=media_type(file))
 
     async def description(self, request: Request) -> Response:
@@ -109,12 +112,19 @@ class Site:
 
     async def arrive(self, request: Request) -> Response:
         arrival = await _content(request, Arrival)
-        state = await run_in_threadpool(self.sittings.arrive, _token(request), arrival)
-        return JSONResponse(state, headers=HEADERS)
+        return await self._once_saved(self.sittings.arrive(_token(request), arrival))
 
     async def answer(self, request: Request) -> Response:
         answer = await _content(request, Answer)
-        state = await run_in_threadpool(self.sittings.answer, _token(request), answer)
+        return await self._once_saved(self.sittings.answer(_token(request), answer))
+
+    async def _once_saved(self, state: State) -> Response:
+        """Only this wait goes to a thread. A transaction there would queue for Python's lock at
+        each statement, with everybody else waiting behind it."""
+        try:
+            await run_in_threadpool(self.sittings.database.flush)
+        except OSError as error:
+            raise sqlite3.OperationalError(error) from error
         return JSONResponse(state, headers=HEADERS)
 
     def researcher_page(self, request: Request) -> Response:

@@ -69,7 +69,7 @@ class Sittings:
             return self._state(sql, person)
 
     def answer(self, token: str, answer: Answer) -> State:
-        """When this returns, the answer is on the disk."""
+        """Flush the database before telling the person that this is saved."""
         with self.database.transaction() as sql:
             person = _by_token(sql, token)
             issued = sql.execute("SELECT * FROM trials WHERE id = ?", [answer.trial]).fetchone()

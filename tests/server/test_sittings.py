@@ -1,6 +1,8 @@
 """What a participant's browser can and cannot do."""
 
+import os
 import random
+import shutil
 import sqlite3
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +13,7 @@ import pytest
 from analyses.benchmarks.served_study import noise_images
 from bayessim import InputError
 from bayessim.server import admission, trial_pool
+from bayessim.server.routes import READ_AT_ONCE
 from bayessim.server.serving import opened
 
 
@@ -93,6 +96,33 @@ def test_an_answer_that_cannot_be_saved_is_not_acknowledged(serve):
     person = site.person().begin()
     site.sql("PRAGMA query_only = ON")
     assert person.answer().status_code == 503
+
+
+def test_an_answer_is_acknowledged_only_once_the_disk_has_it(serve, monkeypatch):
+    site, flushed = serve(), []
+    person = site.person().begin()
+
+    def fsync(descriptor):
+        log = site.real.folder / "answers.sqlite-wal"
+        flushed.append((os.path.samestat(os.fstat(descriptor), log.stat()), len(site.table())))
+        if len(flushed) == 1:
+            raise OSError("The disk is failing")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    assert [person.answer().status_code for _ in range(2)] == [503, 200]
+    assert flushed == [(True, 1), (True, 1)]
+
+
+def test_small_and_large_stimuli_arrive_whole(serve, tmp_path):
+    images = noise_images(tmp_path / "images", 9, 16)
+    shutil.copy(noise_images(tmp_path / "large", 1, 1200) / "image-000.jpg", images)
+    site = serve(images)
+    replies = [
+        site.client.get(one["url"]) for one in site.client.get("/api/study").json()["stimuli"]
+    ]
+    assert [one.content for one in replies] == [f.read_bytes() for f in sorted(images.iterdir())]
+    assert len(replies[0].content) > READ_AT_ONCE > len(replies[1].content)
+    assert {one.headers["content-type"] for one in replies} == {"image/jpeg"}
 
 
 def test_limits(serve, monkeypatch):
