@@ -47,12 +47,12 @@ def main() -> None:
     options = parser.parse_args()
     rows = {}
     for name, (experiment, strategy, size) in PILOTS.items():
-        for path in sorted((options.output / experiment / "runs").glob(f"{name}-[0-9].csv")):
+        for path in sorted((options.output / experiment / "runs").glob(f"{name}-*.csv")):
             pilot = bs.load(path.with_name(f"{path.stem}-{size}.nc"))
-            rows[name, int(path.stem[-1])] = check_run(pd.read_csv(path), pilot, strategy)
+            rows[name, int(path.stem.rpartition("-")[2])] = check_run(pd.read_csv(path), pilot, strategy)
     if not rows:
         parser.error(f"{options.output} holds no runs of Experiments 2 and 3.")
-    table = pd.DataFrame(rows).T.rename_axis(["condition", "run"]).round(3)
+    table = pd.DataFrame(rows).T.rename_axis(["condition", "run"]).sort_index().round(3)
     print(table.to_string())
     if options.publish:
         table.to_csv(RESULTS / "design_planner.csv")

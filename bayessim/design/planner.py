@@ -19,6 +19,7 @@ from bayessim.trials import TrialType
 
 STRATEGIES = ("search", "random")
 MINUTES = 15
+FEW_STIMULI = 30  # below this, what the forecast takes as known is much of what a fit must learn
 # Roads and Mozer's median times, with photographs of birds.
 PAPER_SECONDS = {TrialType(2, 1, True): 3.06, TrialType(8, 2, True): 8.98}
 
@@ -81,6 +82,8 @@ def plan_study(
         basis = f"The correlation with the truth is now about {curve.correlation()[0].min():.3f}."
     else:
         curve, information = forecast_before_data(subjects, kind, strategy, prices, rng)
+        if count < FEW_STIMULI:
+            basis += " With so few stimuli this tends to be too low, so budget for the high end."
     description = f"{'designed' if strategy == 'search' else 'random'} {kind} trials"
     return Plan(description, basis, groups, curve, pay, probability, information)
 

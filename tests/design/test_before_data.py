@@ -82,6 +82,7 @@ def test_whole_participants_share_the_trials_and_are_paid_their_overhead(plan):
         assert need["cost"] == pytest.approx(need["participants"] * need["minutes each"] / 5)
     assert plan.forecast(cost=18)["trials"].item() == pytest.approx(400)
     assert plan.forecast(0)["r"].item() == 0 and np.isinf(plan.needed(1 - 1e-12)).all(axis=None)
+    assert "few stimuli" in " ".join(repr(plan).split())
     assert "participants" in repr(plan) and plan.plot().get_xlabel() == "Worker hours"
 
 
@@ -142,6 +143,7 @@ def test_the_command_prints_the_plan(capsys, monkeypatch):
     assert main([*line.split(), "--goal=0.9", "--difference=0.5", "--spread=0.4"]) == 0
     plan = bs.plan_study(14, dimensions=2, strategy="random", costs=12, seed=1)
     out = capsys.readouterr().out
+    assert "few stimuli" not in out
     assert plan.summary(0.9) in out and f"\n{plan.power(0.5, spread=0.4).index[0]} " in out
     assert main(["plan"]) == main([*line.split(), "--spread=1"]) == 1
 
