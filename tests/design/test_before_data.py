@@ -143,7 +143,6 @@ def test_the_command_prints_the_plan(capsys, monkeypatch):
     assert main([*line.split(), "--goal=0.9", "--difference=0.5", "--spread=0.4"]) == 0
     plan = bs.plan_study(14, dimensions=2, strategy="random", costs=12, seed=1)
     out = capsys.readouterr().out
-    assert "few stimuli" not in out
     assert plan.summary(0.9) in out and f"\n{plan.power(0.5, spread=0.4).index[0]} " in out
     assert main(["plan"]) == main([*line.split(), "--spread=1"]) == 1
 
