@@ -9,6 +9,7 @@ from bayessim.arguments import usable_seed
 from bayessim.cli import options
 from bayessim.cli.console import tell
 from bayessim.cli.destinations import load_fits, output_file
+from bayessim.cli.feature_files import add_features_option, feature_files
 from bayessim.design import assign_trials, design_trials, expected_correlation, write_batch
 from bayessim.design.batch_files import FORMATS, checked_format
 from bayessim.design.designer import STRATEGIES
@@ -32,7 +33,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("fit", nargs="?", metavar="FIT.nc", help="the fit of the waves so far")
     add("-n", "--trials", type=int, required=True, metavar="N", help="how many to design")
     add("--stimuli", metavar="FILE", help="a table with a column `stimulus`; new ones join a fit's")
-    options.add_features_option(add, "the stimuli's features; with a fit, those of new stimuli")
+    add_features_option(add, "the stimuli's features; with a fit, those of new stimuli")
     add("-o", "--output", metavar="FILE", help="a .csv or .json file (default: standard output)")
     add("--format", choices=FORMATS, help="json suits jsPsych (default: by the ending)")
     add("--seed", type=int, metavar="N", help="by default a fresh one, which is printed")
@@ -82,7 +83,7 @@ def trial_type_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def run(args: argparse.Namespace) -> None:
     _refuse_clashes(args)
-    features = options.feature_files(args)
+    features = feature_files(args)
     inputs = [args.fit, args.stimuli, *features.values()]
     target = args.output and output_file(args.output, "batch.csv", inputs)
     format = checked_format(target or sys.stdout, args.format)

@@ -6,6 +6,7 @@ import shlex
 from bayessim.cli import options
 from bayessim.cli.console import NOT_CONVERGED, own_verdicts, print_table, tell
 from bayessim.cli.destinations import claimed, output_file, study_name
+from bayessim.cli.feature_files import feature_files
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.loading import load
 from bayessim.model.fit import Fit
@@ -35,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     dimensions = "auto" if args.dimensions is None else args.dimensions
     (model,) = options.models_from(args, [args.kernel or "exponential"], [dimensions]).values()
     default = f"{study_name(args.files)}-fit.nc"
-    inputs = [*args.files, args.start, *options.feature_files(args).values()]
+    inputs = [*args.files, args.start, *feature_files(args).values()]
     path = output_file(args.output, default, inputs)
     trials = options.trials_from(args)
     start = load(args.start) if args.start else None

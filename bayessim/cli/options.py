@@ -2,11 +2,11 @@
 
 import argparse
 import re
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from bayessim.cli.destinations import is_saved_fit
+from bayessim.cli.feature_files import add_features_option, feature_files
 from bayessim.embedding.embedding_model import Model
 from bayessim.embedding.feature_tables import FeatureTables
 from bayessim.errors import InputError
@@ -159,24 +159,6 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
         action="store_true",
         help="Roads and Mozer's likelihood: --no-lapse --no-sensitivity --smoothing 0",
     )
-
-
-def add_features_option(add: Callable[..., object], purpose: str) -> None:
-    text = f"{purpose}; repeat it for several tables, which are named after their files"
-    add("--features", action="append", metavar="[NAME=]FILE", help=text)
-
-
-def feature_files(args: argparse.Namespace) -> dict[str, str]:
-    """The files of --features, by name."""
-    files: dict[str, str] = {}
-    for text in args.features or ():
-        name, file = Path(text).name.partition(".")[0], text
-        if "=" in text and not Path(text).exists():
-            name, _, file = text.partition("=")
-        if name in files:
-            raise InputError(f"--features names {name!r} twice. Tell them apart with NAME=FILE.")
-        files[name] = file
-    return files
 
 
 def models_from(
