@@ -3,8 +3,11 @@
 import argparse
 import json
 import os
+import time
 import warnings
 from argparse import Namespace
+from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,17 +17,21 @@ import bayessim as bs
 from analyses.benchmarks.real_data import fixed_split, loss
 from analyses.folders import OUTPUT, RESULTS
 from bayessim import style
+from bayessim.backend.build import build
+from bayessim.backend.run import runner
+from bayessim.embedding import starts
+from bayessim.embedding.point import Point
 
 KERNEL = bs.Exponential(tau=1, beta=10, gamma=0.001)
 
 
-def fitted(model: bs.Model, trials: bs.Trials, options: Namespace, **more) -> tuple[bs.Fit, dict]:
+def fitted(model: bs.Model, trials: bs.Trials, options: Namespace) -> tuple[bs.Fit, dict]:
     """The fit, and its size, verdict and CPU time. Lengths that are not given are the defaults."""
     names = ("chains", "warmup", "draws", "thin", "sampler")
     lengths = {name: getattr(options, name) for name in names if getattr(options, name)}
-    model._program(model.specify(trials), "tuned")  # the build is not timed
+    build(model.specify(trials).source)  # the build is not timed
     began = sum(os.times()[:4])
-    fit = model.fit(trials, seed=1, cores=options.cores, **lengths, **more)
+    fit = model.fit(trials, seed=1, cores=options.cores, **lengths)
     return fit, lengths | {
         "cpu_seconds": round(sum(os.times()[:4]) - began, 1),
         "gradients": int(fit.idata["sample_stats"]["n_steps"].sum()),
@@ -38,23 +45,36 @@ def shares(fit: bs.Fit) -> dict:
     return table[["mean", "low", "high"]].round(3).T.to_dict("list")
 
 
-def birds(options: Namespace) -> dict:
+def bird_fits(options: Namespace, counts: list[int], names: list[str], seed: int) -> dict:
     """Nested random subsets of the fixed split's 8-choose-2 trials, scored on its held-out ones."""
     trials = bs.read_trials(options.data / "birds16.csv")
     train, test = (part[part.per_row("n_references") == 8] for part in fixed_split(trials))
     table = pd.read_csv(options.data / "birds16_stimuli.csv", index_col="stimulus")
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(seed)
     order, shuffled = rng.permutation(len(train)), table.set_axis(rng.permutation(table.index))
-    results: dict = {}
-    for count in options.counts:
-        for name, features in {"none": None, "species": table, "shuffled": shuffled}.items():
-            model = bs.Model(features=features, attention=options.attention)
-            fit, record = fitted(model, train[np.sort(order[:count])], options)
-            record |= {"loss": loss(fit, test)} | ({} if features is None else shares(fit))
-            results.setdefault(name, {})[count] = record
-            print(count, name, record, flush=True)
+    tables = {"none": None, "species": table, "shuffled": shuffled}
+    results: dict = {name: {} for name in names}
+    for count, name in product(counts, names):
+        fit, record = fitted(
+            bs.Model(features=tables[name]), train[np.sort(order[:count])], options
+        )
+        record["loss"] = loss(fit, test)
+        if tables[name] is not None:
+            record |= shares(fit) | {"called_idle": "explains nothing" in " ".join(fit.notes())}
+        results[name][count] = record
+        print(count, name, record, flush=True)
+    return results
+
+
+def birds(options: Namespace) -> dict:
+    results = bird_fits(options, options.counts, ["none", "species", "shuffled"], seed=1)
     plot_curve(results, options.fits / "features-birds.png")
     return results
+
+
+def birds_time(options: Namespace) -> dict:
+    """Other subsets than the curve's. Run it without lengths, to time default fits."""
+    return bird_fits(options, options.counts, ["none", "species"], seed=2)
 
 
 def plot_curve(results: dict, path: Path) -> None:
@@ -75,16 +95,17 @@ def things(options: Namespace, withhold: bool = False) -> dict:
     folder = options.data / "things"
     tables = {name: folder / f"{name}.csv.gz" for name in ("clip", "word2vec")}
     model = bs.Model(features=tables, max_dimensions=options.max_dimensions)
-    train, test = (bs.read_trials(folder / f"{name}.csv.gz") for name in ("train", "test"))
+    train = bs.read_trials(folder / "train.csv.gz")
+    with warnings.catch_warnings(action="ignore"):  # the test triplets are not connected
+        test = bs.read_trials(folder / "test.csv.gz")
     if withhold:
         labels = pd.read_csv(tables["clip"], usecols=["stimulus"], keep_default_na=False)
         withheld = labels["stimulus"][9::10].tolist()
         train, test = train[~showing(train, withheld)], test[showing(test, withheld)]
-    start = bs.load(options.start) if options.start and not withhold else None
-    fit, record = fitted(model, train, options, start=start)
+    fit, record = fitted(model, train, options)
     fit.save(options.fits / f"things-features{'-withheld' * withhold}.nc")
     return record | {
-        "warm_start": start is not None,
+        "verdict": " ".join(str(fit.diagnose()).split()),
         "trials": len(train),
         "test_trials": len(test),
         "loss": loss(fit, test),
@@ -95,7 +116,7 @@ def things(options: Namespace, withhold: bool = False) -> dict:
 
 
 def things_withheld(options: Namespace) -> dict:
-    """Without every tenth object. It takes no --start, which would have seen those objects."""
+    """Without every tenth object, and scored on the test trials that show one."""
     return things(options, withhold=True)
 
 
@@ -153,10 +174,56 @@ def first_wave(options: Namespace) -> dict:
     return {"studies": options.studies} | table.agg(["mean", "sem"]).round(4).to_dict()
 
 
+def gradient_ms(models: dict[str, bs.Model], trials: bs.Trials) -> dict[str, float]:
+    """The least of many short timings, which the models take in turn."""
+    with ExitStack() as stack:
+        workers = {}
+        for name, model in models.items():
+            parts = model.specify(trials)
+            shape = len(trials.stimuli), parts.space.dimensions
+            z = np.random.default_rng(0).normal(0, 0.2, shape)
+            init = starts.sampling_init(
+                parts, Point(z, np.zeros((parts.groups.n_groups, shape[1])))
+            )
+            stan = stack.enter_context(runner(build(parts.source), parts.data))
+            worker = stack.enter_context(stan.worker())
+            workers[name] = worker, worker.checked_position(init)
+        best, steps = dict.fromkeys(models, np.inf), 2 if len(trials) > 1e5 else 8
+        for _ in range(30):
+            for name, (worker, position) in workers.items():
+                began = time.perf_counter()
+                worker.leapfrog(position, 0 * position, 0 * position, steps)
+                best[name] = min(best[name], 1000 * (time.perf_counter() - began) / steps)
+    return {name: round(value, 3) for name, value in best.items()}
+
+
+def gradients(options: Namespace) -> dict:
+    """The time of one gradient without features, with real ones, and with random wide tables."""
+    table = pd.read_csv(options.data / "birds16_stimuli.csv", index_col="stimulus")
+    tables, rng = {"none": None, "species": table}, np.random.default_rng(0)
+    for width in (500, 10_000):
+        tables[f"{width} columns"] = pd.DataFrame(rng.normal(size=(len(table), width)), table.index)
+    models = {name: bs.Model(features=x) for name, x in tables.items()}
+    trials = bs.read_trials(options.data / "birds16.csv")
+    ranked = trials[trials.per_row("n_references") == 8]
+    some = ranked[np.sort(rng.permutation(len(ranked))[:500])]
+    folder = options.data / "things"
+    both = {name: folder / f"{name}.csv.gz" for name in ("clip", "word2vec")}
+    large = {"none": None, "clip and word2vec": both}
+    large = {name: bs.Model(features=x, max_dimensions=24) for name, x in large.items()}
+    return {
+        "birds, 500 trials": gradient_ms(models, some),
+        "birds, all trials": gradient_ms(models, trials),
+        "things, 24 axes": gradient_ms(large, bs.read_trials(folder / "train.csv.gz")),
+    }
+
+
 PARTS = {
     "birds": birds,
+    "birds-time": birds_time,
     "things": things,
     "things-withheld": things_withheld,
+    "gradients": gradients,
     "coverage": coverage,
     "first-wave": first_wave,
 }
@@ -170,8 +237,6 @@ def main() -> None:
     for name in ("chains", "warmup", "draws", "thin", "cores", "max-dimensions"):
         add(f"--{name}", type=int, help="as for bayessim fit")
     add("--sampler", help="as for bayessim fit")
-    add("--attention", default="group", help="of the birds' fits")
-    add("--start", type=Path, help="a fit of all THINGS training trials, to start `things` from")
     add("--counts", type=int, nargs="+", default=[250, 500, 1000, 1500, 2000, 4000, 7895])
     add("--studies", type=int, default=30, help="how many to simulate")
     add("--results", type=Path, default=RESULTS)

@@ -208,6 +208,6 @@ def _notes(method: str, count: int, generalise: bool, reweight: bool, people: bo
         "Read `with_people` against the ceiling. In the model, people differ only in their weights "
         "on shared dimensions, so the true ceiling may be lower."
         if people
-        else "A noise ceiling needs a fit with attention='participant' and three or more people."
+        else "A noise ceiling needs three or more named participants with attention of their own."
     )
     return notes

@@ -23,9 +23,9 @@ def needed_axes(model: EmbeddingSpecification, start: Estimate | None, search: S
         return axes
     if isinstance(start, EmbeddingEstimate) and start.specification.space.auto:
         z = start.predictor.thinned(PILOT_DRAWS).flat("z")
-        earlier = raised(z.shape[2]) if len(z) > 1 and is_filled(z) else z.shape[2]
+        earlier = raised(z.shape[2]) if len(z) > 1 and is_filled(model, z) else z.shape[2]
         return min(max(earlier, axes), most)
-    while axes < most and is_filled(_pilot(model.varied(axes), search)):
+    while axes < most and is_filled(model, _pilot(model.varied(axes), search)):
         axes = min(raised(axes), most)
     return axes
 
@@ -56,6 +56,15 @@ def raised(axes: int) -> int:
     return 4 * -(-3 * axes // 8)
 
 
-def is_filled(z: np.ndarray) -> bool:
-    """By the rule of `fit.dimensions()`: the narrowest principal axis matters too."""
+def is_filled(model: EmbeddingSpecification, z: np.ndarray) -> bool:
+    """By the rule of `fit.dimensions()`: the narrowest principal axis matters too.
+
+    Features support dozens of axes that are each too narrow for that rule, and predict better
+    together. So with features it is enough that the trials can resolve the narrowest.
+    """
+    if model.known:
+        centred = z - z.mean(axis=1, keepdims=True)
+        variances = np.linalg.eigvalsh(centred.mT @ centred)
+        if np.median(variances[:, 0] / variances.sum(axis=1)) > model.space.resolution**2:
+            return True
     return bool(np.median(dimension_counts(z, np.ones_like(z[:, 0]))) >= z.shape[2])

@@ -42,7 +42,8 @@ class FeatureTables(Mapping[str, pd.DataFrame]):
         named = given if isinstance(given, Mapping) else {LONE: given}
         if not named or not all(isinstance(name, str) and name for name in named):
             raise InputError("features needs one or more tables, each under a name that is text.")
-        check_limit(len(named), MOST_TABLES, "tables", "features", "Join some, or leave some out.")
+        remedy = "Join some. If the dict holds a value for each stimulus, make it a pd.Series."
+        check_limit(len(named), MOST_TABLES, "tables", "features", remedy)
         tables = {name: read_attributes(x, name=_where(name)) for name, x in named.items()}
         return cls(_of_the_same_stimuli(tables))
 

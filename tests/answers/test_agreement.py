@@ -62,7 +62,7 @@ def test_agreement_matches_scipy_whatever_the_order_of_rows(fit, method, correla
     assert table.loc["noise", "with_mean"] == pytest.approx(with_mean)
     assert table["p_best"].tolist() == [1, 0]
     assert table["ceiling"].isna().all()
-    assert "attention='participant'" in str(table).replace("\n", " ")
+    assert "three or more named participants" in str(table).replace("\n", " ")
 
 
 @pytest.mark.parametrize(("method", "correlate"), METHODS)

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 import bayessim as bs
 from bayessim.comparison.folds import stimulus_folds
+from bayessim.embedding.ceiling import is_filled
 from bayessim.embedding.feature_basis import FeatureBasis
 from bayessim.embedding.frames import carried
 from tests.fits import KERNEL, coordinates, displays
@@ -73,6 +74,21 @@ def test_an_unjudged_stimulus_has_the_prior_of_a_judged_one():
     assert np.isfinite(prior.similarity()).all()
 
 
+def test_with_features_the_ceiling_rises_for_axes_that_are_narrow_but_resolved():
+    rng = np.random.default_rng(0)
+    shown = bs.random_displays(TRUTH.index[:9], 6000, seed=1)
+    trials = bs.VirtualSubject(TRUTH, KERNEL).respond(shown, seed=1)
+    known, plain = (bs.Model(features=x).specify(trials) for x in (KINDS, None))
+    assert 0.002 < known.space.resolution**2 < 0.003
+
+    def draws(last_share):
+        z = rng.normal(size=(500, 3)) * np.sqrt([0.7, 0.3, last_share])
+        return z + rng.normal(0, 0.001, (12, 500, 3))
+
+    assert is_filled(known, draws(0.006))
+    assert not is_filled(known, draws(0.001)) and not is_filled(plain, draws(0.006))
+
+
 def test_the_first_wave_sets_a_query_among_its_like():
     def share_alike(source):
         table = bs.design_trials(source, {"a": 20, "b": 20}, n_references=3, n_select=1, seed=1)
@@ -104,6 +120,7 @@ def test_a_trial_is_in_the_fold_of_a_stimulus_that_does_not_tell_its_answer():
         (TRUTH @ TRUTH.T, "the columns are the 24 stimuli again"),
         (KINDS.assign(kind=1, file=KINDS.index), "no two of the judged stimuli more alike"),
         ([TRUTH, KINDS], "by name"),
+        (KINDS["kind"].to_dict(), "make it a pd.Series"),
         ({}, "one or more tables"),
     ],
 )
