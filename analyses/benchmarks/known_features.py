@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
+from scipy.special import expit
 
 import bayessim as bs
 from analyses.benchmarks.real_data import fixed_split, loss
@@ -124,7 +126,7 @@ def showing(trials: bs.Trials, labels: list[str]) -> np.ndarray:
     return np.isin(trials.shown, np.flatnonzero(np.isin(trials.stimuli, labels))).any(axis=1)
 
 
-def simulated_stimuli(count: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
+def linear_stimuli(count: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Features, and a space that follows them in part. This is not the model's own prior: two axes
     are linear in six of twelve columns and depend on a category, and the third ignores both."""
     x, kind = rng.normal(size=(count, 12)), rng.integers(5, size=count)
@@ -135,13 +137,42 @@ def simulated_stimuli(count: int, rng: np.random.Generator) -> tuple[pd.DataFram
     return features, pd.DataFrame(0.12 * z, labels)
 
 
+def process_stimuli(count: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Three axes from the Gaussian process that the manual states, with shares from their prior."""
+    x, centring = rng.normal(size=(count, 12)), np.eye(count) - 1 / count
+    squares = cdist(x, x, "sqeuclidean") / 12
+    kernel = centring @ (np.exp(-squares / 2) - squares / 8) @ centring
+    kernel *= count / np.trace(kernel)
+    shares = expit(rng.normal(rng.normal(-1, 3), 1.5, 3))
+    covariances = [share * kernel + (1 - share) * np.eye(count) for share in shares]
+    z = np.transpose([rng.multivariate_normal(np.zeros(count), each) for each in covariances])
+    labels = [f"s{i:03}" for i in range(count)]
+    return pd.DataFrame(x, labels), pd.DataFrame(z * [0.14, 0.12, 0.06], labels)
+
+
+def wide_stimuli(count: int, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """300 rectified, noisy mixtures of 30 causes, like activations. The space follows eight."""
+    causes = rng.normal(size=(count, 30)) / np.sqrt(np.arange(1, 31))
+    x = np.maximum(causes @ rng.normal(size=(30, 300)) + rng.normal(size=(count, 300)), 0)
+    z = causes[:, :8] @ rng.normal(size=(8, 3)) / 1.6 + rng.normal(0, 0.35, (count, 3))
+    labels = [f"s{i:03}" for i in range(count)]
+    return pd.DataFrame(x, labels), pd.DataFrame(z * [0.13, 0.11, 0.06], labels)
+
+
+TRUTHS = {"process": process_stimuli, "linear": linear_stimuli, "wide": wide_stimuli}
+
+
 def coverage(options: Namespace) -> dict:
+    return {"studies": options.studies} | {truth: covered(truth, options) for truth in TRUTHS}
+
+
+def covered(truth_name: str, options: Namespace) -> dict:
     """90% intervals of log similarities, less their mean over the judged pairs, which no choice
     depends on. The Monte Carlo error is that of the mean over the studies."""
     rows = []
     for seed in range(options.studies):
         rng = np.random.default_rng(seed)
-        features, truth = simulated_stimuli(50, rng)
+        features, truth = TRUTHS[truth_name](50, rng)
         subject = bs.VirtualSubject(truth, KERNEL)
         trials = subject.respond(bs.random_displays(truth.index[:40], 600, seed=rng), seed=rng)
         fit, _ = fitted(bs.Model(features=features), trials, options)
@@ -156,14 +187,14 @@ def coverage(options: Namespace) -> dict:
     by_kind = pd.concat(rows).groupby(level=0)
     table = by_kind.mean().assign(monte_carlo_error=by_kind.sem()["covered"]).round(3)
     names = ["both judged", "one unjudged", "both unjudged"]
-    return {"studies": options.studies} | table.set_axis(names).to_dict("index")
+    return table.set_axis(names).to_dict("index")
 
 
 def first_wave(options: Namespace) -> dict:
     """Correlation with the truth after 150 trials that were designed from the features alone."""
     rows = []
     for seed in range(options.studies):
-        features, truth = simulated_stimuli(50, np.random.default_rng(seed))
+        features, truth = linear_stimuli(50, np.random.default_rng(seed))
         subject, model = bs.VirtualSubject(truth, KERNEL), bs.Model(features=features)
         rows.append({})
         for strategy in ("random", "search"):
@@ -237,7 +268,7 @@ def main() -> None:
     for name in ("chains", "warmup", "draws", "thin", "cores", "max-dimensions"):
         add(f"--{name}", type=int, help="as for bayessim fit")
     add("--sampler", help="as for bayessim fit")
-    add("--counts", type=int, nargs="+", default=[250, 500, 1000, 1500, 2000, 4000, 7895])
+    add("--counts", type=int, nargs="+", default=[250, 500, 1000, 1500, 3000, 7895])
     add("--studies", type=int, default=30, help="how many to simulate")
     add("--results", type=Path, default=RESULTS)
     add("--fits", type=Path, default=OUTPUT, help="where to keep the fits and the figure")

@@ -160,13 +160,17 @@ def test_the_command_line(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.slow
-def test_intervals_of_unjudged_stimuli_cover():
+@pytest.mark.parametrize("truth", ["process", "linear"])
+def test_intervals_of_unjudged_stimuli_cover(truth):
+    """A linear truth is simpler than the prior expects, and its intervals are too wide."""
     from argparse import Namespace
 
-    from analyses.benchmarks.known_features import coverage
+    from analyses.benchmarks.known_features import covered
 
     lengths = {"chains": 1, "warmup": 100, "draws": 200, "thin": 1, "sampler": "langevin"}
-    found = coverage(Namespace(studies=20, cores=1, **lengths))
+    found = covered(truth, Namespace(studies=30, cores=1, **lengths))
     for kind in ("one unjudged", "both unjudged"):
-        assert abs(found[kind]["covered"] - 0.9) < 3 * found[kind]["monte_carlo_error"]
+        margin = 3 * found[kind]["monte_carlo_error"]
+        highest = 0.9 + margin if truth == "process" else 0.97
+        assert 0.9 - margin < found[kind]["covered"] < highest
         assert found[kind]["width"] > found["both judged"]["width"]
