@@ -49,7 +49,8 @@ def main() -> None:
     for name, (experiment, strategy, size) in PILOTS.items():
         for path in sorted((options.output / experiment / "runs").glob(f"{name}-*.csv")):
             pilot = bs.load(path.with_name(f"{path.stem}-{size}.nc"))
-            rows[name, int(path.stem.rpartition("-")[2])] = check_run(pd.read_csv(path), pilot, strategy)
+            run = int(path.stem.rpartition("-")[2])
+            rows[name, run] = check_run(pd.read_csv(path), pilot, strategy)
     if not rows:
         parser.error(f"{options.output} holds no runs of Experiments 2 and 3.")
     table = pd.DataFrame(rows).T.rename_axis(["condition", "run"]).sort_index().round(3)

@@ -20,7 +20,7 @@ import bayessim as bs
 from analyses.experiments.experiment_runs import SAMPLER
 from analyses.folders import OUTPUT, RESULTS
 
-SIZES = (800, 2200, 3600)
+SIZES = tuple(range(800, 4001, 400))  # many, since the cost of a NUTS refit varies threefold
 # Runs under either version. os.times() counts the child processes that have ended.
 WAVES = f"""
 import os, sys

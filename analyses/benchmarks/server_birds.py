@@ -4,7 +4,7 @@
 
 The study has the default settings, but runs to a fixed budget. Its export is then fitted at several
 sizes with Experiment 2's model and sampler, and hours are counted as they are there. The worker's
-own fits are scored too. Finished runs are kept. A designed run takes 40 minutes.
+own fits are scored too. Finished runs are kept. A designed run takes 50 minutes.
 """
 
 import argparse

@@ -116,7 +116,7 @@ class Plan:
 
         There is a row for each number of participants in a group, with the whole study's trials,
         cost and forecast `r`. Everybody works for the plan's `minutes`. The axes count as known,
-        and simulated studies had about 0.1 less power: plan for 0.9 if you need 0.8.
+        and simulated studies had up to 0.1 less power: plan for 0.9 if you need 0.8.
 
         Args:
             difference: The log of the ratio of the two groups' weights on the dimension.
