@@ -6,8 +6,8 @@ from typing import Any
 from bayessim.embedding.embedding_model import EmbeddingFit, Model
 from bayessim.errors import InputError
 from bayessim.features import FeatureFit, FeatureModel
+from bayessim.judgments import from_dataset
 from bayessim.posterior import storage
-from bayessim.trials import Trials
 
 FAMILIES: dict[str, Any] = {kind.family: kind for kind in (Model, FeatureModel)}
 
@@ -24,4 +24,4 @@ def load(path: str | os.PathLike[str]) -> EmbeddingFit | FeatureFit:
             "lacks. Upgrade bayessim."
         )
     model = FAMILIES[saved.model["family"]].from_dict(saved.model)
-    return model.fit_class(model, Trials.from_dataset(saved.trials), saved.idata, saved.info)
+    return model.fit_class(model, from_dataset(saved.trials), saved.idata, saved.info)

@@ -7,7 +7,17 @@ from functools import partial
 from pathlib import Path
 
 import bayessim as bs
-from analyses.benchmarks import bias, calibration, dimensions, individuals, real_data, speed, things
+from analyses.benchmarks import (
+    bias,
+    calibration,
+    dimensions,
+    individuals,
+    kind_calibration,
+    other_judgments,
+    real_data,
+    speed,
+    things,
+)
 from analyses.folders import OUTPUT, RESULTS
 
 FILES = {
@@ -33,6 +43,14 @@ PARTS = {
     "calibration-langevin": calibration.run_langevin,
     "calibration-individuals": calibration.run_individuals,
     "dimensions": dimensions.run,
+    "colours": other_judgments.colours,
+    "colours-tenth": other_judgments.colours_tenth,
+    "shape-ratings": other_judgments.shapes,
+    "shapes-joint": other_judgments.shapes_joint,
+    "motion": other_judgments.motion,
+    "perfumes": other_judgments.perfumes,
+    "calibration-kinds": kind_calibration.own_likelihood,
+    "calibration-people": kind_calibration.as_people,
     "things": things.real,
     "things-simulated": things.simulated,
 }

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayessim.judgments.mixed import spans
 from bayessim.model.fit import Fit
 
 MOST_PEOPLE = 100  # in one draw
@@ -59,7 +60,7 @@ def between_people(
     others, and with the mean of all. None unless three or more people have views of their own.
     """
     trials = fit.trials
-    rows = fit.predictor.attention_rows(trials)
+    rows = np.concatenate([fit.predictor.attention_rows(part) for _, part, _ in spans(trials)])
     if len(np.unique(rows)) <= max(1, len(trials.groups)):
         return None
     if group is not None:

@@ -10,11 +10,14 @@ from scipy import stats
 from scipy.cluster import hierarchy
 
 from bayessim.embedding.results import EmbeddingEstimate
+from bayessim.embedding.task_results import TaskEstimate
+from bayessim.judgments.mixed import Study
 from bayessim.model.estimate import Estimate
 from bayessim.model.predictive_checks import CHECK_DRAWS
 from bayessim.posterior.intervals import interval_ends, summarise
 from bayessim.similarity.distance import minkowski
 from bayessim.similarity.selection import outcomes
+from bayessim.tasks.checks import prediction_table
 from bayessim.trials import MAX_REFERENCES, Trials
 
 CURVE_POINTS = 200
@@ -92,6 +95,13 @@ def option_forecasts(fit: Estimate, trials: Trials) -> pd.DataFrame:
         selected = np.tile(np.arange(kind.n_references) < asked.n_select, len(rows))
         parts.append(pd.DataFrame({"predicted": predicted.ravel(), "selected": selected}))
     return pd.concat(parts, ignore_index=True)
+
+
+def answer_bins(fit: TaskEstimate, data: Study, bins: int) -> pd.DataFrame:
+    """The mean real answer and the mean `expected` one, in bins of the latter."""
+    task, part = fit.one_task(data)
+    table = prediction_table(task, fit.predictor, part)[[task.ANSWER, "expected"]]
+    return table.groupby((table["expected"].rank(method="first") - 1) * bins // len(table)).mean()
 
 
 def calibration_table(forecasts: pd.DataFrame, bins: int, probability: float) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from bayessim.backend.toolchain import Toolchain, ready_toolchain
 from bayessim.errors import ToolchainError, warn
 
 _INCLUDE = re.compile(r'#include "(\w+\.hpp)"')
+_NEEDS = re.compile(r"\(needs (\w+\.hpp)\)")  # in a Stan comment: C++ that few programs use
 # Why each tuned build failed, so that a grid of fits tries it once. The next process tries again.
 _failures: dict[Path, str] = {}
 
@@ -66,6 +67,9 @@ def _sources(source: Source, engine: Engine) -> dict[str, str]:
     wanted = [make.WORKER_HEADER, make.WORKER_MAIN] + [make.HEADER] * (engine == "tuned")
     for file in wanted:
         sources[file] = paths[file].read_text(encoding="utf-8")
+        if file == make.HEADER:
+            further = _NEEDS.findall(sources[make.PROGRAM])
+            sources[file] += "".join(f'#include "{header}"\n' for header in further)
         wanted += [found for found in _INCLUDE.findall(sources[file]) if found not in wanted]
     return sources
 

@@ -9,6 +9,7 @@ from bayessim.cli.destinations import is_saved_fit
 from bayessim.cli.fit import print_fit
 from bayessim.cli.judgment_files import add_judgment_files, judgments_from
 from bayessim.errors import InputError
+from bayessim.judgments.mixed import spans
 from bayessim.loading import load
 from bayessim.trials import write_table
 from bayessim.trials.observations import shared_labels, warn_if_disconnected
@@ -24,7 +25,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 def run(args: argparse.Namespace) -> None:
     fit = load(args.files[0]) if len(args.files) == 1 and is_saved_fit(args.files[0]) else None
-    parts = judgments_from(args) if fit is None else [fit.trials]
+    parts = judgments_from(args) if fit is None else [part for _, part, _ in spans(fit.trials)]
     if args.table:
         if len(parts) > 1:
             raise InputError("--table prints one kind of judgment. Name the files of one kind.")

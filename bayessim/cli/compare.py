@@ -16,11 +16,13 @@ from bayessim.cli.destinations import (
     output_folder,
     study_name,
 )
+from bayessim.cli.judgment_files import add_judgment_files, judgments_from
 from bayessim.comparison import compare, cross_validate, fit_models
 from bayessim.comparison.folds import HELD_OUT
 from bayessim.comparison.ranking import IN_NATS
 from bayessim.embedding.embedding_model import Model
 from bayessim.errors import InputError
+from bayessim.judgments.mixed import mix
 from bayessim.similarity.kernels import KERNELS
 from bayessim.trials import write_table
 
@@ -39,7 +41,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "fit the three kernels and rank them by how well they predict",
         "Each fit is kept as it finishes, so the same command resumes after a stop.",
     )
-    options.add_trial_files(parser, also="; or saved fits, to rank just those")
+    add_judgment_files(parser, also="; or saved fits, to rank just those")
     add = parser.add_argument
     add("-o", "--output", metavar="FOLDER", help="for the fits (default: FILE-fits here)")
     add("--folds", type=int, metavar="K", help="K-fold cross-validation in place of LOO")
@@ -67,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _fit_and_rank(args: argparse.Namespace, models: dict[str, Model]) -> pd.DataFrame:
-    trials = options.trials_from(args)
+    trials = mix(judgments_from(args))
     folder = output_folder(args.output or f"{study_name(args.files)}-fits")
     paths = {name: output_file(folder / f"{name}.nc", "fit.nc", args.files) for name in models}
     settings = options.sampler_settings(args)

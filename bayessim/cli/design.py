@@ -39,6 +39,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("--seed", type=int, metavar="N", help="by default a fresh one, which is printed")
 
     add_trial_type(parser)
+    add("--rating", action="store_true", help="design pairs to rate, in place of choices")
 
     add = parser.add_argument_group("choosing").add_argument
     add("--strategy", choices=STRATEGIES, default="search", help="default: search")
@@ -95,6 +96,7 @@ def run(args: argparse.Namespace) -> None:
         _with_features(fit, features) if features else stimuli if fit is None else fit,
         shares if shares and args.trials > 0 else args.trials,
         **trial_type_options(args),
+        rating=args.rating,
         strategy=args.strategy,
         aim=args.aim,
         participant=args.participant,
@@ -151,6 +153,8 @@ def _refuse_clashes(args: argparse.Namespace) -> None:
         raise InputError(
             "--participant designs for one person. Leave out --participants, --shared and --catch."
         )
+    if args.rating and (args.references or args.select or args.unranked or args.odd_one_out):
+        raise InputError("--rating goes without the options of a trial type.")
     if args.participants is None and (args.shared or args.catch):
         raise InputError("--shared and --catch are for each participant. Add --participants.")
     if args.cost and len(dict(args.cost)) < len(args.cost):

@@ -7,14 +7,16 @@ from bayessim.cli import options
 from bayessim.cli.console import NOT_CONVERGED, own_verdicts, print_table, tell
 from bayessim.cli.destinations import claimed, output_file, study_name
 from bayessim.cli.feature_files import feature_files
+from bayessim.cli.judgment_files import add_judgment_files, judgments_from
 from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.judgments.mixed import mix
 from bayessim.loading import load
 from bayessim.model.fit import Fit
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = options.add_command(commands, "fit", "fit a model, give its verdict and save it")
-    options.add_trial_files(parser)
+    add_judgment_files(parser)
     parser.add_argument(
         "-o", "--output", metavar="FIT.nc", help="default: FILE-fit.nc here, or the next free name"
     )
@@ -38,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     default = f"{study_name(args.files)}-fit.nc"
     inputs = [*args.files, args.start, *feature_files(args).values()]
     path = output_file(args.output, default, inputs)
-    trials = options.trials_from(args)
+    trials = mix(judgments_from(args))
     start = load(args.start) if args.start else None
     tell(f"{trials}\nFitting; the result goes to {path}")
     with own_verdicts():

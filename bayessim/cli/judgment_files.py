@@ -18,6 +18,10 @@ def add_judgment_files(parser: argparse.ArgumentParser, also: str = "") -> None:
         help="trials, ratings, arrangements, sorts or a matrix: CSV, TSV, Excel or Parquet, or an "
         f"export of PsiZ, Salmon, NEXT, jsPsych or Meadows{also}",
     )
+    add_reading_options(parser)
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
     options.add_reading_options(parser)
     add = parser.add_argument_group("reading other judgments").add_argument
     add("--kind", choices=KINDS, help="what all the files hold (default: the columns decide)")
@@ -26,10 +30,11 @@ def add_judgment_files(parser: argparse.ArgumentParser, also: str = "") -> None:
     add("--slider", type=_ends, metavar="0:100", help="the ends of a slider")
 
 
-def judgments_from(args: argparse.Namespace) -> list[Observations]:
-    """One object for each kind among the files."""
+def judgments_from(args: argparse.Namespace, files: list[str] | None = None) -> list[Observations]:
+    """One object for each kind among `files`, by default those of `add_judgment_files`."""
+    files = args.files if files is None else files
     own = {name: getattr(args, name) for name in ("kind", "direction", "levels", "slider")}
-    return read_any(args.files, **options.reading_settings(args, args.files), **own)
+    return read_any(files, **options.reading_settings(args, files), **own)
 
 
 def _ends(text: str) -> tuple[float, float]:

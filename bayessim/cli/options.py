@@ -13,7 +13,6 @@ from bayessim.errors import InputError
 from bayessim.inference.settings import SAMPLERS
 from bayessim.similarity.kernels import KERNELS, Kernel
 from bayessim.similarity.priors import Prior
-from bayessim.trials import Trials, read_trials
 from bayessim.trials.formats import FORMATS
 
 PAPER = {"lapse": False, "smoothing": 0.0, "sensitivity": False}
@@ -50,16 +49,6 @@ def add_command(
     return commands.add_parser(name, help=summary, description=description)
 
 
-def add_trial_files(parser: argparse.ArgumentParser, also: str = "") -> None:
-    parser.add_argument(
-        "files",
-        nargs="+",
-        metavar="FILE",
-        help=f"trials: CSV, TSV, Excel or Parquet, or a PsiZ, Salmon, NEXT or jsPsych export{also}",
-    )
-    add_reading_options(parser)
-
-
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading trials").add_argument
     add(
@@ -90,12 +79,6 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         "(query, nearer, farther), vice (the odd one last) or cblearn-odd (the odd one first)",
     )
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
-
-
-def trials_from(args: argparse.Namespace, files: Sequence[str] | None = None) -> Trials:
-    """The trials in `files`, by default those of `add_trial_files`."""
-    files = args.files if files is None else files
-    return read_trials(files, **reading_settings(args, files))
 
 
 def reading_settings(args: argparse.Namespace, files: Sequence[str]) -> dict[str, Any]:

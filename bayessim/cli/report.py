@@ -5,6 +5,7 @@ import argparse
 from bayessim.cli import options
 from bayessim.cli.console import tell
 from bayessim.cli.destinations import claimed, load_fits, output_file, study_name
+from bayessim.cli.judgment_files import add_reading_options, judgments_from
 from bayessim.report import write_report
 
 
@@ -25,7 +26,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("--color", "--colour", metavar="COLUMN", help="its column to colour by")
     add("--labels", metavar="COLUMN", help="its column of names to show")
     add("--images", metavar="COLUMN", help="its column of image files, shown as thumbnails")
-    options.add_reading_options(parser)
+    add_reading_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
             fits,
             path,
             title=args.title,
-            held_out=options.trials_from(args, args.held_out) if args.held_out else None,
+            held_out=judgments_from(args, args.held_out) if args.held_out else None,
             stimuli=args.stimuli,
             color=args.color,
             labels=args.labels,

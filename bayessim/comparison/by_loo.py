@@ -10,6 +10,7 @@ import pandas as pd
 from bayessim.comparison.noted import listed, noted
 from bayessim.comparison.ranking import rank
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
+from bayessim.judgments.mixed import Study, in_words, spans
 from bayessim.model.fit import Fit
 from bayessim.posterior.loo import count_high_k
 from bayessim.trials import Trials
@@ -34,7 +35,7 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
         clearly_worse: Whether that difference is beyond both kinds of error.
         weight: The stacking weight, which is no probability that the model is true.
         loss: -elpd for each trial.
-        high_k: Trials whose Pareto k is too high for their value to be trusted.
+        high_k: Study whose Pareto k is too high for their value to be trusted.
         converged: The fit's verdict.
     """
     _check_fits(fits)
@@ -55,6 +56,9 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
     table["converged"] = [fits[name].diagnose().converged for name in table.index]
 
     notes.append(KNOWN_PEOPLE)
+    if not isinstance(reference.trials, Trials):
+        units = " or one ".join(dict.fromkeys(x.UNIT for _, x, _ in spans(reference.trials)))
+        notes.append(f"What is left out at a time here is one {units}.")
     if table["high_k"].any():
         counts = (f"{count:,} in {name!r}" for name, count in table["high_k"].items() if count)
         notes.append(
@@ -96,10 +100,12 @@ def _check_fits(fits: Mapping[str, Fit]) -> None:
             )
 
 
-def _matching_rows(trials: Trials, other: Trials) -> np.ndarray | None:
+def _matching_rows(trials: Study, other: Study) -> np.ndarray | None:
     """Where each trial stands in `other`, or None unless the two hold the same trials."""
     if trials.fingerprint == other.fingerprint:
         return np.arange(len(trials))
+    if not isinstance(trials, Trials) or not isinstance(other, Trials):
+        return None
     order, other_order = (
         np.lexsort((*t.sorted_codes("shown").T, t.type_index, t.participant, t.group))
         for t in (trials, other)
@@ -109,12 +115,15 @@ def _matching_rows(trials: Trials, other: Trials) -> np.ndarray | None:
     return other_order[np.argsort(order)]
 
 
-def _difference(trials: Trials, other: Trials) -> str:
-    if len(trials) != len(other):
-        return f"{len(trials):,} against {len(other):,}. Fit both to one table."
+def _difference(trials: Study, other: Study) -> str:
+    if in_words(trials) != in_words(other):
+        first = f"{len(trials):,}" if isinstance(trials, Trials) else in_words(trials)
+        second = f"{len(other):,}" if type(other) is type(trials) is Trials else in_words(other)
+        return f"{first} against {second}. Fit both to one table."
     if (trials.participants, trials.groups) != (other.participants, other.groups):
         return (
             "their participants or groups differ. Fit both to one table; a model ignores groups "
             "with attention=None, and participants with lapse=False."
         )
-    return "their displays or answers differ. Fit both to one table."
+    order = "" if isinstance(trials, Trials) else ", or their order"
+    return f"their displays or answers differ{order}. Fit both to one table."

@@ -15,9 +15,10 @@ from bayessim.comparison.noted import noted
 from bayessim.comparison.ranking import rank
 from bayessim.embedding.embedding_model import Model
 from bayessim.errors import ConvergenceWarning, InputError, warn
+from bayessim.judgments.mixed import Study
 from bayessim.model.fit import Fit
 from bayessim.model.sampled import usable_trials
-from bayessim.trials import MAX_DIMENSIONS, Trials
+from bayessim.trials import MAX_DIMENSIONS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,7 +113,7 @@ class _Step:
     fit: Fit | None
 
 
-def _score(model: Model, trials: Trials, method: str, options: dict[str, Any]) -> _Step:
+def _score(model: Model, trials: Study, method: str, options: dict[str, Any]) -> _Step:
     name = f"D={model.dimensions}"
     if method == "kfold":
         options = {"folds": 5, "point": True, **options}

@@ -7,7 +7,10 @@ import pandas as pd
 
 from bayessim.arguments import usable_seed, whole_number
 from bayessim.errors import InputError
-from bayessim.trials import Trials, read_trials
+from bayessim.judgments import read_study
+from bayessim.judgments.item_sets import ItemSets
+from bayessim.judgments.mixed import Study, row_types, spans
+from bayessim.trials import Trials
 
 HELD_OUT = ("trial", "participant", "stimulus")
 
@@ -16,7 +19,7 @@ def assign_folds(
     trials: Any, folds: Any = 10, *, by: str = "trial", seed: int | None = None
 ) -> np.ndarray:
     """Each trial's fold, from 1, as `cross_validate` deals them for the same arguments."""
-    trials = read_trials(trials)
+    trials = read_study(trials)
     if by not in HELD_OUT:
         raise InputError(f"by={by!r} is unknown. Use 'trial', 'participant' or 'stimulus'.")
     if by == "stimulus":
@@ -27,7 +30,7 @@ def assign_folds(
     if by == "trial":
         count = whole_number("folds", folds, 2, len(trials))
         people = rng.permutation(len(trials.participants) + 1)[trials.participant]
-        return _deal(count, rng, trials.type_index, trials.group, people)
+        return _deal(count, rng, row_types(trials)[1], trials.group, people)
     if (trials.participant < 0).any():
         raise InputError(
             "by='participant' needs a participant in every row, and row "
@@ -41,27 +44,40 @@ def assign_folds(
             + (f"Use folds={people_count}." if people_count > 1 else "Use by='trial'.")
         )
     first = np.unique(trials.participant, return_index=True)[1]
-    return _deal(folds, rng, trials.group[first], trials.type_index[first])[trials.participant]
+    return _deal(folds, rng, trials.group[first], row_types(trials)[1][first])[trials.participant]
 
 
-def stimulus_folds(trials: Trials, folds: Any, seed: int | None) -> tuple[np.ndarray, np.ndarray]:
+def stimulus_folds(trials: Study, folds: Any, seed: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Each trial's fold, and each stimulus's. A trial is scored in the fold of its query, or of a
     random one of an odd-one-out trial's three, since their order tells the answer."""
     if np.ndim(folds):
         raise InputError("by='stimulus' deals the folds itself. Give their number as folds.")
     rng, count = np.random.default_rng(usable_seed(seed)), len(trials.stimuli)
     of_stimulus = _deal(whole_number("folds", folds, 2, count), rng, np.zeros(count))
-    place = rng.integers(3, size=len(trials)) * trials.per_row("odd_one_out")
+    place = rng.integers(3, size=len(trials))
+    for _, part, span in spans(trials):
+        if isinstance(part, ItemSets):
+            raise InputError(
+                f"by='stimulus' cannot hold a stimulus out of a {part.UNIT}, which is one "
+                "observation of many stimuli. Use by='participant' or by='trial'."
+            )
+        if isinstance(part, Trials):
+            place[span] *= part.per_row("odd_one_out")
+        else:
+            place[span] = rng.integers(2, size=len(part))
     return of_stimulus[trials.shown[np.arange(len(trials)), place]], of_stimulus
 
 
 def predictable(
-    trials: Trials, held_out: np.ndarray, fitted: np.ndarray, by_features: bool
+    trials: Study, held_out: np.ndarray, fitted: np.ndarray, by_features: bool
 ) -> np.ndarray:
-    """Which held-out trials have a group that the fitted trials have too; and only such stimuli,
-    unless features can place the others."""
+    """Which held-out trials have a group and a kind that the fitted trials have too; and only such
+    stimuli, unless features can place the others."""
     stimuli = np.isin(trials.shown, [-1, *np.unique(trials.shown[fitted])]).all(axis=1)
-    return held_out & (stimuli | by_features) & np.isin(trials.group, trials.group[fitted])
+    known = np.isin(trials.group, trials.group[fitted])
+    for _, _, span in spans(trials):
+        known[span] &= fitted[span].any()
+    return held_out & (stimuli | by_features) & known
 
 
 def _deal(count: int, rng: np.random.Generator, *strata: np.ndarray) -> np.ndarray:
@@ -70,7 +86,7 @@ def _deal(count: int, rng: np.random.Generator, *strata: np.ndarray) -> np.ndarr
     return np.argsort(order) % count + 1
 
 
-def _given_folds(trials: Trials, labels: Any, by: str) -> np.ndarray:
+def _given_folds(trials: Study, labels: Any, by: str) -> np.ndarray:
     if np.shape(labels) != (len(trials),):
         raise InputError(
             f"folds has {np.size(labels):,} labels for {len(trials):,} trials. Give one for each "
@@ -86,7 +102,7 @@ def _given_folds(trials: Trials, labels: Any, by: str) -> np.ndarray:
     return codes
 
 
-def holds_out_people(trials: Trials, fold: np.ndarray) -> bool:
+def holds_out_people(trials: Study, fold: np.ndarray) -> bool:
     """Whether all trials name a participant, and each participant is in one fold."""
     pairs = np.unique(np.column_stack([trials.participant, fold]), axis=0)
     return bool((trials.participant >= 0).all() and len(pairs) == len(trials.participants))

@@ -20,11 +20,11 @@ from bayessim.arguments import usable_seed
 from bayessim.backend import source
 from bayessim.backend.disk import write_whole
 from bayessim.errors import ConvergenceWarning, InputError, warn
+from bayessim.judgments.mixed import Study
 from bayessim.loading import load
 from bayessim.model.estimate import Estimate
 from bayessim.model.fit import Fit
 from bayessim.posterior.loo import held_out_error
-from bayessim.trials import Trials
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,10 @@ class Job:
 
     name: str
     model: Any
-    train: Trials
+    train: Study
     seed: int
     options: Mapping[str, Any]
-    test: Trials | None = None
+    test: Study | None = None
     fold: int | None = None
     point: bool = False
 

@@ -17,8 +17,8 @@ from bayessim.comparison.noted import listed, noted
 from bayessim.comparison.ranking import rank
 from bayessim.comparison.scheduler import Scheduler
 from bayessim.errors import InputError, SamplingError, warn
+from bayessim.judgments.mixed import Study, row_types
 from bayessim.model.sampled import SampledModel, usable_trials
-from bayessim.trials import Trials
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +37,7 @@ class CrossValidation:
     pointwise: pd.DataFrame
     fold: np.ndarray
     fits: pd.DataFrame
-    trials: Trials
+    trials: Study
     seed: int
 
     def __repr__(self) -> str:
@@ -49,8 +49,9 @@ class CrossValidation:
     def loss(self, by: str = "trial_type") -> pd.DataFrame:
         """Each model's mean held-out loss by "trial_type", "fold", "participant" or "group"."""
         trials = self.trials
+        types, codes = row_types(trials)
         labels = {
-            "trial_type": np.array([str(kind) for kind in trials.types])[trials.type_index],
+            "trial_type": np.array(types)[codes],
             "fold": self.fold,
             "participant": np.array([*trials.participants, ""])[trials.participant],
             "group": np.array([*trials.groups, ""])[trials.group],
@@ -144,7 +145,7 @@ def cross_validate(
 
 
 def _without_stimuli(
-    trials: Trials, of_stimulus: np.ndarray, featureless: list[str]
+    trials: Study, of_stimulus: np.ndarray, featureless: list[str]
 ) -> dict[int, np.ndarray]:
     """For each fold, the trials that show none of its stimuli."""
     if featureless:
@@ -173,7 +174,7 @@ def _unseen_notes(usable: np.ndarray) -> list[str]:
 
 
 def _method_notes(
-    trials: Trials, fold: np.ndarray, by: str, point: bool, options: Mapping[str, Any]
+    trials: Study, fold: np.ndarray, by: str, point: bool, options: Mapping[str, Any]
 ) -> list[str]:
     whom = "new people" if holds_out_people(trials, fold) else "new trials of the same participants"
     whom = "stimuli that nobody judged" if by == "stimulus" else whom

@@ -10,10 +10,10 @@ from bayessim.comparison.noted import listed
 from bayessim.comparison.scheduler import Scheduler
 from bayessim.embedding.embedding_model import Model
 from bayessim.errors import ConvergenceWarning, InputError, warn
+from bayessim.judgments.mixed import Study
 from bayessim.model.fit import Fit
 from bayessim.model.sampled import SampledModel, usable_trials
 from bayessim.similarity.kernels import KERNELS, Kernel
-from bayessim.trials import Trials
 
 
 def model_grid(
@@ -72,7 +72,7 @@ def fit_models(
     return {name: outcome.fit for name, outcome in done if outcome.fit is not None}
 
 
-def usable_models(models: Any, trials: Trials) -> dict[str, SampledModel]:
+def usable_models(models: Any, trials: Study) -> dict[str, SampledModel]:
     """Named models that suit these trials. A lone model is named "model"."""
     if isinstance(models, SampledModel):
         models = {"model": models}

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,14 @@ import pandas as pd
 from bayessim.arguments import usable_seed, whole_number
 from bayessim.design import request
 from bayessim.design.designer import with_shuffled_positions
+from bayessim.design.pair_design import pairs_to_rate
 from bayessim.errors import InputError
+from bayessim.judgments import Ratings
+from bayessim.judgments.unanswered import lists_pairs, unrated
 from bayessim.trials import MAX_TRIALS, Displays, read_displays
 from bayessim.trials.files import TableSource
 from bayessim.trials.limits import check_trial_count
+from bayessim.trials.screens import count_repeats
 from bayessim.wording import counted, quote_some
 
 People = int | Iterable[object]
@@ -33,7 +38,7 @@ def assign_trials(
     `catch` if there are catch trials. With its answers filled in, it reads back as trials.
 
     Args:
-        displays: The trials to deal out evenly, as `design_trials` gives them.
+        displays: The trials or pairs to deal out evenly, as `design_trials` gives them.
         participants: How many, or their labels; or either for each group, as in
             `{"novice": 8, "expert": ["ann", "bo"]}`. Labels that are made up carry a mark of the
             batch, so that different people in two waves are not taken for one.
@@ -41,8 +46,24 @@ def assign_trials(
         catch: How many catch trials each participant gets on top. They show a stimulus twice.
         seed: The same seed and displays give the same batch.
     """
-    displays, rng = read_displays(displays), np.random.default_rng(usable_seed(seed))
-    if displays.participants or displays.is_catch.any():
+    rng = np.random.default_rng(usable_seed(seed))
+    return _assigned(_read(displays), participants, shared, catch, rng)
+
+
+def _read(source: Any) -> Displays | Ratings:
+    if lists_pairs(source):
+        return unrated(source, "dissimilarity" if "dissimilarity" in source else "similarity")
+    return read_displays(source)
+
+
+def _assigned(
+    displays: Displays | Ratings,
+    participants: People | Mapping[str, People],
+    shared: int,
+    catch: int,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    if displays.participants or count_repeats(displays.shown).any():
         raise InputError(
             "These displays already name participants or hold catch trials. Give the table as "
             "design_trials made it."
@@ -78,7 +99,10 @@ def assign_trials(
         groups=groups,
         group=group_of[person],
     )
-    table = with_shuffled_positions(batch, rng).to_frame()
+    if isinstance(batch, Ratings):
+        table = pairs_to_rate(batch, rng)
+    else:
+        table = with_shuffled_positions(batch, rng).to_frame()
     added = {"trial": table.groupby("participant").cumcount() + 1, "shared": role == "shared"}
     for name in added.keys() & set(table):
         raise InputError(f"The displays have a column {name!r}, which a batch needs. Rename it.")
@@ -86,7 +110,7 @@ def assign_trials(
 
 
 def _people(
-    given: People | Mapping[str, People], displays: Displays, rows: np.ndarray
+    given: People | Mapping[str, People], displays: Displays | Ratings, rows: np.ndarray
 ) -> dict[str, str]:
     """Each participant's group, or ""."""
     if isinstance(given, Mapping):
@@ -133,7 +157,7 @@ def _in_proportion(count: int, sizes: np.ndarray) -> list[int]:
     return shares.tolist()
 
 
-def _dealt(displays: Displays, rows: np.ndarray, group_of: np.ndarray) -> np.ndarray:
+def _dealt(displays: Displays | Ratings, rows: np.ndarray, group_of: np.ndarray) -> np.ndarray:
     """Who gets each of these rows: the people of its group in turn."""
     owner = np.resize(np.arange(len(group_of)), len(rows))
     for code, group in enumerate(displays.groups):
@@ -142,7 +166,9 @@ def _dealt(displays: Displays, rows: np.ndarray, group_of: np.ndarray) -> np.nda
     return owner
 
 
-def _with_catch_trials(batch: Displays, where: np.ndarray, rng: np.random.Generator) -> Displays:
+def _with_catch_trials(
+    batch: Displays | Ratings, where: np.ndarray, rng: np.random.Generator
+) -> Displays | Ratings:
     """Those rows keep their type, and get random stimuli, the first of them twice.
 
     Designed options are all close to the query, which would make its copy needlessly hard to find.

@@ -7,18 +7,23 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayessim.arguments import usable_seed, whole_number
+from bayessim.arguments import check_switches, usable_seed, whole_number
 from bayessim.design import request
 from bayessim.design.balanced import fill_balanced
 from bayessim.design.draws import predictor_of, prior_from_features, with_new_stimuli
 from bayessim.design.heuristic import HEURISTIC_DRAWS, fill_heuristic
 from bayessim.design.normal_approximation import AIMS, APPROXIMATION_DRAWS, NormalApproximation
+from bayessim.design.pair_design import fill_pairs, pairs_to_rate, rating_task_of
 from bayessim.design.pairs import Float32Similarities, PairSimilarities
 from bayessim.design.partial_batch import PartialBatch
 from bayessim.design.search import GreedySearch
 from bayessim.embedding.embedding_model import Model
 from bayessim.embedding.results import EmbeddingEstimate
+from bayessim.embedding.task_results import TaskEstimate
 from bayessim.errors import InputError
+from bayessim.judgments import Ratings
+from bayessim.judgments.mixed import spans
+from bayessim.judgments.unanswered import unrated
 from bayessim.model.estimate import Estimate
 from bayessim.similarity.lookup import positions
 from bayessim.trials import MAX_REFERENCES, Displays, TrialType
@@ -38,6 +43,7 @@ def design_trials(
     n_select: int = 2,
     ranked: bool = True,
     odd_one_out: bool = False,
+    rating: bool = False,
     strategy: str = "search",
     aim: str = "similarity",
     group: str | None = None,
@@ -55,6 +61,7 @@ def design_trials(
             `Model` with features, whose prior then guides the first trials on all its stimuli.
         n_trials: How many in all, or for each group, as in `{"novice": 60, "expert": 40}`.
         n_references, n_select, ranked, odd_one_out: The trial type.
+        rating: Design pairs to rate instead, for a fit that has ratings.
         strategy: "search" takes the trials that gain most together; "heuristic" is Roads and
             Mozer's section 5.3; "random" covers the stimuli evenly.
         aim: What the search is to pin down: the "similarity" matrix, or all "parameters" alike.
@@ -85,7 +92,17 @@ def design_trials(
     check_stimulus_count(len(stimuli), "The design")
     if added or not estimate:
         check_spelling(sorted(stimuli), "stimuli")
-    kind = request.trial_type(n_references, n_select, ranked, odd_one_out, len(stimuli))
+    check_switches(rating=rating)
+    if rating and (odd_one_out or strategy == "heuristic"):
+        raise InputError("rating=True goes with neither odd_one_out nor strategy='heuristic'.")
+    kind = (
+        request.trial_type(n_references, n_select, ranked, odd_one_out, len(stimuli))
+        if not rating
+        else None
+    )
+    task = rating_task_of(estimate) if rating and estimate and strategy != "random" else None
+    if kind and isinstance(estimate, TaskEstimate) and strategy != "random":
+        estimate.warn_of_choices()
 
     searching = estimate is not None and strategy == "search"
     among = estimate.groups if estimate else None
@@ -103,7 +120,9 @@ def design_trials(
         quotas = np.full(len(prices), total) if free else request.even_split(total, len(prices))
     if max_appearances is not None:
         max_appearances = whole_number("max_appearances", max_appearances, 1)
-    batch = PartialBatch(len(stimuli), request.width_of(kind), total, max_appearances, quotas)
+    batch = PartialBatch(
+        len(stimuli), request.width_of(kind) if kind else 2, total, max_appearances, quotas
+    )
 
     if not estimate or strategy == "random":
         fill_balanced(batch, rng)
@@ -112,10 +131,17 @@ def design_trials(
         predictor = with_new_stimuli(predictor.seen_by(participant), added, rng)
         if searching:
             normal = NormalApproximation(Float32Similarities(predictor, groups), aim, rng)
-            GreedySearch(normal, kind, batch, prices, rng).fill()
-        else:
+            if task:
+                fill_pairs(normal, task, batch, prices, rng)
+            elif kind:
+                GreedySearch(normal, kind, batch, prices, rng).fill()
+        elif kind:
             fill_heuristic(batch, PairSimilarities(predictor, groups), kind, rng)
-    table = _table(batch, kind, stimuli, groups, rng)
+    table = (
+        _table(batch, kind, stimuli, groups, rng)
+        if kind
+        else _pair_table(batch, estimate, stimuli, groups, rng)
+    )
     return table if participant is None else table.assign(participant=str(participant))
 
 
@@ -171,6 +197,20 @@ def _table(
         rt_ms=np.full(len(shown), np.nan),
     )
     return with_shuffled_positions(displays, rng).to_frame()
+
+
+def _pair_table(
+    batch: PartialBatch,
+    fit: Estimate | None,
+    stimuli: tuple[str, ...],
+    groups: tuple[str, ...],
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    group, chosen = (np.array(x) for x in zip(*batch.entries, strict=True))
+    table = pd.DataFrame(np.array(stimuli, dtype=object)[chosen], columns=["item1", "item2"])
+    table = table.assign(group=np.array(groups, dtype=object)[group]) if groups else table
+    rated = [part for _, part, _ in spans(fit.trials) if isinstance(part, Ratings)] if fit else []
+    return pairs_to_rate(unrated(table, rated[0].direction if rated else "similarity"), rng)
 
 
 def with_shuffled_positions(displays: Displays, rng: np.random.Generator) -> Displays:

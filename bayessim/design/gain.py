@@ -3,12 +3,19 @@
 import itertools
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from bayessim.chunks import slices
 from bayessim.design.draws import predictor_of
+from bayessim.design.pair_design import rating_gain, rating_task_of
+from bayessim.embedding.task_results import TaskEstimate
+from bayessim.errors import InputError
+from bayessim.judgments import Ratings
+from bayessim.judgments.judgment_base import Judgments
+from bayessim.judgments.unanswered import lists_pairs, unrated
 from bayessim.model.estimate import Estimate
 from bayessim.similarity.lookup import positions
 from bayessim.similarity.selection import log_probability, outcomes, sample_orders, with_lapse
@@ -24,7 +31,7 @@ TINY = 1e-300
 
 
 def information_gain(
-    fit: Estimate, displays: TableSource | Displays, group: str | None = None
+    fit: Estimate, displays: TableSource | Displays | Ratings, group: str | None = None
 ) -> np.ndarray:
     """How much each display's answer is expected to tell about the fit's parameters, in nats.
 
@@ -34,13 +41,27 @@ def information_gain(
 
     Args:
         fit: A fit, or draws from a prior.
-        displays: A table of displays, or a path. Any answers in it are ignored.
+        displays: A table of displays, or a path; or pairs to rate, as `Ratings` or a DataFrame with
+            `item1` and `item2`. Any answers in it are ignored.
         group: Who will answer. By default the table's `group` column says.
     """
-    predictor, displays = predictor_of(fit, MOST_DRAWS), read_displays(displays)
-    if group is not None:
+    predictor: Any = predictor_of(fit, MOST_DRAWS)
+
+    def in_group[T: (Displays, Ratings)](table: T) -> T:
+        if group is None:
+            return table
         positions([group], predictor.groups, "group")
-        displays = replace(displays, groups=(str(group),), group=np.zeros(len(displays), int))
+        return replace(table, groups=(str(group),), group=np.zeros(len(table), int))
+
+    if isinstance(displays, Ratings) or lists_pairs(displays):
+        return rating_gain(
+            rating_task_of(fit), predictor, in_group(unrated(displays, "similarity"))
+        )
+    if isinstance(displays, Judgments):
+        raise InputError(f"Information gain is for choices and ratings, and not {displays.UNIT}s.")
+    if isinstance(fit, TaskEstimate):
+        fit.warn_of_choices()
+    displays = in_group(read_displays(displays))
     gain = np.empty(len(displays))
     if predictor.lapses.on:  # sharpness comes only with lapses
         for kind, rows, log_s in predictor.option_chunks(displays):

@@ -13,6 +13,7 @@ from bayessim.design.request import width_of
 from bayessim.design.search import GreedySearch
 from bayessim.design.true_correlation import draw_correlations
 from bayessim.errors import warn
+from bayessim.judgments.mixed import choices_in
 from bayessim.model.fit import Fit
 from bayessim.model.predictor import Predictor
 from bayessim.similarity.lookup import table_positions
@@ -52,7 +53,7 @@ def forecast_from_pilot(
     more = predictor_of(fit, 2 * APPROXIMATION_DRAWS)
     choosing, judging = (more.take(half) for half in np.array_split(np.arange(more.n_draws), 2))
     normal = approximation(judging if strategy == "search" else predictor)
-    forecaster = Forecaster(normal, fit.trials, float(np.square(now).mean()), kind, rng)
+    forecaster = Forecaster(normal, choices_in(fit.trials), float(np.square(now).mean()), kind, rng)
     even = not predictor.groups_differ and not np.ptp(prices)
     if strategy == "search":
         forecaster.searched(approximation(choosing), prices, even)

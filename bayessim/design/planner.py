@@ -11,11 +11,12 @@ from bayessim.design.study_plan import Plan
 from bayessim.design.type_ranking import median_seconds
 from bayessim.design.virtual_forecast import MOST_STIMULI, forecast_before_data
 from bayessim.errors import InputError
+from bayessim.judgments.mixed import in_words
 from bayessim.model.estimate import Estimate
 from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import interval_ends
 from bayessim.similarity.subject import VirtualSubject
-from bayessim.trials import TrialType
+from bayessim.trials import Trials, TrialType
 
 STRATEGIES = ("search", "random")
 MINUTES = 15
@@ -67,6 +68,11 @@ def plan_study(
     rng = np.random.default_rng(usable_seed(seed))
     subjects, basis = _subjects(fit, dimensions, accuracy, lapse, rng)
     if isinstance(fit, Fit):
+        if not isinstance(fit.trials, Trials):
+            raise InputError(
+                f"plan_study forecasts from choices alone, and this fit is of "
+                f"{in_words(fit.trials)}. For its state so far, use bs.expected_correlation(fit)."
+            )
         count, groups, usual = len(fit.stimuli), fit.groups, median_seconds(fit.trials)
     else:
         count, groups, usual = len(subjects[0].stimuli), tuple(subjects[0].attention), PAPER_SECONDS

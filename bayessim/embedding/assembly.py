@@ -1,7 +1,7 @@
 """Which parts an embedding model has for one study."""
 
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -18,17 +18,21 @@ from bayessim.embedding.kernel_part import KernelPart
 from bayessim.embedding.options import EmbeddingOptions
 from bayessim.embedding.point import Point
 from bayessim.embedding.space import Space, information_a_stimulus
+from bayessim.embedding.suited_kernel import suited, tells_sensitivity
 from bayessim.errors import InputError
+from bayessim.judgments.mixed import Design, choices_in, spans
 from bayessim.model.choices import Choices
 from bayessim.model.lapses import Lapses
 from bayessim.model.part import Part
 from bayessim.model.specification import Specification
 from bayessim.posterior.verdict import Advice
+from bayessim.tasks.task_part import Tasks, leading_kind
 from bayessim.trials import Displays
 
 CEILING_RANGE = (8, 32)
 # With individuals, the slowest changes move many stimuli and people at once, so chains coast more.
 INDIVIDUALS_FRICTION = 0.2
+RATED_CEILING = 12  # at first, for ratings without choices; it rises where the data fill it
 FIXED_ADVICE = Advice(
     modes="dimensions='auto', which lets arrangements pass into one another; or more trials on "
     "these stimuli.",
@@ -59,42 +63,55 @@ class EmbeddingSpecification(Specification[Point, Axes]):
     """Resolves the model's defaults against the trials.
 
     `axes` overrides the ceiling of "auto". `held` fixes all scales and spreads, for optimising.
-    `pooled` leaves out the individuals, but keeps the program.
+    `pooled` leaves out the individuals, and holds the tasks' links, but keeps the program.
     """
 
     def __init__(
         self,
         options: EmbeddingOptions,
-        trials: Displays,
+        trials: Design,
         axes: int | None = None,
         held: bool = False,
         pooled: bool = False,
     ) -> None:
-        self.options, self.trials = options, trials
+        options = suited(options, trials)
+        self.options, self.trials, self.lead = options, trials, leading_kind(trials)
         auto, attends = options.dimensions == "auto", options.attention is not None
         self.advice = AUTO_ADVICE if auto else FIXED_ADVICE
         dimensions = (axes or self._ceiling()) if auto else int(options.dimensions)
         n_groups = max(1, len(trials.groups))
-        sensitivity = attends if options.sensitivity is None else options.sensitivity
+        usual = attends and (tells_sensitivity(trials) or options.covariates is not None)
+        sensitivity = usual if options.sensitivity is None else options.sensitivity
         people = Roster(trials, options.has_individuals(trials))
         roster = Roster(trials, False) if pooled else people
 
         self.kernel = KernelPart(options.kernel, options.smoothing)
-        self.space = Space(
-            trials, dimensions, auto, self.kernel, held, not options.features, bool(roster)
-        )
+        free, sized = not options.features, self.lead != "arrangements"
+        self.space = Space(trials, dimensions, auto, self.kernel, held, free, bool(roster), sized)
         self.groups = Attention(n_groups, roster.group, dimensions, attends, sensitivity)
         known = options.covariates
         self.covariates = known and Covariates(known, people, dimensions, pooled)
         self.individuals = Individuals(trials, roster, self.groups, held)
         self.friction = INDIVIDUALS_FRICTION if roster else 1.0
         self.known = FeaturePrior(options.features, self.space, held) if options.features else None
-        self.lapses = Lapses(trials, options.lapse, options.sharpness, held)
+        chosen = choices_in(trials)
+        lapse = False if chosen is None else options.lapse
+        self.lapses = Lapses(trials if chosen is None else chosen, lapse, options.sharpness, held)
         adjustments: list[Part[Point, Axes]] = [Bias(trials)] if options.bias else []
 
         row = trials.group.clip(min=0) * bool(self.groups.weighting)
         row = n_groups + roster.of_trial if roster else row
-        self.choices = (Choices if adjustments else FusedChoices)(trials, row, self.lapses.row)
+        fused = chosen is trials and not adjustments
+        self.choices, self.tasks = None, None
+        for _, part, span in spans(trials):
+            if isinstance(part, Displays):
+                self.choices = (FusedChoices if fused else Choices)(
+                    part, row[span], self.lapses.row
+                )
+        responses: list[Any] = [self.choices]
+        if chosen is not trials:
+            self.tasks = Tasks(trials, row, self.choices, options.lapse is not False, held, pooled)
+            responses = [self.tasks.traits, self.tasks]
         self.parts = [
             self.kernel,
             self.space,
@@ -103,8 +120,8 @@ class EmbeddingSpecification(Specification[Point, Axes]):
             self.individuals,
             *([self.known] if self.known else []),
             self.lapses,
-            *([Similarities(), *adjustments] if adjustments else []),
-            self.choices,
+            *([] if fused else [Similarities(), *adjustments]),
+            *responses,
         ]
 
     @property
@@ -127,7 +144,8 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         """For the same trials, with other settings."""
         options = replace(self.options, **changes) if changes else self.options  # type: ignore[arg-type]
         other = type(self)(options, self.trials, axes or self.space.dimensions, held, pooled)
-        other.choices.share_table(self.choices)
+        if other.choices and self.choices:
+            other.choices.share_table(self.choices)
         return other
 
     def axes(self, posterior: xr.Dataset) -> Axes:
@@ -151,5 +169,6 @@ class EmbeddingSpecification(Specification[Point, Axes]):
     def _ceiling(self) -> int:
         """More information a stimulus can support more dimensions; N points fill at most N - 1."""
         wanted = 4 * np.ceil(0.2 * np.sqrt(information_a_stimulus(self.trials)))
+        wanted = min(wanted, RATED_CEILING) if self.lead == "ratings" else wanted
         most = self.options.max_dimensions or np.clip(wanted, *CEILING_RANGE)
         return int(min(most, len(self.trials.stimuli) - 1))

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from bayessim.judgments.mixed import Design
 from bayessim.model.labelled import DRAWS, Draws
 from bayessim.model.part import Part, Shape, Start, Variables
-from bayessim.trials import Displays
 
 SPREAD = 0.5  # of the prior, so that one stimulus may well be favoured three times over another
 
@@ -15,7 +15,7 @@ SPREAD = 0.5  # of the prior, so that one stimulus may well be favoured three ti
 class Bias(Part[Start, Draws]):
     stan_files = ("bias",)
 
-    def __init__(self, trials: Displays) -> None:
+    def __init__(self, trials: Design) -> None:
         self.n_values = len(trials.stimuli)
 
     def data(self) -> dict[str, Any]:

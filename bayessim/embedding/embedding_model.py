@@ -20,11 +20,12 @@ from bayessim.embedding.options import EmbeddingOptions
 from bayessim.embedding.results import EmbeddingPosterior, PointEstimate, PriorDraws
 from bayessim.errors import InputError, warn
 from bayessim.inference.settings import usable_cores
+from bayessim.judgments.any_kind import read_design
+from bayessim.judgments.mixed import Design, choices_in
 from bayessim.model.estimate import Estimate
 from bayessim.model.rounds import Search, to_idata
 from bayessim.model.sampled import SampledModel, package_versions, usable_trials
 from bayessim.similarity.kernel_storage import kernel_from_dict, kernel_to_dict
-from bayessim.trials import Displays, read_displays
 
 
 class EmbeddingFit(EmbeddingPosterior):
@@ -57,7 +58,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         lapse: A rate of random answers for each participant. By default on if any are named.
         sharpness: An exponent on similarity for each participant, so that some choose more
             decisively than others. It goes with lapses: `lapse=False` turns it off too.
-        sensitivity: A factor on distances for each group. By default on unless attention is None.
+        sensitivity: A factor on distances for each group. By default on, unless attention is None
+            or there are only ratings and matrices.
         smoothing: Rounds the kernel's cusp by using sqrt(d**2 + smoothing**2), in the kernel's
             unit of length. By default 0.1; 0 for the Student-t kernel, which has no cusp.
         max_dimensions: How many dimensions "auto" may use. By default 8 to 32, by the data's size,
@@ -100,6 +102,11 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         if not priors and self.features:
             raise InputError("Features act through the prior. Leave out priors=False.")
         trials = usable_trials(trials)
+        if not priors and choices_in(trials) is not trials:
+            raise InputError(
+                "Only choices can be fitted without priors: with other judgments, the likelihood "
+                "rises for ever as somebody's noise falls. Leave out priors=False."
+            )
         model = self
         if not priors and self.attention == "auto" and self.covariates is None:
             model = replace(self, attention="group")  # nothing would hold people's weights in
@@ -121,7 +128,7 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         Any answers are ignored. `.simulate()` on the result is a prior predictive simulation.
         """
         seed, draws = usable_seed(seed), whole_number("draws", draws, 1)
-        specification = self.specify(read_displays(displays))
+        specification = self.specify(read_design(displays))
         drawn = specification.prior_draws(draws, np.random.default_rng(seed))
         idata = to_idata(posterior=specification.aligned(specification.labelled(drawn)))
         return PriorDraws(self, specification.trials, idata, {"seed": seed})
@@ -131,7 +138,7 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         return self.features is not None
 
     def specify(
-        self, trials: Displays, sizes: Mapping[Any, int] | None = None
+        self, trials: Design, sizes: Mapping[Any, int] | None = None
     ) -> EmbeddingSpecification:
         return EmbeddingSpecification(self, trials, (sizes or {}).get("dimension"))
 

@@ -1,8 +1,9 @@
 """Similarities under draws of an embedding."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,16 +11,19 @@ from bayessim.chunks import slices
 from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.full_weights import Weighting
 from bayessim.errors import InputError
-from bayessim.model.predictor import Predictor
+from bayessim.judgments.mixed import Study
 from bayessim.similarity.distance import minkowski
 from bayessim.similarity.kernels import Kernel
 from bayessim.similarity.lookup import positions
-from bayessim.trials import Displays
+from bayessim.tasks.task import NEAR, SpaceDraws
+from bayessim.tasks.task_part import matched
+from bayessim.trials.labelled_rows import LabelledRows
 
+LEAST_MODELS = 20  # participants, for a stranger to be modelled on them
 CACHED_VALUES = 100_000  # coordinate differences at a time, to stay in the processor's cache
 
 
-class EmbeddingPredictor(Predictor):
+class EmbeddingPredictor(SpaceDraws):
     """Attention rows are the groups. Under individual attention there follow the individuals of
     the study, a stranger in each group, and in each group everybody else who has covariates."""
 
@@ -71,6 +75,9 @@ class EmbeddingPredictor(Predictor):
         if covariates := self.specification.covariates:
             shifts = covariates.newcomer_shifts(self)
         newcomers = shifts[:, None] + individuals.newcomers(self, of_groups)
+        on_boards = self.specification.lead == "arrangements" and not covariates
+        if on_boards and len(individuals.roster) >= LEAST_MODELS:
+            newcomers = of_groups + self._like_a_participant(of_groups)
         rows = of_groups, self.individual_log_weights, newcomers.reshape(-1, *of_groups.shape[1:])
         return np.exp(np.concatenate(rows))
 
@@ -100,7 +107,7 @@ class EmbeddingPredictor(Predictor):
         names = own if group is None else [str(group)]
         return np.array([self._row_of[self.participant, name] for name in names])
 
-    def attention_rows(self, displays: Displays) -> np.ndarray:
+    def attention_rows(self, displays: LabelledRows) -> np.ndarray:
         group = super().attention_rows(displays)
         if not self.specification.individuals.on:
             return group
@@ -121,6 +128,42 @@ class EmbeddingPredictor(Predictor):
             key: row
             for row, key in enumerate([*keys, *product([None, *others], names)], len(names))
         }
+
+    def log_likelihood_chunks(self, trials: Study) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        choices = super().log_likelihood_chunks
+        for _, task, part, span in matched(self.specification.tasks, trials):
+            for rows, log_p in task.log_likelihood_chunks(self, part) if task else choices(part):
+                yield span.start + rows, log_p
+
+    def anchors(self, row: int) -> np.ndarray:
+        values, gaps = self.kernel_values, np.stack([self._typical_gap, NEAR * self._typical_gap])
+        weight = None if self.weights is None else self.weights[[row, row]]
+        return self.kernel.at(minkowski(gaps, weight, values["rho"], self.smoothing), values)
+
+    def seen(self, stimuli: np.ndarray, row: int) -> np.ndarray:
+        unit = np.reshape(self.kernel.unit(self.kernel_values), (-1, 1))
+        stretch = (1 if self.weights is None else np.sqrt(self.weights[row])) / unit
+        return self.flat("z")[:, stimuli] * stretch[:, None]
+
+    def with_people_shuffled(self, rng: np.random.Generator) -> Self:
+        if not (roster := self.specification.individuals.roster):
+            return self
+        donor = np.empty(len(roster), dtype=int)
+        donor[np.argsort(roster.group)] = np.lexsort((rng.random(len(roster)), roster.group))
+        return self.of(self.posterior.isel(individual=donor))
+
+    def _like_a_participant(self, of_groups: np.ndarray) -> np.ndarray:
+        """(draw, dimension): how each participant in turn departs from their group. A board forces
+        people to pick a few dimensions, and a normal population describes those picks poorly."""
+        roster, draw = self.specification.individuals.roster, np.arange(self.n_draws)
+        who = np.resize(np.random.default_rng(0).permutation(len(roster)), len(draw))
+        return self.individual_log_weights[who, draw] - of_groups[roster.group[who], draw]
+
+    @cached_property
+    def _typical_gap(self) -> np.ndarray:
+        """(draw, dimension): the root mean square difference between two judged stimuli."""
+        judged = positions(self.specification.trials.stimuli, self.stimuli, "stimulus")
+        return np.sqrt(2 * self.flat("z")[:, judged].var(axis=1, ddof=1))
 
     def _log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
         z, values = self.coordinates, self.kernel_values

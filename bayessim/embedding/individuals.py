@@ -11,10 +11,10 @@ from bayessim.embedding.axes import Axes
 from bayessim.embedding.full_weights import Weighting
 from bayessim.embedding.point import Point
 from bayessim.errors import InputError
+from bayessim.judgments.mixed import Design, information
 from bayessim.model.labelled import DRAWS, Draws
 from bayessim.model.learned import log_normal_text
 from bayessim.model.part import Part, Shape, Variables
-from bayessim.trials import Displays
 
 SPREAD_PRIOR = (0.4, 0.75)  # median, and sd of the logarithm; docs/model.md gives the reason
 PRECISION_A_NAT = 0.02  # affects only efficiency; see individuals.stan
@@ -27,7 +27,7 @@ SUM = "sum_of_weights"
 class Roster:
     """The individuals of a study. Somebody who takes part in two groups is one in each."""
 
-    def __init__(self, trials: Displays, wanted: bool) -> None:
+    def __init__(self, trials: Design, wanted: bool) -> None:
         pairs, self.of_trial = np.zeros((0, 2), dtype=int), np.zeros(0, dtype=int)
         if wanted:
             if (trials.participant < 0).any():
@@ -56,7 +56,7 @@ class Individuals(Part[Point, Axes]):
 
     stan_files = ("individuals",)
 
-    def __init__(self, trials: Displays, roster: Roster, groups: Attention, held: bool) -> None:
+    def __init__(self, trials: Design, roster: Roster, groups: Attention, held: bool) -> None:
         self.roster, self.on, self._groups, self._held = roster, bool(roster), groups, held
         sensitivity = self.on and groups.sensitivity
         self.weighting = Weighting("individual", "individual_", self.on, sensitivity)
@@ -64,8 +64,8 @@ class Individuals(Part[Point, Axes]):
         self._spreads = SPREADS[: self.on + sensitivity]
         self.precision = np.zeros(2)
         if self.on and not held:
-            information = np.bincount(roster.of_trial, np.log(trials.per_row("n_outcomes")))
-            of_one = PRECISION_A_NAT * float(np.median(information))
+            nats = np.bincount(roster.of_trial, information(trials, of_weights=True))
+            of_one = PRECISION_A_NAT * float(np.median(nats))
             self.precision = of_one * np.array([1, sensitivity / groups.dimensions])
 
     def data(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.embedding_predictor import EmbeddingPredictor
 from bayessim.embedding.point import Point
 from bayessim.errors import InputError
-from bayessim.trials import read_trials
+from bayessim.judgments import read_study
 
 # (spread of the coordinates, quantile of each prior): near and far pairs, under varied shapes.
 PROBES = ((0.1, 0.3), (0.5, 0.8), (1.5, 0.55))
@@ -27,7 +27,7 @@ def check_kernel(model: EmbeddingSpecification, program: Program) -> None:
             found.append(stan.optimise(plain.init(Point(z, flat, theta)), 1))
     variables = {name: np.stack([each[name] for each in found])[None] for name in found[0]}
     predictor = EmbeddingPredictor(plain.labelled(variables), plain)
-    chunks = predictor.log_likelihood_chunks(read_trials(plain.trials))
+    chunks = predictor.log_likelihood_chunks(read_study(plain.trials))
     ours = np.sum([part.sum(axis=0) for _, part in chunks], axis=0)
     stans = variables["log_likelihood"][0]
     if not np.allclose(ours, stans, rtol=1e-6):

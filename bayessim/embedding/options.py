@@ -8,9 +8,10 @@ from bayessim.attributes import TableOfAttributes
 from bayessim.embedding.covariate_table import CovariateTable
 from bayessim.embedding.feature_tables import Features, FeatureTables
 from bayessim.errors import InputError
+from bayessim.judgments.mixed import Design
 from bayessim.model.lapses import has_sharpness
 from bayessim.similarity.kernels import Kernel, StudentT, as_kernel
-from bayessim.trials import MAX_DIMENSIONS, Displays
+from bayessim.trials import MAX_DIMENSIONS
 
 SMOOTHING = 0.1
 
@@ -84,7 +85,7 @@ class EmbeddingOptions:
         for name, setting in settings.items():
             object.__setattr__(self, name, setting)
 
-    def has_individuals(self, trials: Displays) -> bool:
+    def has_individuals(self, trials: Design) -> bool:
         """Whether each participant of these trials gets weights of their own."""
         if self.attention != "auto" or self.covariates is not None:
             return self.attention in ("auto", "participant")

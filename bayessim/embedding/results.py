@@ -8,17 +8,13 @@ import pandas as pd
 import xarray as xr
 
 from bayessim.embedding import people
-from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.axes import Axes
 from bayessim.embedding.dimensions import Dimensions
-from bayessim.embedding.embedding_predictor import EmbeddingPredictor
 from bayessim.embedding.feature_shares import idle_tables, share_table
 from bayessim.embedding.frames import carried
 from bayessim.embedding.full_weights import Weighting, axis_differences
-from bayessim.embedding.unjudged import with_unjudged
+from bayessim.embedding.task_results import TaskEstimate, TaskPosterior
 from bayessim.errors import InputError, warn
-from bayessim.model.estimate import Estimate
-from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import summarise
 from bayessim.similarity.lookup import positions
 
@@ -29,17 +25,8 @@ ATTENTION_NOTE = (
 )
 
 
-class EmbeddingEstimate(Estimate):
+class EmbeddingEstimate(TaskEstimate):
     """What posteriors and point estimates of an embedding share."""
-
-    specification: EmbeddingSpecification
-    _sampled: EmbeddingPredictor
-    predictor_class = EmbeddingPredictor
-
-    @cached_property
-    def predictor(self) -> EmbeddingPredictor:
-        known = self.specification.known
-        return self._sampled.of(with_unjudged(self.posterior, known)) if known else self._sampled
 
     def embedding(self, group: str | None = None) -> xr.DataArray:
         """Aligned coordinates, (chain, draw, stimulus, dimension), the widest dimension first.
@@ -133,7 +120,7 @@ class EmbeddingEstimate(Estimate):
         return self.specification.axes(self.posterior)
 
 
-class EmbeddingPosterior(EmbeddingEstimate, Fit):
+class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
     """What needs the uncertainty of a sampled embedding."""
 
     def dimensions(self, probability: float = 0.9) -> Dimensions:

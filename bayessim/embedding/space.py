@@ -8,11 +8,11 @@ import xarray as xr
 
 from bayessim.embedding.kernel_part import KernelPart
 from bayessim.embedding.point import Point
+from bayessim.judgments.mixed import Design, information
 from bayessim.model.labelled import DRAWS, Draws
 from bayessim.model.learned import log_normal_text
 from bayessim.model.part import Part, Shape, Variables
 from bayessim.similarity.kernels import SLOPE
-from bayessim.trials import Displays
 from bayessim.wording import counted
 
 # Lengths are in the kernel's unit. docs/model.md gives the reasons.
@@ -30,24 +30,26 @@ class Space(Part[Point, Draws]):
     `held` fixes the scales, which would collapse if they were optimised with the coordinates.
     Without `independent`, a later part samples the coordinates under a prior of its own.
     `individuals` says that people's own weights fix the direction of the axes.
+    Without `sized`, the data cannot tell the size of the space, and it is fixed.
     """
 
     def __init__(
         self,
-        trials: Displays,
+        trials: Design,
         dimensions: int,
         auto: bool,
         kernel: KernelPart,
         held: bool,
         independent: bool = True,
         individuals: bool = False,
+        sized: bool = True,
     ) -> None:
         self.stan_files = ("coordinates", "space") if independent else ("space",)
         self._independent = independent
         self.stimuli, self.dimensions, self.auto = trials.stimuli, dimensions, auto
         self._kernel, form = kernel, kernel.kernel
         self.n_values = len(self.stimuli) * (dimensions + 1)
-        self.unit_learned = form.unit_parameter in form.priors and not held
+        self.unit_learned = (form.unit_parameter in form.priors or not sized) and not held
         self.own_scales = auto and not held
         self.free_size = (auto or not self.unit_learned) and not held
         self.scale_prior = np.full(dimensions, COMMON_SCALE_PRIOR[0])
@@ -144,6 +146,6 @@ class Space(Part[Point, Draws]):
         return np.asarray(self._kernel.kernel.unit(self._kernel.of_stan(variables)))[..., None]
 
 
-def information_a_stimulus(trials: Displays) -> float:
+def information_a_stimulus(trials: Design) -> float:
     """The most that the answers could tell, in nats."""
-    return float(np.log(trials.per_row("n_outcomes")).sum() / len(trials.stimuli))
+    return float(information(trials).sum() / len(trials.stimuli))

@@ -5,16 +5,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from bayessim.backend.run import Runner, runner
 from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.point import Point
 from bayessim.embedding.results import EmbeddingEstimate
 from bayessim.inference.progress import Progress
+from bayessim.judgments.mixed import Design, choices_in
 from bayessim.model.estimate import Estimate
 from bayessim.model.rounds import Search
 from bayessim.similarity.kernels import Kernel
-from bayessim.trials import Displays
 from bayessim.trials.labels import recode
 
 # Searches take turns among these quantiles of the kernel's priors: the best arrangement under a
@@ -93,9 +94,16 @@ def _climb(
             own = logs[groups:] - logs[model.individuals.roster.group] if individuals else None
             excess = result["log_weight_centre"] - logs[:groups].mean(axis=0)
             z = result["z_raw"] * np.exp(-excess / result["rho"])
-            found[i] = Point(z, logs[:groups], dict(shape), own)
+            found[i] = Point(z, logs[:groups], dict(shape), own, draw=_traits(held, result))
             heights[i] = result["lp"]
     return found, heights
+
+
+def _traits(model: EmbeddingSpecification, result: dict[str, np.ndarray]) -> xr.Dataset:
+    if not model.tasks:
+        return xr.Dataset()
+    variables = {name: x[None, None] for name, x in result.items()}
+    return model.tasks.traits.labelled(variables, xr.Dataset()).isel(chain=0, draw=0)
 
 
 def _top(stan: Runner, progress: Progress, init: dict[str, Any]) -> dict[str, np.ndarray]:
@@ -138,12 +146,15 @@ def points_from(
     return points
 
 
-def _with_new_stimuli(z: np.ndarray, labels: tuple[str, ...], trials: Displays) -> np.ndarray:
-    """A new stimulus starts amid those that it was judged most like, or else at the centre."""
+def _with_new_stimuli(z: np.ndarray, labels: tuple[str, ...], trials: Design) -> np.ndarray:
+    """A new stimulus starts amid those that were chosen as most like it, or else at the centre."""
     old = recode(np.arange(len(trials.stimuli)), trials.stimuli, labels)
     total, count = np.zeros((len(old), z.shape[1])), np.zeros(len(old))
-    for _, rows in trials.by_type():
-        first, second = (codes[:, 0] for codes in trials.option_pairs(rows))
+    chosen = choices_in(trials)
+    for _, rows in chosen.by_type() if chosen else ():
+        first, second = recode(
+            np.array(chosen.option_pairs(rows))[..., 0], chosen.stimuli, trials.stimuli
+        )
         for own, other in ((first, second), (second, first)):
             placed = old[other] >= 0
             np.add.at(total, own[placed], z[old[other[placed]]])

@@ -7,10 +7,11 @@ from typing import Any, Self
 import pandas as pd
 
 from bayessim.attributes import categorical_columns, with_rows
-from bayessim.errors import warn
+from bayessim.errors import InputError, warn
 from bayessim.features.feature_fit import FeaturePosterior
 from bayessim.features.feature_options import FeatureOptions
 from bayessim.features.feature_parts import FeatureSpecification
+from bayessim.judgments.mixed import Design, in_words
 from bayessim.model.estimate import Estimate
 from bayessim.model.part import Start
 from bayessim.model.rounds import Search
@@ -70,8 +71,13 @@ class FeatureModel(FeatureOptions, SampledModel[FeatureFit, FeatureSpecification
         return True
 
     def specify(
-        self, trials: Displays, sizes: Mapping[Any, int] | None = None
+        self, trials: Design, sizes: Mapping[Any, int] | None = None
     ) -> FeatureSpecification:
+        if not isinstance(trials, Displays):
+            raise InputError(
+                f"FeatureModel takes only choices, and was given {in_words(trials)}. For other "
+                "judgments with features, use bs.Model(features=table)."
+            )
         return FeatureSpecification(self, trials)
 
     def to_dict(self) -> dict[str, Any]:

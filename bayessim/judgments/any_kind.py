@@ -9,9 +9,10 @@ from bayessim.errors import InputError
 from bayessim.judgments.intake import Sources
 from bayessim.judgments.item_set_reader import read_arrangements, read_sorts
 from bayessim.judgments.item_sets import Arrangements, Sorts
+from bayessim.judgments.mixed import Design, Mixed, Study, mix, stored_parts
 from bayessim.judgments.pair_reader import read_matrix, read_ratings
 from bayessim.judgments.pair_values import Proximities, Ratings
-from bayessim.trials import Trials, read_trials
+from bayessim.trials import Displays, Trials, read_displays, read_trials
 from bayessim.trials.kinds import KINDS, OtherKind
 from bayessim.trials.observations import Observations
 from bayessim.trials.sources import kind_of, listed
@@ -70,7 +71,39 @@ def read_any(
     return found
 
 
-def from_dataset(dataset: xr.Dataset) -> Observations:
+def read_parts(source: Any) -> list[Observations]:
+    """From judgments that were read, files or tables of any kind, or a list of either."""
+    if isinstance(source, Mixed):
+        return list(source.parts.values())
+    if isinstance(source, Observations | Displays):
+        return [source if isinstance(source, Observations) else read_trials(source)]
+    read = Observations | Displays | Mixed
+    if isinstance(source, list | tuple) and any(isinstance(one, read) for one in source):
+        return [part for one in source for part in read_parts(one)]
+    return read_any(source)
+
+
+def read_study(source: Any, join: bool = True) -> Study:
+    """`read_parts`, as one table of observations. Without `join`, rows keep the order given."""
+    return source if isinstance(source, Observations | Mixed) else mix(read_parts(source), join)
+
+
+def read_design(source: Any) -> Design:
+    """Displays, or judgments of any kind, whose answers will be ignored."""
+    given = source if isinstance(source, list | tuple) else [source]
+    if any(isinstance(one, Observations | Mixed) for one in given):
+        return read_study(source)
+    try:
+        return read_displays(source)
+    except InputError:
+        if all(kind_of(one, None, None) == "trials" for one in listed(source)):
+            raise
+    return read_study(source)
+
+
+def from_dataset(dataset: xr.Dataset) -> Any:
     """The inverse of any kind's `to_dataset`."""
+    if dataset.attrs.get("kind") == Mixed.KIND:
+        return Mixed({name: from_dataset(own) for name, own in stored_parts(dataset)})
     stored = (kind for kind in _CLASSES if dataset.attrs.get("kind") == kind.KIND)
     return next(stored, Trials).from_dataset(dataset)

@@ -10,11 +10,12 @@ import xarray as xr
 from scipy.special import logsumexp
 
 from bayessim.errors import InputError
+from bayessim.judgments import read_study
+from bayessim.judgments.mixed import Design, Study, choices_in
 from bayessim.model import predictive_checks, tree
 from bayessim.model.predictor import Predictor
 from bayessim.model.specification import Specification
-from bayessim.similarity.selection import sample_orders
-from bayessim.trials import MAX_REFERENCES, Displays, Trials, read_displays, read_trials
+from bayessim.trials import Trials, read_displays, read_trials
 
 
 class FittedModel(Protocol):
@@ -22,9 +23,7 @@ class FittedModel(Protocol):
 
     family: ClassVar[str]
 
-    def specify(
-        self, trials: Displays, sizes: Mapping[Any, int] | None = None
-    ) -> Specification: ...
+    def specify(self, trials: Design, sizes: Mapping[Any, int] | None = None) -> Specification: ...
 
     def describe_priors(self, trials: Any) -> dict[str, str]: ...
 
@@ -48,7 +47,7 @@ class Estimate:
         self, model: FittedModel, trials: Any, idata: xr.DataTree, info: Mapping[str, Any]
     ) -> None:
         self.model = model
-        self.trials: Trials = trials
+        self.trials: Study = trials
         posterior = tree.labelled_posterior(idata)
         self.specification = model.specify(trials, posterior.sizes)
         self.idata = tree.for_arviz(idata, self.specification.placeholders(posterior))
@@ -112,7 +111,7 @@ class Estimate:
 
         A participant whom the fit has not seen is predicted from the population.
         """
-        trials = read_trials(trials)
+        trials = read_study(trials)
         result = np.empty(len(trials))
         for rows, log_p in self.predictor.log_likelihood_chunks(trials):
             result[rows] = logsumexp(log_p, axis=1) - np.log(log_p.shape[1])
@@ -125,15 +124,8 @@ class Estimate:
 
         `draw` counts through the chains in turn; by default it is random.
         """
-        displays = self.trials if displays is None else read_displays(displays)
-        rng, count = np.random.default_rng(seed), self.predictor.n_draws
-        if draw is not None and not 0 <= draw < count:
-            raise InputError(f"draw is {draw!r}. Give a number from 0 to {count - 1}.")
-        one = self.predictor.take(np.array([rng.integers(count) if draw is None else draw]))
-        order = np.full((len(displays), MAX_REFERENCES), -1)
-        for _, rows, log_s in one.option_chunks(displays):
-            order[rows] = sample_orders(log_s[:, 0], one.lapse_rates(displays, rows)[:, 0], rng)
-        return displays.answer(order)
+        one, rng = self._one_draw(seed, draw)
+        return one.simulated(self._choices if displays is None else read_displays(displays), rng)
 
     def score(self, trials: Any = None) -> pd.DataFrame:
         """Loss and accuracy by trial type, beside chance and the agreement between people.
@@ -142,5 +134,16 @@ class Estimate:
         two people made the same first selection from the same display, where displays repeat.
         By default the fitted trials are scored, which flatters the model: pass held-out ones.
         """
-        trials = self.trials if trials is None else read_trials(trials)
+        trials = self._choices if trials is None else read_trials(trials)
         return predictive_checks.score_table(self.predictor, trials, self.log_predictive(trials))
+
+    @property
+    def _choices(self) -> Trials:
+        """For methods that a subclass replaces if its fits can hold other judgments."""
+        return choices_in(self.trials)
+
+    def _one_draw(self, seed: int | None, draw: int | None) -> tuple[Any, np.random.Generator]:
+        rng, count = np.random.default_rng(seed), self.predictor.n_draws
+        if draw is not None and not 0 <= draw < count:
+            raise InputError(f"draw is {draw!r}. Give a number from 0 to {count - 1}.")
+        return self.predictor.take(np.array([rng.integers(count) if draw is None else draw])), rng

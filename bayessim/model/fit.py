@@ -13,6 +13,7 @@ import xarray as xr
 from bayessim.backend.machine import free_memory, size_text
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.errors import ConvergenceWarning, InputError, warn
+from bayessim.judgments.mixed import in_words
 from bayessim.model import predictive_checks, replicates, structure, tree
 from bayessim.model.disputes import disputed_stimuli, similarity_ratios
 from bayessim.model.estimate import Estimate
@@ -33,7 +34,7 @@ class Fit(Estimate):
         state += "" if self.finds_structure else "; NO structure found"
         return (
             f"{self.model}\n"
-            f"Fitted to {len(self.trials):,} trials of {len(self.trials.stimuli):,} stimuli: "
+            f"Fitted to {in_words(self.trials)} of {len(self.trials.stimuli):,} stimuli: "
             f"{sizes['chain']} × {sizes['draw']:,} draws, seed {self.info['seed']}, "
             f"{self.info['engine']} engine; {state}."
         )
@@ -101,25 +102,32 @@ class Fit(Estimate):
     def participants(self, probability: float = 0.9) -> pd.DataFrame:
         """A row for each participant: lapse rate with its interval, fit against chance, response
         time and catch trials. `better_than_chance` is 1 - loss / chance_loss."""
-        return predictive_checks.participant_table(self.predictor, self.trials, probability)
+        if not self.trials.participants:
+            raise InputError(
+                f"The {self.trials.UNIT}s name no participants. Add a `participant` column."
+            )
+        return predictive_checks.participant_table(self.predictor, self._choices, probability)
 
     def predictive_check(self, probability: float = 0.9, seed: int | None = 0) -> pd.DataFrame:
         """Statistics of the real answers beside those of answers that the fit simulates.
 
         A `p_value` near 0 or 1 marks something in the data that the model does not reproduce.
         """
-        return predictive_checks.predictive_table(self.predictor, self.trials, probability, seed)
+        return predictive_checks.predictive_table(self.predictor, self._choices, probability, seed)
 
     def loo(self) -> Any:
         """PSIS-LOO by trial, as ArviZ's result type: how well new trials of the same people would
-        be predicted. `elpd_i` and `pareto_k` follow the order of the trials."""
+        be predicted. `elpd_i` and `pareto_k` follow the order of the trials.
+
+        With other judgments, what is left out is one rating, one cell, one board or one sort.
+        """
         self._warn_of_unnamed()
         result = deepcopy(self._loo[0])
         if high := loo.count_high_k(result):
             warn(
                 f"Pareto k is above {result.good_k:.2f} for {high:,} of {len(self.trials):,} "
-                "trials, so their LOO values are unreliable and probably too high. More draws "
-                "may help; bs.cross_validate() needs no such approximation."
+                f"{self.trials.UNIT}s, so their LOO values are unreliable and probably too high. "
+                "More draws may help; bs.cross_validate() needs no such approximation."
             )
         return result
 
@@ -145,7 +153,7 @@ class Fit(Estimate):
         An answer is given as the rank of the first selection among the trial's options, where 1 is
         the one that the fit finds most similar. It takes 1 byte × draws × trials.
         """
-        for name, group in replicates.answer_groups(self.predictor, self.trials, seed).items():
+        for name, group in replicates.answer_groups(self.predictor, self._choices, seed).items():
             self.idata[name] = group
         return self.idata
 
@@ -172,8 +180,7 @@ class Fit(Estimate):
     @cached_property
     def finds_structure(self) -> bool:
         """Whether the fit predicts left-out answers clearly better than guessing does."""
-        total = self.idata["sample_stats"].to_dataset()["total_log_likelihood"].values
-        return structure.beats_guessing(self._sampled, self.trials, total)
+        return self._beats_guessing()
 
     def identified(self) -> xr.Dataset:
         """The parameters, apart from similarities, that the data identify."""
@@ -183,6 +190,10 @@ class Fit(Estimate):
     def _view(self) -> Draws:
         """The draws as the parts read them."""
         return self.predictor
+
+    def _beats_guessing(self) -> bool:
+        total = self.idata["sample_stats"].to_dataset()["total_log_likelihood"].values
+        return structure.beats_guessing(self._sampled, self._choices, total)
 
     def _warn_of_unnamed(self) -> None:
         if self.specification.lapses.lacks_unnamed(self._sampled):

@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from bayessim.arguments import check_switches
 from bayessim.errors import InputError
+from bayessim.judgments.mixed import Design, information
 from bayessim.model.labelled import DRAWS, Draws
 from bayessim.model.part import Part, Shape, Start, Variables
 from bayessim.similarity.selection import bent_sharpness, unbent_sharpness
@@ -39,7 +40,7 @@ class Lapses(Part[Start, Draws]):
     stan_files = ("lapses",)
 
     def __init__(
-        self, trials: Displays, wanted: bool | None, sharpness: bool, held: bool = False
+        self, trials: Design, wanted: bool | None, sharpness: bool, held: bool = False
     ) -> None:
         self.on = bool(trials.participants) if wanted is None else wanted
         self.people = trials.participants if self.on else ()
@@ -48,8 +49,8 @@ class Lapses(Part[Start, Draws]):
         self.count = len(self.people) + bool(unnamed.any()) if self.on else 0
         self.sharpness = sharpness and len(self.people) > 1
         self.row = np.where(unnamed, len(self.people), trials.participant) * self.on
-        information = np.bincount(self.row, np.log(trials.per_row("n_outcomes")))
-        self.pooling = float(BALANCED_INFORMATION / (BALANCED_INFORMATION + np.median(information)))
+        nats = np.bincount(self.row, information(trials))
+        self.pooling = float(BALANCED_INFORMATION / (BALANCED_INFORMATION + np.median(nats)))
         self.n_values = 2 * len(trials.participants)
         self._own = ("lapse", "sharpness")[: bool(self.people) + self.sharpness]
 

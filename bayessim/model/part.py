@@ -26,6 +26,7 @@ class Part[S: Start, D: Draws]:
 
     stan_files: tuple[str, ...] = ()  # in stan/parts/
     n_values: int = 0  # about how many numbers it adds to a draw
+    nanoseconds: float = 0  # what it adds to a gradient, beyond its pairs, options and parameters
 
     def data(self) -> dict[str, Any]:
         """The data that its Stan files declare."""

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
 
-from bayessim.errors import InputError
 from bayessim.model.predictor import Predictor
 from bayessim.posterior.intervals import interval_ends
 from bayessim.similarity.selection import log_probability, with_lapse
@@ -66,8 +65,6 @@ def _agreement(trials: Trials, kind: TrialType, rows: np.ndarray) -> tuple[float
 
 
 def participant_table(predictor: Predictor, trials: Trials, probability: float) -> pd.DataFrame:
-    if not trials.participants:
-        raise InputError("The trials name no participants. Add a `participant` column.")
     log_predictive = np.empty(len(trials))
     for rows, log_p in predictor.thinned(CHECK_DRAWS).log_likelihood_chunks(trials):
         log_predictive[rows] = logsumexp(log_p, axis=1) - np.log(log_p.shape[1])
@@ -122,15 +119,21 @@ def predictive_table(
     table = {}
     for (kind, name), total in sums.items():
         observed, simulated = total / counts[kind]
-        low, high = np.quantile(simulated, interval_ends(probability))
-        table[str(kind), name] = {
-            "observed": observed.mean(),
-            "simulated": simulated.mean(),
-            "simulated_low": low,
-            "simulated_high": high,
-            "p_value": np.mean((simulated > observed) + 0.5 * (simulated == observed)),
-        }
+        table[str(kind), name] = replicated_row(observed, simulated, probability)
     return pd.DataFrame.from_dict(table, orient="index").rename_axis(["trial_type", "statistic"])
+
+
+def replicated_row(
+    observed: np.ndarray, simulated: np.ndarray, probability: float
+) -> dict[str, float]:
+    low, high = np.quantile(simulated, interval_ends(probability))
+    return {
+        "observed": observed.mean(),
+        "simulated": simulated.mean(),
+        "simulated_low": low,
+        "simulated_high": high,
+        "p_value": np.mean((simulated > observed) + 0.5 * (simulated == observed)),
+    }
 
 
 def simulated_orders(log_s: np.ndarray, lapse: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -12,12 +12,14 @@ from scipy.special import logsumexp
 
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.errors import InputError
+from bayessim.judgments.mixed import Study, in_words
 from bayessim.model.labelled import Draws
 from bayessim.model.specification import Specification
 from bayessim.posterior.loo import Likelihood
 from bayessim.similarity.lookup import positions, table_positions
-from bayessim.similarity.selection import log_probability, with_lapse
-from bayessim.trials import Displays, Trials, TrialType
+from bayessim.similarity.selection import log_probability, sample_orders, with_lapse
+from bayessim.trials import MAX_REFERENCES, Displays, Trials, TrialType
+from bayessim.trials.labelled_rows import LabelledRows
 from bayessim.wording import quote_some
 
 
@@ -94,7 +96,7 @@ class Predictor(Draws, ABC):
             return positions([group], self.groups, "group") * self.groups_differ
         return np.arange(len(self.groups) if self.groups_differ else 1)
 
-    def attention_rows(self, displays: Displays) -> np.ndarray:
+    def attention_rows(self, displays: LabelledRows) -> np.ndarray:
         """Each display's attention row."""
         if displays.groups:
             rows = table_positions(displays, self.groups, "group")[displays.group]
@@ -161,8 +163,10 @@ class Predictor(Draws, ABC):
             return np.zeros((len(rows), 1))
         return self._lapse_table[self.lapses.table_rows(self, displays, rows)]
 
-    def log_likelihood_chunks(self, trials: Trials) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def log_likelihood_chunks(self, trials: Study) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """(rows, log-likelihood as (row, draw)), a chunk at a time and in no fixed order."""
+        if not isinstance(trials, Trials):
+            raise InputError(f"This model predicts only choices, and not {in_words(trials)}.")
         for kind, rows, log_s in self.option_chunks(trials):
             log_p = log_probability(log_s, kind)
             if self.lapses.sharpness:
@@ -173,7 +177,14 @@ class Predictor(Draws, ABC):
                 log_p = with_lapse(log_p, self.lapse_rates(trials, rows), kind)
             yield rows, log_p
 
-    def likelihood(self, trials: Trials) -> Likelihood:
+    def simulated(self, displays: Displays, rng: np.random.Generator) -> Trials:
+        """Answers under the first draw."""
+        order = np.full((len(displays), MAX_REFERENCES), -1)
+        for _, rows, log_s in self.option_chunks(displays):
+            order[rows] = sample_orders(log_s[:, 0], self.lapse_rates(displays, rows)[:, 0], rng)
+        return displays.answer(order)
+
+    def likelihood(self, trials: Study) -> Likelihood:
         return Likelihood(self.posterior, len(trials), partial(self.log_likelihood_chunks, trials))
 
     def _in_row(self, first: np.ndarray, second: np.ndarray, row: int, scaled: bool) -> np.ndarray:

@@ -23,12 +23,13 @@ from bayessim.inference.chains import planned_gradients
 from bayessim.inference.checkpoint import Checkpoint
 from bayessim.inference.progress import Progress
 from bayessim.inference.settings import LEAST_WARMUP, Sampler, Settings, usable_cores
+from bayessim.judgments.any_kind import read_design, read_study
+from bayessim.judgments.mixed import Design, Mixed, Study
 from bayessim.model import defaults
 from bayessim.model.estimate import Estimate
 from bayessim.model.fit import Fit
 from bayessim.model.rounds import Rounds, Search, draws_of, states_of
 from bayessim.model.specification import Specification
-from bayessim.trials import Displays, Trials, read_displays, read_trials
 
 OTHER_PRIORS = (
     "The fit that was extended had other priors than this version gives its model, so its draws "
@@ -43,7 +44,7 @@ class SampledModel[F: Fit, S: Specification](ABC):
     fit_class: type[F]
 
     @abstractmethod
-    def specify(self, trials: Displays, sizes: Mapping[Any, int] | None = None) -> S:
+    def specify(self, trials: Design, sizes: Mapping[Any, int] | None = None) -> S:
         """The model's parts for these trials. `sizes` are a posterior's, where some are open."""
 
     @abstractmethod
@@ -61,11 +62,11 @@ class SampledModel[F: Fit, S: Specification](ABC):
 
     def describe_priors(self, trials: Any) -> dict[str, str]:
         """Each prior and fixed value that a fit of these trials uses, in words."""
-        return self.specify(read_displays(trials)).priors()
+        return self.specify(read_design(trials)).priors()
 
     def stan_program(self, trials: Any, engine: Engine = "stan") -> str:
         """The whole Stan program for these trials. That of the "tuned" engine calls C++."""
-        return self.specify(read_displays(trials)).source.text(engine)
+        return self.specify(read_design(trials)).source.text(engine)
 
     @stoppable()
     def fit(
@@ -90,7 +91,8 @@ class SampledModel[F: Fit, S: Specification](ABC):
         """Sample the posterior.
 
         Args:
-            trials: `Trials`, or anything that `read_trials` takes.
+            trials: `Trials`, ratings, arrangements, sorts or a matrix; a file or table of them; or
+                a list of any of these, which then share one space.
             seed: The same seed gives the same draws on one kind of machine.
             sampler: "nuts" is Stan's exact sampler. "langevin" is many times faster, and has a
                 small bias that the verdict tests. "auto" takes NUTS for studies so small that it
@@ -250,11 +252,12 @@ def _finished[F: Fit](fit: F, seconds: float, check: bool) -> F:
     return fit
 
 
-def usable_trials(source: Any) -> Trials:
-    trials = read_trials(source)
+def usable_trials(source: Any) -> Study:
+    trials = read_study(source)
     if not len(trials):
-        raise InputError("There are no trials to fit. Check the subset that you took.")
-    if trials is source:  # a subset can fall apart although the table that was read did not
+        raise InputError(f"There are no {trials.UNIT}s to fit. Check the subset that you took.")
+    # A subset can fall apart although the table that was read did not, and so can a mix.
+    if trials is source or isinstance(trials, Mixed):
         trials.warn_if_disconnected()
     return trials
 

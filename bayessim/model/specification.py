@@ -8,12 +8,11 @@ import numpy as np
 import xarray as xr
 
 from bayessim.backend.source import Engine, Source
-from bayessim.model.choices import Choices
+from bayessim.judgments.mixed import Design
 from bayessim.model.labelled import Draws
 from bayessim.model.lapses import Lapses
 from bayessim.model.part import Part, Start, Variables
 from bayessim.posterior.verdict import Advice
-from bayessim.trials import Displays
 
 # A gradient's nanoseconds on one core of a server: for the call, each option, pair and parameter.
 CALL, OPTION, PAIR, PARAMETER = 10_000, 6, 25, 40
@@ -23,10 +22,9 @@ STAN_LANGUAGE = 20  # times slower than the C++
 class Specification[S: Start, D: Draws]:
     """A subclass chooses the parts, in the order of the Stan program."""
 
-    trials: Displays
+    trials: Design
     parts: Sequence[Part[S, D]]
     lapses: Lapses
-    choices: Choices
     advice: Advice
     friction = 1.0  # affects only efficiency; see `Settings`
     pair_nanoseconds: float = PAIR
@@ -50,6 +48,7 @@ class Specification[S: Start, D: Draws]:
     def gradient_seconds(self, engine: Engine) -> float:
         """By the study's size. No clock is read, so that a seed repeats its draws."""
         likelihood = OPTION * self.data["n_options"] + self.pair_nanoseconds * self.data["n_pairs"]
+        likelihood += sum(part.nanoseconds for part in self.parts)
         slowdown = STAN_LANGUAGE if engine == "stan" else 1
         return 1e-9 * (CALL + slowdown * likelihood + PARAMETER * self.n_values)
 

@@ -12,11 +12,21 @@ from bayessim.answers import figure_values
 from bayessim.arguments import whole_number
 from bayessim.comparison import compare
 from bayessim.comparison.ranking import gap_mcse
+from bayessim.embedding.task_results import TaskEstimate
 from bayessim.errors import InputError
+from bayessim.judgments import read_study
+from bayessim.judgments.mixed import Study, in_words, spans
 from bayessim.model.estimate import Estimate
 from bayessim.model.fit import Fit
 from bayessim.plots.requirements import require
-from bayessim.trials import read_trials
+from bayessim.trials import Trials
+
+ANSWERS = {
+    "rating": "mean rating",
+    "value": "mean value",
+    "distance": "mean distance on the board",
+    "together": "share of pairs in one pile",
+}
 
 
 def calibration(
@@ -24,12 +34,19 @@ def calibration(
 ) -> Axes:
     """How often options of held-out `trials` were selected first, against the predicted chance.
 
-    Points on the diagonal mean that the probabilities can be taken at their word.
+    Points on the diagonal mean that the probabilities can be taken at their word. For one other
+    kind of judgment, it shows the mean answer against the expected one.
     """
     require(fit, Estimate, "calibration")
-    bins, trials = whole_number("bins", bins, 1), read_trials(trials)
+    bins, trials = whole_number("bins", bins, 1), read_study(trials)
     if not len(trials):
         raise InputError("There are no trials to predict. Check the subset that you took.")
+    fitted = any(trials.fingerprint == part.fingerprint for _, part, _ in spans(fit.trials))
+    which = f"FITTED {trials.UNIT}s, which flatter the fit" if fitted else f"{trials.UNIT}s"
+    if not isinstance(trials, Trials):
+        ax = _expected_answers(fit, trials, ax, bins)
+        style.caption(ax, f"{len(trials):,} {which}; bins of equal size", fit)
+        return ax
     table = figure_values.calibration_table(
         figure_values.option_forecasts(fit, trials), bins, probability
     )
@@ -39,9 +56,19 @@ def calibration(
     ax.plot(table["predicted"], table["selected"], "o", color=style.BLUE, ms=5, clip_on=False)
     ax.set(xlabel="Predicted probability", ylabel="Share selected", xlim=(0, 1), ylim=(0, 1))
     ax.set_aspect("equal")
-    fitted = trials.fingerprint == fit.trials.fingerprint
-    which = "FITTED trials, which flatter the fit" if fitted else "trials"
     style.caption(ax, f"{len(trials):,} {which}; {style.percent(probability)} intervals", fit)
+    return ax
+
+
+def _expected_answers(fit: Estimate, data: Study, ax: Axes | None, bins: int) -> Axes:
+    if not isinstance(fit, TaskEstimate):
+        raise InputError(f"This model predicts only choices, and not {in_words(data)}.")
+    table = figure_values.answer_bins(fit, data, bins)
+    ax, name = style.axes(ax, 4.5, 4.5), ANSWERS[str(table.columns[0])]
+    ends = [table.min(axis=None), table.max(axis=None)]
+    ax.plot(ends, ends, color=style.GREY, lw=0.8, ls="--")
+    ax.plot(table["expected"], table.iloc[:, 0], "o", color=style.BLUE, ms=5)
+    ax.set(xlabel=f"Expected {name}", ylabel=f"Observed {name}", aspect="equal")
     return ax
 
 

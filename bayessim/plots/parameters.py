@@ -21,6 +21,9 @@ MEASURES = {
     "lapse": "Lapse rate (share of random answers)",
     "better_than_chance": "Better than chance (1 − loss / chance loss)",
     "sharpness": "Sharpness (exponent on similarity)",
+    "correlation": "Correlation of the answers with the fit",
+    "noise": "Noise",
+    "coarseness": "Coarseness of the piles",
     "median_rt_ms": "Median response time (ms)",
     "catch_passed": "Share of catch trials passed",
 }
@@ -137,8 +140,8 @@ def participants(
 ) -> Axes:
     """A row for each participant, the most doubtful at the top.
 
-    `measure` is "lapse", "better_than_chance", "sharpness", "median_rt_ms" or "catch_passed".
-    By default it is the first of these that the fit has.
+    `measure` is "lapse", "better_than_chance", "sharpness", "correlation", "noise", "coarseness",
+    "median_rt_ms" or "catch_passed". By default it is the first of these that the fit has.
     """
     require(fit, Fit, "participants")
     table = fit.participants(probability)
@@ -146,10 +149,13 @@ def participants(
     measure = known[0] if measure is None else measure
     if measure not in known:
         raise InputError(f"This fit has no measure {measure!r}. Use one of {quote_some(known)}.")
+    if table.index.nlevels > 1:
+        table = table[table[measure].notna()]
+        table = table.set_axis([f"{person} ({kind})" for kind, person in table.index])
     ends = {measure: "mean", f"{measure}_low": "low", f"{measure}_high": "high"}
     rows = table.filter(list(ends)).rename(columns=ends).astype(float)
     ax = style.axes(ax, 5.5, min(5.0, style.height_for_rows(len(rows))))
-    interval_rows(ax, rows, _by_group(table.get("group"), len(rows)), measure == "lapse")
+    interval_rows(ax, rows, _by_group(table.get("group"), len(rows)), measure in ("lapse", "noise"))
     ax.set(xlabel=MEASURES[measure], ylabel="Participant")
     note = f"{len(rows):,} participants"
     if "low" in rows:

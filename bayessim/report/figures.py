@@ -14,6 +14,7 @@ import pandas as pd
 from bayessim import plots, style
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.features.feature_model import FeatureFit
+from bayessim.judgments.mixed import Study, spans
 from bayessim.model.fit import Fit
 from bayessim.trials import Trials
 
@@ -34,7 +35,7 @@ class Picture:
 
 
 def of_fit(
-    fit: Fit, held_out: Trials | None, appearance: dict[str, Any], images: Any
+    fit: Fit, held_out: Study | None, appearance: dict[str, Any], images: Any
 ) -> Iterator[Picture]:
     separate = fit.predictor.groups_differ and len(fit.groups) <= MOST_GROUPS
     views = {f", group {group}": group for group in fit.groups} if separate else {"": None}
@@ -61,7 +62,7 @@ def of_fit(
     if isinstance(fit, EmbeddingFit):
         yield _picture(
             "Kernel",
-            "How similarity falls with distance, on a log scale: choices follow its ratios.",
+            "How similarity falls with distance, on a log scale, which shows its ratios.",
             partial(plots.kernel, fit, log=True),
         )
         yield _picture(
@@ -91,11 +92,13 @@ def of_fit(
     if fit.trials.participants:
         text = "The most doubtful are at the top. Nobody was left out of the fit."
         yield _picture("Participants", text, partial(plots.participants, fit))
-    if held_out is not None:
+    for name, part, _ in spans(held_out) if held_out is not None else ():
         yield _picture(
-            "Calibration",
-            "How often an option was selected first, against the chance that the fit gave it.",
-            partial(plots.calibration, fit, held_out),
+            "Calibration" + f", {name}" * (part is not held_out),
+            "How often an option was selected first, against the chance that the fit gave it."
+            if isinstance(part, Trials)
+            else "The mean answer, against the one that the fit expected.",
+            partial(plots.calibration, fit, part),
         )
 
 

@@ -8,9 +8,12 @@ import pandas as pd
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.feature_shares import DETECTED, idle_tables, overall_shares
 from bayessim.features.feature_model import FeatureFit
+from bayessim.judgments import Mixed
+from bayessim.judgments.mixed import Study, in_words, spans
 from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import summarise
 from bayessim.report import page_tables
+from bayessim.tasks.kind_agreement import disagreement_note
 from bayessim.trials import Trials
 from bayessim.wording import counted, quote
 
@@ -24,11 +27,12 @@ def warnings(fit: Fit) -> list[str]:
     return [failed] * (not fit.diagnose().converged) + [empty] * (not fit.finds_structure)
 
 
-def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[str]:
+def of_fit(fit: Fit, held_out: Study | None) -> Iterator[str]:
     trials, verdict = fit.trials, fit.diagnose()
     people = f" by {counted(len(trials.participants), 'participant')}" * bool(trials.participants)
+    amount = counted(len(trials), "judgment") if isinstance(trials, Trials) else in_words(trials)
     yield (
-        f"The model was fitted to {counted(len(trials), 'judgment')} of {len(trials.stimuli):,} "
+        f"The model was fitted to {amount} of {len(trials.stimuli):,} "
         f"stimuli{people}{', and the fit converged' * verdict.converged}."
         + " Read the notes under the verdict too."
         * bool(verdict.notes)
@@ -47,8 +51,15 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[str]:
             yield _covariates(fit)
     elif isinstance(fit, FeatureFit):
         yield _weights(fit)
-    yield _accuracy(fit, held_out)
-    if len(trials.participants) > 1 and fit.specification.lapses.on:
+    if isinstance(fit, EmbeddingFit) and isinstance(trials, Mixed):
+        yield _kinds(fit)
+    for _, part, _ in spans(trials if held_out is None else held_out):
+        fitted = any(part.fingerprint == own.fingerprint for _, own, _ in spans(trials))
+        text = (
+            _accuracy(fit, part, fitted) if isinstance(part, Trials) else _errors(fit, part, fitted)
+        )
+        yield text + f" Fitted {part.UNIT}s flatter a model." * fitted
+    if len(fit.specification.lapses.people) > 1:
         yield _lapses(fit)
 
 
@@ -141,17 +152,31 @@ def _weights(fit: FeatureFit) -> str:
     )
 
 
-def _accuracy(fit: Fit, held_out: Trials | None) -> str:
-    score = fit.score(held_out).loc["all"]
-    which = "fitted" if held_out is None else "held-out"
+def _accuracy(fit: Fit, trials: Trials, fitted: bool) -> str:
+    score = fit.score(trials).loc["all"]
     return (
         f"The option that the model finds likeliest was the one selected first in "
-        f"{score['accuracy']:.0%} of the {which} trials, where guessing would get "
-        f"{score['chance_accuracy']:.0%}."
-        + " In an unranked trial, any selection counts."
-        * any(not kind.ranked for kind in (fit.trials if held_out is None else held_out).types)
-        + " Fitted trials flatter a model."
-        * (held_out is None or held_out.fingerprint == fit.trials.fingerprint)
+        f"{score['accuracy']:.0%} of the {'fitted' if fitted else 'held-out'} trials, where "
+        f"guessing would get {score['chance_accuracy']:.0%}."
+    ) + " In an unranked trial, any selection counts." * any(not x.ranked for x in trials.types)
+
+
+def _errors(fit: Fit, data: Study, fitted: bool) -> str:
+    score = fit.score(data).iloc[0]
+    return (
+        f"The model's predictions of the {'fitted' if fitted else 'held-out'} {data.UNIT}s "
+        f"correlate at {score['correlation']:.2f} with the answers. Their root mean squared error "
+        f"is {score['rmse']:.3g}, where always answering the mean gives {score['chance_rmse']:.3g}."
+    )
+
+
+def _kinds(fit: EmbeddingFit) -> str:
+    table = fit.kind_agreement()
+    if table["observed"].isna().all():
+        return "The kinds of judgment share too few pairs to tell whether they measure one space."
+    return disagreement_note(table) or (
+        "No two kinds of judgment clearly disagree about the space, which does not show that they "
+        "measure the same one."
     )
 
 

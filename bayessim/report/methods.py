@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from bayessim.embedding.dimensions import ESTABLISHED, LEAST_SHARE
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.inference.langevin import STEPS
+from bayessim.judgments.mixed import Study, choices_in, in_words, spans
 from bayessim.model.fit import Fit
 from bayessim.report.references import REFERENCES
 from bayessim.trials import Trials, TrialType
@@ -36,13 +37,22 @@ def references(fits: Sequence[Fit]) -> list[str]:
     return sorted(full for citation, full in REFERENCES.items() if citation in text)
 
 
-def _data(trials: Trials) -> Iterable[str]:
+def _data(trials: Study) -> Iterable[str]:
     people = f" by {counted(len(trials.participants), 'participant')}" * bool(trials.participants)
     groups = f" in {len(trials.groups):,} groups" * (len(trials.groups) > 1)
-    yield (
-        f"We analysed {counted(len(trials), 'similarity judgment')} of {len(trials.stimuli):,} "
-        f"stimuli{people}{groups}."
+    amount = (
+        counted(len(trials), "similarity judgment")
+        if isinstance(trials, Trials)
+        else in_words(trials)
     )
+    yield f"We analysed {amount} of {len(trials.stimuli):,} stimuli{people}{groups}."
+    if (chosen := choices_in(trials)) is not None:
+        yield from _choices(chosen)
+    if skipped := sum(part.n_skipped_rows for _, part, _ in spans(trials)):
+        yield f"We skipped {counted(skipped, 'unusable row')} of the data."
+
+
+def _choices(trials: Trials) -> Iterable[str]:
     for kind, rows in trials.by_type():
         which = "each trial" if len(rows) == len(trials) else counted(len(rows), "trial")
         yield f"In {which}, the task was to {_task(kind)} ({kind})."
@@ -51,8 +61,6 @@ def _data(trials: Trials) -> Iterable[str]:
             f"We left {counted(len(catch), 'further catch trial')} ({catch['passed'].sum():,} "
             "passed) out of the model."
         )
-    if trials.n_skipped_rows:
-        yield f"We skipped {counted(trials.n_skipped_rows, 'unusable row')} of the data."
 
 
 def _task(kind: TrialType) -> str:

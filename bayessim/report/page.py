@@ -10,10 +10,10 @@ import jinja2
 from bayessim.backend.disk import write_output
 from bayessim.comparison import compare
 from bayessim.errors import InputError
+from bayessim.judgments import read_study
 from bayessim.model.fit import Fit
 from bayessim.plots.stimuli import PerStimulus
 from bayessim.report import figures, findings, methods, page_tables
-from bayessim.trials import read_trials
 from bayessim.trials.files import TableSource
 
 
@@ -33,13 +33,13 @@ def write_report(
     Args:
         fit: One fit; or named fits of the same trials, which are compared, and of which the best
             is shown in full.
-        held_out: Trials that were not fitted, for scores and a calibration plot.
+        held_out: Study that were not fitted, for scores and a calibration plot.
         stimuli: As in `plots.embedding`; so are `color`, `labels` and `images`.
     """
     fits, path = _named(fit), Path(path).expanduser()
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}. Make it first.")
-    held_out = None if held_out is None else read_trials(held_out)
+    held_out = None if held_out is None else read_study(held_out)
     ranking = compare(fits) if len(fits) > 1 else None
     if ranking is not None:
         fits = {name: fits[name] for name in ranking.index}

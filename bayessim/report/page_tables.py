@@ -12,6 +12,8 @@ from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.full_weights import RATIO_NOTE
 from bayessim.embedding.people import MOST_PEOPLE_IN_PAIRS
 from bayessim.features.feature_model import FeatureFit
+from bayessim.judgments import Mixed
+from bayessim.judgments.mixed import Study, choices_in
 from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import summarise
 from bayessim.trials import Trials
@@ -21,6 +23,15 @@ MOST_OPEN_ROWS = 6  # a longer table is folded away
 MOST_GROUPS_IN_PAIRS = 4
 DECIMALS = dict.fromkeys(IN_NATS, 1) | {"median_rt_ms": 0}
 INTERVALS = "Low and high bound central 90% intervals."
+
+OTHER_SCORES = (
+    " For judgments other than choices, loss is that of one rating, cell, board or sort, and rmse "
+    "is the root mean squared error of the expected answers. Chance always answers the mean."
+)
+PEOPLE_ORDER = {
+    "better_than_chance": "Better than chance is 1 − loss / chance loss.",
+    "correlation": "The correlation is that of a person's answers with the expected ones.",
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +59,7 @@ def of_ranking(ranking: pd.DataFrame) -> Table:
     )
 
 
-def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
+def of_fit(fit: Fit, held_out: Study | None) -> Iterator[Table]:
     if len(parameters := fit.parameters()):
         yield _table("Parameters", INTERVALS, parameters)
     if isinstance(fit, FeatureFit):
@@ -76,6 +87,14 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
         "Loss is the mean negative log probability of a trial. Accuracy is how often the first "
         "selection was the likeliest, and agreement how often two people made the same one."
     )
+    if not isinstance(fit.trials, Trials):
+        scores = scores * (choices_in(fit.trials) is not None) + OTHER_SCORES
+    if isinstance(fit, EmbeddingFit) and isinstance(fit.trials, Mixed):
+        text = (
+            "The rank correlation between two kinds' raw answers, over the pairs that both judged, "
+            f"beside what the one shared space would give. {INTERVALS}"
+        )
+        yield _table("Agreement between the kinds of judgment", text, fit.kind_agreement())
     if held_out is None:
         text = f"{scores} These trials were fitted, which flatters the model."
         yield _table("Fit to the trials", text, fit.score())
@@ -88,8 +107,12 @@ def of_fit(fit: Fit, held_out: Trials | None) -> Iterator[Table]:
         fit.predictive_check(),
     )
     if fit.trials.participants:
-        people = fit.participants().sort_values("better_than_chance")
-        text = "Those closest to chance come first. Better than chance is 1 − loss / chance loss."
+        people = fit.participants()
+        order = [name for name in PEOPLE_ORDER if name in people]
+        text = " ".join(
+            ["Those closest to chance come first.", *map(PEOPLE_ORDER.__getitem__, order)]
+        )
+        people = people.sort_values(order)
         yield _table("Participants", text, people)
 
 

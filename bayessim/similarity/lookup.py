@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from bayessim.errors import InputError
-from bayessim.trials import Displays
+from bayessim.trials.labelled_rows import LabelledRows
 from bayessim.wording import quote_some
 
 
@@ -23,7 +23,7 @@ def positions(labels: Iterable[object], known: Iterable[str], noun: str) -> np.n
     return np.array(found, dtype=int)
 
 
-def table_positions(table: Displays, known: Iterable[str], noun: str) -> np.ndarray:
+def table_positions(table: LabelledRows, known: Iterable[str], noun: str) -> np.ndarray:
     """`positions` of a table's stimuli or groups, with an error that names the row."""
     labels, codes = (
         (table.stimuli, table.shown) if noun == "stimulus" else (table.groups, table.group)

@@ -76,10 +76,10 @@ class Observations(LabelledRows, ABC):
         for codes, name in cls.CODED.items():
             labels = joined[name] = _union(parts, name)
             recoded = [recode(getattr(p, codes), getattr(p, name), labels) for p in parts]
-            joined[codes] = _stacked(recoded, -1)
+            joined[codes] = stacked_rows(recoded, -1)
         limits.check_stimulus_count(len(joined["stimuli"]), "The joined table")
         for name in cls.NUMBERS:
-            joined[name] = _stacked([getattr(part, name) for part in parts], np.nan)
+            joined[name] = stacked_rows([getattr(part, name) for part in parts], np.nan)
         return cls(**joined)
 
     @classmethod
@@ -177,7 +177,7 @@ def _union(parts: Sequence[Observations], name: str, check: bool = True) -> tupl
     return union
 
 
-def _stacked(arrays: list[np.ndarray], pad: float) -> np.ndarray:
+def stacked_rows(arrays: list[np.ndarray], pad: float) -> np.ndarray:
     """One below another, with narrower ones padded."""
     if arrays[0].ndim > 1:
         width = max(array.shape[1] for array in arrays)

@@ -19,10 +19,13 @@ NOTEBOOKS = {
     "comparing_models": ("search.dimensions > 1 and result.table.index[0] == 'by group'", 4),
     "study_in_waves": ("estimate['mean'] >= GOAL and true_r > 0.94 and len(fit.stimuli) == 26", 1),
     "shape_or_colour": ("people.index[people['goes by'] == 'colour'].tolist() == ['p013']", 3),
+    "four_tasks": ("between.min(axis=None) > 0.6 and len(joint.kind_agreement()) == 3", 1),
 }
 
 
-@pytest.mark.parametrize("name", NOTEBOOKS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=[pytest.mark.slow] * (x == "four_tasks")) for x in NOTEBOOKS]
+)
 def test_a_notebook_runs(name, tmp_path, monkeypatch, request):
     notebook = nbformat.read(ANALYSES / "notebooks" / f"{name}.ipynb", as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells), "store it without outputs"

@@ -1,0 +1,1 @@
+"""The likelihoods of ratings, matrices, sorts and arrangements, and the checks that suit them."""

@@ -1,0 +1,50 @@
+// Two log similarities for each row of weights: at the typical distance between two stimuli, and
+// at a near one. Ratings, matrices and sorts are stated against these.
+functions {
+  /**
+   * Closeness is similarity to a power, on the scale that is 0 at the typical distance and 1 at
+   * the near one. Returns the intercept and the slope that take exp(power * log_s) there.
+   */
+  vector closeness_line(real power, real typical, real near) {
+    real base = exp(power * typical);
+    vector[2] line;
+    line[2] = inv(exp(power * near) - base * (1 - 1e-6) + 1e-100);
+    line[1] = -base * line[2];
+    return line;
+  }
+}
+data {
+  real<lower=0, upper=1> near_share; // of the typical distance
+  // For optimising alone. Closeness hardly depends on the space's size, so the prior on the
+  // coordinates would shrink that to nothing.
+  real<lower=0> size_pull, pulled_size;
+}
+model {
+  if (size_pull > 0) {
+    real total_variance = 0;
+    for (d in 1 : D) {
+      vector[N] axis = z_raw[ : , d];
+      total_variance += dot_self(axis) / N - square(sum(axis) / N);
+    }
+    target += -0.5 * size_pull * square(log(total_variance) / 2 - log(pulled_size));
+  }
+}
+likelihood {
+  vector[n_rows] typical_log_s, near_log_s;
+  {
+    vector[D] typical_gap;
+    vector[n_rows] typical, near;
+    for (d in 1 : D) {
+      vector[N] axis = z_raw[ : , d];
+      typical_gap[d] = pow(2 * (dot_self(axis) - square(sum(axis)) / N) / (N - 1), rho / 2);
+    }
+    typical = weight * typical_gap;
+    for (row in 1 : n_rows) {
+      real squared = euclidean ? typical[row] : pow(typical[row], 2 / rho);
+      typical[row] = sqrt(squared + square(smoothing));
+      near[row] = sqrt(squared * square(near_share) + square(smoothing));
+    }
+    typical_log_s = kernel_log_similarity(typical, kernel, kernel_theta, slope);
+    near_log_s = kernel_log_similarity(near, kernel, kernel_theta, slope);
+  }
+}

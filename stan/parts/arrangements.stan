@@ -1,0 +1,23 @@
+// Arrangements. A board is a random flat view of the space, with noise on each item's place.
+functions {
+  #include board_likelihood.stan
+}
+data {
+  int<lower=0> n_boards, n_placed;
+  array[n_boards] int<lower=1, upper=n_rows> board_row;
+  array[n_boards] int<lower=1> board_trait; // the place of the log noise
+  array[n_boards] int<lower=3> board_size;
+  array[n_placed] int<lower=1, upper=N> placed_item; // board by board
+  matrix[n_placed, 2] place; // on each board centred, with squares that sum to 1
+  real<lower=0> least_board_noise;
+}
+likelihood {
+  if (n_boards > 0) {
+    vector[n_boards] noise;
+    for (b in 1 : n_boards) {
+      noise[b] = least_board_noise + exp(trait[board_trait[b]]);
+    }
+    log_likelihood += boards_log_likelihood(z_raw, weight, noise, board_row, board_size,
+                                            placed_item, place);
+  }
+}

@@ -1,0 +1,74 @@
+// Ratings of pairs. A person's impression is offset + gain * closeness + logistic noise, and
+// their own thresholds cut it into levels. A rater is a person under one row of weights.
+functions {
+  #include rating_likelihood.stan
+}
+data {
+  int<lower=0> n_raters, n_ratings, n_scales;
+  int<lower=1> n_steps, n_edges; // the most that any scale has
+  array[n_scales] int<lower=2, upper=n_edges + 1> n_levels;
+  // A step is a stretch of the scale, whose width is each person's own.
+  array[n_scales] vector<lower=0>[n_steps] step_width; // were all levels equally wide; sums to 1
+  array[n_scales] matrix[n_steps, n_edges] step_share; // how much of it lies below each threshold
+  vector<lower=0>[n_scales] least_rating_noise;
+  array[n_raters] int<lower=1, upper=n_scales> rater_scale;
+  array[n_raters] int<lower=1, upper=n_rows> rater_row;
+  // Places in `trait`: log power, offset, gain, log noise, logit lapse rate, steps' log factors.
+  array[n_raters, 5 + n_steps] int<lower=1> rater_trait;
+  array[n_raters] int<lower=1> rater_count; // the ratings come rater by rater
+  array[n_ratings] int<lower=1, upper=n_pairs> rating_pair;
+  array[n_ratings] int<lower=1> rating_level;
+  real<lower=0, upper=1> most_rating_lapse;
+  // Somebody may have swapped the ends of the scale, which negates their gain. That is summed out.
+  int<lower=0> n_rating_people;
+  array[n_raters] int<lower=1, upper=n_rating_people> rater_person;
+  array[n_rating_people] int<lower=0> reversal_trait; // the place of its logit; 0 rules it out
+}
+transformed parameters {
+  vector[n_rating_people] rating_reversed = rep_vector(0, n_rating_people); // its probability
+}
+likelihood {
+  if (n_raters > 0) {
+    matrix[n_raters, 4 + n_steps] rater;
+    vector[n_steps] widths;
+    vector[n_raters] lift;
+    for (r in 1 : n_raters) {
+      // The scale runs from -1 to 1, and its outer thresholds stay half a level from the ends.
+      real reach = 1 - 1.0 / (n_levels[rater_scale[r]] - 1);
+      real precision = inv(least_rating_noise[rater_scale[r]] + exp(trait[rater_trait[r, 4]]));
+      real gain = trait[rater_trait[r, 3]] * precision;
+      rater[r, 1] = exp(trait[rater_trait[r, 1]]);
+      vector[2] line = closeness_line(rater[r, 1], typical_log_s[rater_row[r]],
+                                      near_log_s[rater_row[r]]);
+      lift[r] = gain * line[1];
+      rater[r, 2] = fma(trait[rater_trait[r, 2]] + reach, precision, lift[r]);
+      rater[r, 3] = gain * line[2];
+      rater[r, 4] = most_rating_lapse * inv_logit(trait[rater_trait[r, 5]]);
+      for (k in 1 : n_steps) {
+        widths[k] = step_width[rater_scale[r], k] * exp(trait[rater_trait[r, 5 + k]]);
+      }
+      real stretch = 2 * reach * precision / sum(widths);
+      for (k in 1 : n_steps) {
+        rater[r, 4 + k] = stretch * widths[k];
+      }
+    }
+    matrix[n_rating_people, 2] either = rep_matrix(0, n_rating_people, 2);
+    for (way in 1 : 1 + (max(reversal_trait) > 0)) {
+      vector[n_raters] own = ratings_log_likelihood(log_s, rater, step_share, n_levels, rater_scale,
+                               rater_count, rating_pair, rating_level);
+      for (r in 1 : n_raters) {
+        either[rater_person[r], way] += own[r];
+        rater[r, 2] -= 2 * lift[r];
+        rater[r, 3] = -rater[r, 3];
+      }
+    }
+    for (p in 1 : n_rating_people) {
+      log_likelihood += either[p, 1];
+      if (reversal_trait[p] > 0) {
+        real log_odds = trait[reversal_trait[p]] + either[p, 2] - either[p, 1];
+        log_likelihood += log1p_exp(log_odds) - log1p_exp(trait[reversal_trait[p]]);
+        rating_reversed[p] = inv_logit(log_odds);
+      }
+    }
+  }
+}
