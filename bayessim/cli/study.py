@@ -19,7 +19,6 @@ from bayessim.server import database, media, study_file
 from bayessim.server.answer_tables import PAYMENT_COLUMNS, people_table, trial_table
 from bayessim.server.jspsych_site import write_site
 from bayessim.server.overview import CAUTION, overview
-from bayessim.server.refit import can_fit
 from bayessim.server.sittings import Sittings
 from bayessim.trials import write_table
 from bayessim.wording import counted, quote_some
@@ -97,8 +96,6 @@ def serve(args: argparse.Namespace) -> None:
 
     def announce(real: Sittings, url: str, secret: str) -> None:
         _warn_of_passed_over(real.stimuli)
-        if not can_fit(real.study):
-            tell("Pairs are balanced at random. Only the budget ends a rating study.")
         if args.host not in (LOOPBACK, "localhost", "::1"):
             warn("Other machines can reach this server, and without HTTPS. Prefer a reverse proxy.")
         print(f"Participants:      {url}")

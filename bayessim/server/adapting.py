@@ -12,7 +12,7 @@ from contextlib import suppress
 from bayessim.server import admission, trial_pool
 from bayessim.server.database import FIT, JUDGMENTS, reading, value
 from bayessim.server.job_process import JobProcess
-from bayessim.server.refit import Refit, can_fit, draw, refit
+from bayessim.server.refit import Refit, draw, refit
 from bayessim.server.sittings import ISSUED_AT_ONCE, Sittings
 
 LOOK_SECONDS = 0.5
@@ -42,7 +42,7 @@ class Adapter:
     def step(self) -> bool:
         """Do what is due, and say whether anything was."""
         own = self.sittings
-        if time.monotonic() < self._retry_at or not can_fit(own.study):
+        if time.monotonic() < self._retry_at:
             return False
         if due := self._due():
             wanted, confirming = due

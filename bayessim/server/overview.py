@@ -13,7 +13,6 @@ from bayessim.server import admission
 from bayessim.server.adapting import first_fit_at
 from bayessim.server.answer_tables import people_table
 from bayessim.server.database import JUDGMENTS, PICTURE, Sql, fixed_settings, reading, value
-from bayessim.server.refit import can_fit
 from bayessim.server.study_settings import StudySettings
 from bayessim.wording import counted
 
@@ -67,8 +66,6 @@ def overview(folder: Path, study: StudySettings) -> Overview:
 
 
 def _about_the_fit(sql: Sql, study: StudySettings, refits: list[sqlite3.Row]) -> dict[str, str]:
-    if not can_fit(study):
-        return {"Design": "Pairs are balanced at random. Only the budget ends a rating study"}
     if not refits:
         needed = first_fit_at(len(fixed_settings(sql)["stimuli"]))
         return {"Latest fit": f"None yet. Trials are random until the first, at {needed:,} answers"}
@@ -83,14 +80,7 @@ def _about_the_fit(sql: Sql, study: StudySettings, refits: list[sqlite3.Row]) ->
     checks = pd.DataFrame([one["check"] for one in findings if one["check"]])
     if len(checks):
         checks = checks[checks["trials"].cumsum().shift(fill_value=0) < CHECKED_TRIALS]
-        right, chance = (
-            np.average(checks[name], weights=checks["trials"])
-            for name in ("accuracy", "chance_accuracy")
-        )
-        facts["Check on random trials"] = (
-            f"{right:.0%} of the latest {checks['trials'].sum():,.0f} were predicted before they "
-            f"were fitted; guessing gets {chance:.0%}"
-        )
+        facts["Check on random trials"] = _checked(checks)
     waiting = value(sql, "SELECT count(*) FROM pool WHERE source = 'designed'")
     facts["Latest fit"] = (
         f"{counted(last['n_trials'], 'answer')}, at {_clock(last['time'])}; "
@@ -99,6 +89,21 @@ def _about_the_fit(sql: Sql, study: StudySettings, refits: list[sqlite3.Row]) ->
     if failures := value(sql, "SELECT count(*) FROM failures"):
         facts["Refits"] = f"{len(refits):,} done and {failures:,} failed"
     return facts
+
+
+def _checked(checks: pd.DataFrame) -> str:
+    counts = checks["trials"]
+    if "rmse" in checks:
+        ours, chance = np.sqrt(np.average(checks[["rmse", "chance_rmse"]] ** 2, 0, counts))
+        return (
+            f"The latest {counts.sum():,.0f} were predicted, before they were fitted, with a "
+            f"typical error of {ours:.2f} points; always answering the mean gives {chance:.2f}"
+        )
+    right, chance = np.average(checks[["accuracy", "chance_accuracy"]], 0, counts)
+    return (
+        f"{right:.0%} of the latest {counts.sum():,.0f} were predicted before they were fitted; "
+        f"guessing gets {chance:.0%}"
+    )
 
 
 def _alerts(sql: Sql, last: sqlite3.Row | None) -> list[str]:

@@ -16,6 +16,7 @@ from bayessim.server.database import FIT, PICTURE, reading
 from bayessim.server.media import Stimuli
 from bayessim.server.study_settings import StudySettings
 from bayessim.server.trial_pool import Shown, shown_in
+from bayessim.trials.observations import Observations
 
 # Enough to design from, but too short for a verdict.
 QUICK = {"chains": 1, "draws": 200}
@@ -36,11 +37,6 @@ class Refit:
     designed: dict[str, list[Shown]]
 
 
-def can_fit(study: StudySettings) -> bool:
-    """Ratings are collected, but neither fitted nor designed."""
-    return study.trial.type != "rating"
-
-
 def refit(
     folder: Path, study: StudySettings, stimuli: Stimuli, wanted: int, warm: bool, confirming: bool
 ) -> Refit:
@@ -55,7 +51,7 @@ def refit(
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", bs.BayessimWarning)
         fit = model.fit(
-            bs.read_trials(table),
+            _judgments(table, study),
             start=start,
             warmup=COLD_WARMUP if start is None else WARM_WARMUP,
             chains=length["chains"],
@@ -81,7 +77,7 @@ def refit(
         least_correlation=float(correlation["mean"].min()) if whole else None,
         findings={
             "correlation": correlation.to_dict("index"),
-            "check": _check(earlier, table),
+            "check": _check(earlier, table, study),
             "notes": list(dict.fromkeys(notes)),
         },
         lapses=[(*rates, who) for who, *rates in lapses.itertuples()],
@@ -107,13 +103,21 @@ def draw(folder: Path, stimuli: Stimuli) -> None:
     write_whole(folder / PICTURE, content.getvalue())
 
 
+def _judgments(table: pd.DataFrame, study: StudySettings) -> Observations:
+    if study.trial.type == "rating":
+        return bs.read_ratings(table, levels=range(1, study.trial.points + 1))
+    return bs.read_trials(table)
+
+
 def _saved_fit(folder: Path) -> bs.Fit | None:
     with suppress(bs.InputError):  # there is none yet, or it is damaged and about to be replaced
         return bs.load(folder / FIT)
     return None
 
 
-def _check(earlier: bs.Fit | None, table: pd.DataFrame) -> dict[str, float] | None:
+def _check(
+    earlier: bs.Fit | None, table: pd.DataFrame, study: StudySettings
+) -> dict[str, float] | None:
     """How well the earlier fit predicts the random trials that were answered after it."""
     if earlier is None:
         return None
@@ -126,8 +130,9 @@ def _check(earlier: bs.Fit | None, table: pd.DataFrame) -> dict[str, float] | No
     if later.empty:
         return None
     with warnings.catch_warnings(action="ignore"):  # so few trials need not hang together
-        score = earlier.score(later).loc["all"]
-    return {name: float(score[name]) for name in ("trials", "accuracy", "chance_accuracy")}
+        score = earlier.score(_judgments(later, study)).iloc[-1]
+    measure = "rmse" if study.trial.type == "rating" else "accuracy"
+    return {name: float(score[name]) for name in ("trials", measure, f"chance_{measure}")}
 
 
 def _designed(

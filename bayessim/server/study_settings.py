@@ -57,6 +57,8 @@ class Trial(Section):
         """The trial type as `design_trials` takes it."""
         if self.type == "odd-one-out":
             return {"odd_one_out": True}
+        if self.type == "rating":
+            return {"rating": True}
         return {"n_references": self.references, "n_select": self.select, "ranked": self.ranked}
 
 

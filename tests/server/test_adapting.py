@@ -1,5 +1,6 @@
 """Refits, the stopping rule, and a worker that fails."""
 
+import json
 import os
 import signal
 from types import SimpleNamespace
@@ -181,3 +182,26 @@ def test_the_workers_process_reports_errors_and_its_own_death_and_starts_again()
         assert worker.run(os.getpid) not in (first, os.getpid())
     finally:
         worker.end()
+
+
+def test_pairs_to_rate_are_designed_from_the_ratings(serve):
+    site = serve(list(TRUTH.index), type="rating", trials=30, catch=2, random_share=0.3)
+    rng, adapter = np.random.default_rng(0), Adapter(site.real, HERE)
+
+    def rate(shown):
+        return [round(np.clip(rng.normal(6 * SIMILARITY.loc[*shown] ** 0.3, 0.5), 0, 6))]
+
+    for _ in range(2):
+        for _ in range(3):
+            site.person().begin().finish(rate)
+        assert adapter.step()
+    assert (site.table()["source"] == "designed").sum() > 40
+    fit = bs.load(site.real.folder / "latest-fit.nc")
+    assert len(fit.trials) == 180 and len(fit.trials.scale.levels) == 7
+    [(findings,)] = site.sql("SELECT findings FROM refits ORDER BY id DESC LIMIT 1")
+    check = json.loads(findings)["check"]
+    assert check["rmse"] < 0.8 * check["chance_rmse"]
+    assert (
+        "typical error"
+        in overview(site.real.folder, site.real.study).facts["Check on random trials"]
+    )
