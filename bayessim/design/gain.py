@@ -37,7 +37,8 @@ def information_gain(
 
     It is exact over a trial's outcomes up to 2,000 of them, and past that an unbiased estimate
     from 1,000 simulated answers. It allows for lapses: those of the row's participant, or the
-    population's mean. A catch trial gains 0. More than 500 draws are thinned to 500.
+    population's mean. Somebody new is taken to be typical of their group, as in `design_trials`.
+    A catch trial gains 0. More than 500 draws are thinned to 500.
 
     Args:
         fit: A fit, or draws from a prior.
@@ -45,7 +46,7 @@ def information_gain(
             `item1` and `item2`. Any answers in it are ignored.
         group: Who will answer. By default the table's `group` column says.
     """
-    predictor: Any = predictor_of(fit, MOST_DRAWS)
+    predictor: Any = predictor_of(fit, MOST_DRAWS).with_newcomers()
 
     def in_group[T: (Displays, Ratings)](table: T) -> T:
         if group is None:

@@ -1,5 +1,6 @@
 """The part that regresses participants' weights on what is known about them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,10 @@ class Covariates(Part[Point, Axes]):
         self, known: CovariateTable, roster: Roster, dimensions: int, pooled: bool
     ) -> None:
         self.coding = Coding(known, roster.participants, roster.group)
-        self.unfitted = self.coding.values.drop(index=roster.participants)
+        self.unfitted, self._group = (
+            self.coding.values.index.drop(roster.participants),
+            roster.group,
+        )
         self._names, self._shape = list(known.table), (len(self.coding.scale), dimensions)
         self._design = (self.coding.fitted @ self.coding.scale)[: 0 if pooled else None]
         self.n_values = self._shape[0] * dimensions
@@ -56,13 +60,24 @@ class Covariates(Part[Point, Axes]):
             covariate=list(self.coding.values)
         )
 
-    def newcomer_shifts(self, draws: Draws) -> np.ndarray:
-        """(person, draw, dimension): what covariates add to log weights. First comes a stranger,
-        who is like a random participant in each draw, and then the `unfitted` of the table."""
-        effect, fitted = draws.flat("covariate_effect"), self.coding.fitted
-        strangers = fitted[np.random.default_rng(0).integers(len(fitted), size=draws.n_draws)]
-        known = (self.unfitted.to_numpy() @ effect).swapaxes(0, 1)
-        return np.concatenate([np.einsum("sc,scd->sd", strangers, effect)[None], known])
+    def newcomer_shifts(
+        self,
+        draws: Draws,
+        people: Sequence[str | None],
+        group: np.ndarray,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """(person, draw, dimension): what covariates add to log weights. Somebody whom the table
+        does not list is, in each draw, like a random participant of their group."""
+        effect, values = draws.flat("covariate_effect"), self.coding.values
+        shifts = np.empty((len(people), draws.n_draws, self._shape[1]))
+        for i, person in enumerate(people):
+            if person in values.index:
+                shifts[i] = values.loc[person].to_numpy() @ effect
+            else:
+                like = rng.choice(self.coding.fitted[self._group == group[i]], draws.n_draws)
+                shifts[i] = np.einsum("sc,scd->sd", like, effect)
+        return shifts
 
     def identified(self, draws: Axes) -> dict[str, xr.DataArray]:
         return {"covariate_effect": draws.turned(draws.posterior["covariate_effect"])}

@@ -1,8 +1,9 @@
 """Similarities under draws of an embedding."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
-from itertools import product
+from itertools import count, product
 from typing import Any, Self
 
 import numpy as np
@@ -71,15 +72,24 @@ class EmbeddingPredictor(SpaceDraws):
         individuals, of_groups = self.specification.individuals, self.group_log_weights
         if not individuals.on:
             return np.exp(of_groups) if self.groups_differ else None
-        shifts = np.zeros((1, 1, 1))
-        if covariates := self.specification.covariates:
-            shifts = covariates.newcomer_shifts(self)
-        newcomers = shifts[:, None] + individuals.newcomers(self, of_groups)
-        on_boards = self.specification.lead == "arrangements" and not covariates
-        if on_boards and len(individuals.roster) >= LEAST_MODELS:
-            newcomers = of_groups + self._like_a_participant(of_groups)
-        rows = of_groups, self.individual_log_weights, newcomers.reshape(-1, *of_groups.shape[1:])
-        return np.exp(np.concatenate(rows))
+        unmet = list(self._row_of)[len(individuals.roster) :]
+        newcomers = self._newcomers(unmet, np.random.default_rng(0))  # so that predictions repeat
+        return np.exp(np.concatenate([of_groups, self.individual_log_weights, newcomers]))
+
+    def with_newcomers(
+        self, participants: tuple[str, ...] = (), rng: np.random.Generator | None = None
+    ) -> Self:
+        roster, names = self.specification.individuals.roster, self.groups or ("",)
+        if not roster or self.weights is None:
+            return self
+        own = copy(self)
+        own._row_of = self._row_of | {(None, name): row for row, name in enumerate(names)}
+        fitted = set(zip(roster.participants, roster.groups, strict=True))
+        if new := [key for key in product(participants, names) if key not in fitted]:
+            own._row_of |= zip(new, count(len(self.weights)))
+            drawn = np.exp(self._newcomers(new, np.random.default_rng(rng)))
+            own.weights = np.concatenate([self.weights, drawn])
+        return own
 
     @property
     def individual_rows(self) -> np.ndarray:
@@ -89,6 +99,9 @@ class EmbeddingPredictor(SpaceDraws):
         roster = self.specification.individuals.roster
         if not roster:
             return super().groups_of(participant)
+        covariates = self.specification.covariates
+        if covariates and str(participant) in covariates.unfitted:
+            return self.groups or ("",)
         positions([participant], roster.participants, "participant")
         pairs = zip(roster.participants, roster.groups, strict=True)
         return tuple(group for person, group in pairs if person == str(participant))
@@ -122,7 +135,7 @@ class EmbeddingPredictor(SpaceDraws):
     def _row_of(self) -> dict[tuple[str | None, str], int]:
         """By participant and group, where None is a stranger."""
         roster, covariates = self.specification.individuals.roster, self.specification.covariates
-        names, others = self.groups or ("",), covariates.unfitted.index if covariates else ()
+        names, others = self.groups or ("",), covariates.unfitted if covariates else ()
         keys = [*zip(roster.participants, roster.groups, strict=True)]
         return {
             key: row
@@ -152,12 +165,13 @@ class EmbeddingPredictor(SpaceDraws):
         donor[np.argsort(roster.group)] = np.lexsort((rng.random(len(roster)), roster.group))
         return self.of(self.posterior.isel(individual=donor))
 
-    def _like_a_participant(self, of_groups: np.ndarray) -> np.ndarray:
-        """(draw, dimension): how each participant in turn departs from their group. A board forces
-        people to pick a few dimensions, and a normal population describes those picks poorly."""
+    def _like_participants(self, people: int, rng: np.random.Generator) -> np.ndarray:
+        """(person, draw, dimension): how each participant in turn departs from their group. A board
+        forces people to pick a few dimensions, and a normal population describes that poorly."""
         roster, draw = self.specification.individuals.roster, np.arange(self.n_draws)
-        who = np.resize(np.random.default_rng(0).permutation(len(roster)), len(draw))
-        return self.individual_log_weights[who, draw] - of_groups[roster.group[who], draw]
+        who = np.array([np.resize(rng.permutation(len(roster)), len(draw)) for _ in range(people)])
+        of_groups = self.group_log_weights[roster.group[who], draw]
+        return self.individual_log_weights[who, draw] - of_groups
 
     @cached_property
     def _typical_gap(self) -> np.ndarray:
@@ -175,6 +189,20 @@ class EmbeddingPredictor(SpaceDraws):
             distance = minkowski(gap, weight, values["rho"], self.smoothing)
             result[part] = self.kernel.at(distance, values)
         return result
+
+    def _newcomers(
+        self, keys: Sequence[tuple[str | None, str]], rng: np.random.Generator
+    ) -> np.ndarray:
+        """(person, draw, dimension): random log weights, for pairs of a participant and a group."""
+        people, names = zip(*keys, strict=True)
+        group, model = positions(names, self.groups or ("",), "group"), self.specification
+        expected, on_boards = self.group_log_weights[group], model.lead == "arrangements"
+        if on_boards and not model.covariates and len(model.individuals.roster) >= LEAST_MODELS:
+            return expected + self._like_participants(len(keys), rng)
+        logs = model.individuals.newcomers(self, expected, rng)
+        if model.covariates:
+            logs += model.covariates.newcomer_shifts(self, people, group, rng)
+        return logs
 
     def _log_weights(self, weighting: Weighting) -> np.ndarray:
         logs = weighting.log_weights(self.posterior, self.specification.kernel.rho(self.posterior))

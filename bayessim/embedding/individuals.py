@@ -122,14 +122,13 @@ class Individuals(Part[Point, Axes]):
             individual_group=("individual", self.roster.groups),
         )
 
-    def newcomers(self, draws: Draws, of_groups: np.ndarray) -> np.ndarray:
-        """For log weights as (group, draw, dimension), those of one new member in each draw.
-
-        They are seeded, so that predictions repeat.
-        """
+    def newcomers(
+        self, draws: Draws, of_groups: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """For log weights as (group, draw, dimension), those of one new member in each draw."""
         spreads = np.stack([draws.flat(name) for name in self._spreads], axis=-1)
         same_sum = not self._groups.sensitivity or SUM not in draws.posterior[SPREADS[0]].attrs
-        return of_groups + _scatter(of_groups, spreads, same_sum, np.random.default_rng(0))
+        return of_groups + _scatter(of_groups, spreads, same_sum, rng)
 
     def identified(self, draws: Axes) -> dict[str, xr.DataArray]:
         return draws.identified(self.weighting)

@@ -80,7 +80,7 @@ class TaskEstimate(Estimate):
         """
         design = self.trials if displays is None else self._design(displays)
         self.warn_of_choices(design)
-        one, rng = self._one_draw(seed, draw)
+        one, rng = self._one_draw(seed, draw, design.participants)
         parts = {
             name: task.simulated(one, part, rng) if task else one.simulated(part, rng)
             for name, task, part, _ in matched(self.specification.tasks, design)

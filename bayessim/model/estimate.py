@@ -124,8 +124,9 @@ class Estimate:
 
         `draw` counts through the chains in turn; by default it is random.
         """
-        one, rng = self._one_draw(seed, draw)
-        return one.simulated(self._choices if displays is None else read_displays(displays), rng)
+        displays = self._choices if displays is None else read_displays(displays)
+        one, rng = self._one_draw(seed, draw, displays.participants)
+        return one.simulated(displays, rng)
 
     def score(self, trials: Any = None) -> pd.DataFrame:
         """Loss and accuracy by trial type, beside chance and the agreement between people.
@@ -142,8 +143,11 @@ class Estimate:
         """For methods that a subclass replaces if its fits can hold other judgments."""
         return choices_in(self.trials)
 
-    def _one_draw(self, seed: int | None, draw: int | None) -> tuple[Any, np.random.Generator]:
+    def _one_draw(
+        self, seed: int | None, draw: int | None, participants: tuple[str, ...]
+    ) -> tuple[Any, np.random.Generator]:
         rng, count = np.random.default_rng(seed), self.predictor.n_draws
         if draw is not None and not 0 <= draw < count:
             raise InputError(f"draw is {draw!r}. Give a number from 0 to {count - 1}.")
-        return self.predictor.take(np.array([rng.integers(count) if draw is None else draw])), rng
+        one = self.predictor.take(np.array([rng.integers(count) if draw is None else draw]))
+        return one.with_newcomers(participants, rng), rng

@@ -67,6 +67,13 @@ class Predictor(Draws, ABC):
         own.participant = str(participant)
         return own
 
+    def with_newcomers(
+        self, participants: tuple[str, ...] = (), rng: np.random.Generator | None = None
+    ) -> Self:
+        """A predictor in which each of these who is new has random weights of their own, and any
+        other stranger is typical of their group. Predictions average over strangers instead."""
+        return self
+
     def groups_of(self, participant: str) -> tuple[str, ...]:
         """The groups in which somebody has weights of their own."""
         raise InputError(

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from matplotlib.text import Text
 from scipy.spatial.distance import pdist
 from scipy.stats import special_ortho_group
@@ -81,6 +82,34 @@ def test_a_persons_similarities_and_correlations_are_the_closed_form(trials):
         fit.similarity(participant="nobody")
 
 
+def test_each_simulated_newcomer_is_a_person_of_their_own(trials):
+    # The query is equally far from both references, one along each axis, so by Luce's rule the
+    # log odds of a person's answers follow from their two weights.
+    z = TRUTH.values.copy()
+    z[:3] = [0, 0], [0.3, 0], [0, 0.3]
+    fit = with_weights(noisy_draws(z, 2, 10, 0), LOGS, trials)
+    shown = pd.DataFrame({"query": "s00", "ref1": "s01", "ref2": "s02", "n_select": [1] * 20_000})
+    people = shown.index % 200
+
+    def first(table, seed):
+        answers = fit.simulate(table, seed=seed)
+        return pd.Series(answers.shown[:, 1] == answers.stimuli.index("s01"))
+
+    one, other = (first(shown.assign(participant=people), s).groupby(people).mean() for s in (1, 2))
+    rng = np.random.default_rng(0)
+    stretch = np.exp(rng.normal(0, 0.2, (2, 50_000)) + rng.normal(0, 0.2, 50_000))
+    s = np.exp(-3 * stretch) + 0.001
+    expected = rng.binomial(100, s[0] / s.sum(axis=0)).std() / 100
+    assert one.std() == pytest.approx(expected, rel=0.15)  # clones would give 0.05
+    assert one.mean() == pytest.approx(0.5, abs=0.04) and abs(one.corr(other)) < 0.25
+    assert first(shown, 1).mean() == pytest.approx(0.5, abs=0.015)
+
+
+def test_a_strangers_own_weights_are_no_gain_about_the_fit(trials):
+    certain = with_weights(noisy_draws(TRUTH.values, 2, 50, 0), LOGS, trials, jitter=0)
+    assert bs.information_gain(certain, displays(TRUTH.index, 10)).max() < 1e-9
+
+
 def test_axes_that_can_rotate_are_named_and_not_smeared(trials):
     z = noisy_draws(coordinates(12, 3).values * [3, 1.4, 0.8], 2, 100, 0.002)
     z[..., 1:] = z[..., 1:] @ special_ortho_group.rvs(2, 200, 0).reshape(2, 100, 2, 2)
@@ -135,6 +164,15 @@ def test_effects_are_recovered_for_one_unit(explained):
     assert table.loc["years", "sd"].max() < 0.1  # the prior's is 0.2
     scaled = explained.covariate_effects(standardised=True).loc["years", "mean"]
     np.testing.assert_allclose(scaled, table.loc["years", "mean"] * YEARS.std())
+
+
+def test_somebody_listed_but_not_fitted_is_predicted_from_their_covariates(explained):
+    late = pd.DataFrame({"participant": ["few", "many"], "years": [0.0, 9.0], "hand": "l"})
+    model = bs.Model(dimensions=2, covariates=pd.concat([KNOWN, late]))
+    fit = bs.EmbeddingFit(model, explained.trials, explained.idata, explained.info)
+    seen = {p: np.log(fit.similarity(participant=p)) for p in ("few", "many", "p00", "p09")}
+    assert xr.corr(seen["many"] - seen["few"], seen["p09"] - seen["p00"]) > 0.9
+    assert set(bs.design_trials(fit, 2, participant="many", seed=1)["participant"]) == {"many"}
 
 
 def test_people_reach_the_file_the_exports_the_report_and_the_designer(explained, tmp_path):
