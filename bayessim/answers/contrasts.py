@@ -9,7 +9,7 @@ import pandas as pd
 from bayessim.answers import pair_draws
 from bayessim.comparison.noted import noted
 from bayessim.embedding.embedding_model import EmbeddingFit
-from bayessim.embedding.full_weights import RATIO_NOTE
+from bayessim.embedding.full_weights import ADJUSTED_NOTE, RATIO_NOTE
 from bayessim.errors import InputError
 from bayessim.model.fit import Fit, pair_positions
 from bayessim.similarity.lookup import positions
@@ -31,7 +31,7 @@ def attention_contrast(
     A full weight includes sensitivity, so a noisier group has a lower one on every dimension.
     `between_dimensions=True` gives the difference of each two dimensions, in which that cancels.
 
-    The fit must be of `Model(attention="participant")`, which nests people in groups. Any other
+    The fit must have weights for each participant, nested in groups, as by default. Any other
     takes a group's members to be all alike, and is refused unless `ignore_individuals` is set.
 
     Columns:
@@ -119,7 +119,8 @@ def _caveats(fit: Fit, group: str, other: str, ignore_individuals: bool) -> list
             else "This model gives all groups the same similarities, so there is no contrast."
         )
     if isinstance(fit, EmbeddingFit) and fit.weighting("participant"):
-        return [*_people_notes(fit, first, second), *pair_draws.verdict_notes(fit)]
+        adjusted = [ADJUSTED_NOTE] * bool(fit.specification.covariates)
+        return [*_people_notes(fit, first, second), *adjusted, *pair_draws.verdict_notes(fit)]
     alike = (
         "This fit takes all members of a group to see the stimuli alike, so it mistakes "
         "differences between people for one between groups, and its intervals are too narrow."

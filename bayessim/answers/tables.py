@@ -29,6 +29,10 @@ from bayessim.trials import write_table
 
 PairDraws = Callable[[np.ndarray, np.ndarray], np.ndarray]  # positions to (pair, draw)
 FEWER = "Name the stimuli that you need; fit.similarity() gives the whole mean matrix."
+MEAN_VIEW = (
+    "These are under the participants' mean weights. Distances and similarities are the typical "
+    "person's, so take them from their own tables, and not from these coordinates."
+)
 
 
 def coordinate_table(
@@ -46,7 +50,9 @@ def coordinate_table(
     z = _embedding_fit(fit).embedding(group).isel(stimulus=chosen_stimuli(fit, stimuli))
     labels, values = long_form.flattened(z)
     if draws is False:
-        return noted(labels.join(summary(values, probability)), verdict_notes(fit))
+        mean_view = group is None and bool(_embedding_fit(fit).weighting("participant"))
+        notes = [MEAN_VIEW] * mean_view + verdict_notes(fit)
+        return noted(labels.join(summary(values, probability)), notes)
     kept = long_form.kept_draws(fit, draws, len(labels))
     return long_form.table(fit, kept, labels, values[:, kept], "coordinate")
 

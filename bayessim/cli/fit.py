@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     dimensions = "auto" if args.dimensions is None else args.dimensions
     (model,) = options.models_from(args, [args.kernel or "exponential"], [dimensions]).values()
     default = f"{study_name(args.files)}-fit.nc"
-    inputs = [*args.files, args.start, *feature_files(args).values()]
+    inputs = [*args.files, args.start, args.covariates, *feature_files(args).values()]
     path = output_file(args.output, default, inputs)
     trials = mix(judgments_from(args))
     start = load(args.start) if args.start else None
@@ -64,6 +64,9 @@ def print_fit(fit: Fit) -> None:
     if isinstance(fit, EmbeddingFit) and fit.model.features:
         print("\nShare of the variance that the features account for, with 90% intervals:")
         print_table(fit.feature_shares())
+    if isinstance(fit, EmbeddingFit) and fit.model.covariates:
+        print("\nThe covariates' effects on log weights, with 90% intervals:")
+        print_table(fit.covariate_effects())
     if len(parameters := fit.parameters()):
         print("\nParameters, with 90% intervals:")
         print_table(parameters)

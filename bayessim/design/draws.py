@@ -53,7 +53,7 @@ def prior_from_features(model: Model, groups: Sequence[str], rng: np.random.Gene
     displays["n_select"] = 1
     if groups:
         displays["group"] = np.resize(np.array(groups, dtype=object), len(rows))
-    alike = replace(model, attention=None, sensitivity=False)
+    alike = replace(model, attention=None, sensitivity=False, covariates=None)
     return alike.prior(displays, draws=PRIOR_DRAWS, seed=int(rng.integers(2**31)))
 
 

@@ -62,6 +62,7 @@ class Coding:
         values: (participant of the table, term), about the fitted people's mean.
         fitted: The same for the individuals of the study.
         scale: (term, term). Effects are this times coefficients that all have one prior.
+        is_number: For each term, whether it is a number and not a level.
     """
 
     def __init__(self, known: CovariateTable, people: list[str], group: np.ndarray) -> None:
@@ -69,28 +70,41 @@ class Coding:
         own = rows_for(known.table, distinct, "The covariate table", "participant")
         everybody = pd.concat([own, known.table.drop(index=distinct, errors="ignore")])
         terms: dict[str, pd.Series] = {}
-        scales, seen = [], np.eye(group.max() + 1)[group]
+        scales, groups = [], np.eye(group.max() + 1)[group]
+        seen, self.is_number = groups, np.zeros(0, dtype=bool)
         for name, column in everybody.items():
             fitted = column.loc[people]
             if is_numeric(column):
                 added = {str(name): column}
                 scales.append([[1 / (fitted.std(ddof=0) or 1)]])
             else:
-                first, *levels = sorted(set(fitted))
+                first, *levels = sorted(sorted(set(fitted)), key=str.casefold)
+                if len(levels) + 1 == len(distinct) > 2:
+                    raise InputError(
+                        f"The covariate {quote(name)} holds text that differs for every "
+                        f"participant, such as {quote(first)}, so it explains nothing. Leave that "
+                        "column out, or give numbers."
+                    )
                 unseen = np.where(column.isin([first, *levels]), 0, np.nan)
                 added = {f"{name}[{x} - {first}]": (column == x) + unseen for x in levels}
                 basis = helmert(len(levels) + 1).T
                 scales.append(LEVEL_SCALE * (basis[1:] - basis[0]))
-            for values in added.values():
-                x = values.loc[people].to_numpy(dtype=float)
-                seen = np.column_stack([seen, (x - x.mean()) / (x.std() or 1)])
-            if fitted.nunique() < 2 or np.linalg.matrix_rank(seen, 1e-6) < seen.shape[1]:
-                raise InputError(_unidentified(str(name), fitted, list(terms), len(set(group)) > 1))
+            x = pd.DataFrame(added, everybody.index).loc[people].to_numpy(dtype=float)
+            x = (x - x.mean(axis=0)) / np.where(x.std(axis=0), x.std(axis=0), 1)
+            seen = np.column_stack([seen, x])
+            if fitted.nunique() < 2 or _dependent(seen):
+                earlier = [] if _dependent(np.column_stack([groups, x])) else list(terms)
+                raise InputError(_unidentified(str(name), fitted, earlier, len(set(group)) > 1))
+            self.is_number = np.append(self.is_number, np.full(len(added), is_numeric(column)))
             terms |= added
         table = pd.DataFrame(terms, dtype=float)
         # A level that nobody in the study has counts as the average.
         self.values = (table - table.loc[people].mean()).fillna(0)
         self.fitted, self.scale = self.values.loc[people].to_numpy(), block_diag(*scales)
+
+
+def _dependent(columns: np.ndarray) -> bool:
+    return bool(np.linalg.matrix_rank(columns, 1e-6) < columns.shape[1])
 
 
 def _unidentified(name: str, values: pd.Series, earlier: list[str], groups: bool) -> str:

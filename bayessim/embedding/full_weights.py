@@ -19,6 +19,10 @@ RATIO_NOTE = (
     "The weights include sensitivity, so a group that is merely noisier has a lower weight on "
     "every dimension. Only a difference between two dimensions' log ratios shows attention."
 )
+ADJUSTED_NOTE = (
+    "The groups are compared at equal values of the covariates, so whatever those explain is not "
+    "in these differences. For the whole difference, fit without covariates."
+)
 
 
 @dataclass(frozen=True)

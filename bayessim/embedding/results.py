@@ -33,7 +33,8 @@ class EmbeddingEstimate(TaskEstimate):
 
         With `group`, they are as that group sees them, stretched by its attention and sensitivity.
         The axes are the same for all groups. Where participants have weights of their own, the
-        default view is the average participant's, and any wobble in rotation is taken out.
+        default view is under their mean weights, which stretch it a little more than the typical
+        person's of `similarity` do. Any wobble in rotation is then taken out.
         """
         seen, z = self._judged_embedding(group), self.predictor.posterior["z"]
         if z.shape == seen.shape:
@@ -65,7 +66,7 @@ class EmbeddingEstimate(TaskEstimate):
         """
         if not (weighting := self.weighting(by)).attention:
             needs = (
-                "two or more groups and attention='group'"
+                "two or more groups, and an attention= other than None"
                 if by == "group"
                 else "a participant in every trial, and attention='auto' or 'participant'"
             )
@@ -84,7 +85,7 @@ class EmbeddingEstimate(TaskEstimate):
         weight on a single dimension raises it too.
         """
         if not (weighting := self.weighting(by)).sensitivity:
-            needs = "two or more groups" if by == "group" else "attention='participant'"
+            needs = "two or more groups" if by == "group" else "attention by participant"
             raise InputError(
                 f"This fit has no sensitivities. They need {needs}, and sensitivity=True."
             )
@@ -145,6 +146,7 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
 
         Under attention="group" the intervals describe these participants alone. For a claim about
         the populations, fit attention="participant" and see `bayessim.attention_contrast`.
+        With covariates, the ratios are for people who are alike in those.
         """
         if self.trials.participants and not self.specification.individuals.on:
             warn(
@@ -203,14 +205,15 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
 
         A category has rows for each level against its first. `between_dimensions` is as for
         `participant_attention`. `sensitivity=True` gives the effect on log sensitivity instead.
-        `standardised=True` takes the participants' standard deviation as each covariate's unit.
+        `standardised=True` takes the participants' standard deviation as the unit of each number.
         """
         covariates = self.specification.covariates
         if not covariates:
             raise InputError("This fit has no covariates. Fit bs.Model(covariates=table).")
         [logs] = covariates.identified(self._view).values()
         if standardised:
-            logs = logs * covariates.coding.fitted.std(axis=0)[:, None]
+            coding = covariates.coding
+            logs = logs * np.where(coding.is_number, coding.fitted.std(axis=0), 1)[:, None]
         if sensitivity:
             if between_dimensions:
                 raise InputError("Give between_dimensions=True or sensitivity=True, not both.")

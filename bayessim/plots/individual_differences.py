@@ -43,6 +43,7 @@ def participant_space(
     note = f"Means and {style.percent(probability)} intervals"
     if len(shown) == 1:
         ax = style.axes(ax, 6, style.height_for_rows(len(roster)))
+        ax.axvline(0, color=style.GREY, lw=0.7, ls="--", zorder=0.5)
         interval_rows(ax, sides[0], colouring)
     else:
         ax, (x, y), many = style.axes(ax, 6.5, 6), sides, len(roster) > MANY
@@ -70,7 +71,7 @@ def participant_space(
 def covariate_effects(
     fit: EmbeddingFit, ax: Axes | None = None, *, probability: float = 0.9
 ) -> Axes:
-    """The effect of one standard deviation of each covariate, on each dimension that matters."""
+    """By dimension, the effect of one standard deviation of each number, and of each level."""
     require(fit, EmbeddingFit, "covariate effects")
     table = fit.covariate_effects(probability, standardised=True).reset_index()
     names, count = list(table["covariate"].unique()), len(fit.dimensions_that_matter)
@@ -85,17 +86,20 @@ def covariate_effects(
     ax.axvline(0, color=style.GREY, lw=0.7, ls="--")
     ax.hlines(y, table["low"], table["high"], colouring.colours, lw=1.5)
     colouring.scatter(ax, table["mean"].to_numpy(), y, s=28, linewidths=0, zorder=3)
-    ax.set(xlabel="Change in log weight for one standard deviation", ylim=(len(names) - 0.5, -0.5))
+    ax.set(xlabel="Change in log weight", ylim=(len(names) - 0.5, -0.5))
     style.label_rows(ax.yaxis, names)
     colouring.add_key(ax)
-    note = f"Means and {style.percent(probability)} intervals.\n"
-    style.caption(ax, f"{note}An equal effect on all dimensions is one on sensitivity.", fit)
+    note = f"Means and {style.percent(probability)} intervals."
+    if (covariates := fit.specification.covariates) and covariates.coding.is_number.any():
+        note += "\nA number's effect is for one standard deviation."
+    note += "\nEqual effects on all dimensions change only sensitivity." * (count > 1)
+    style.caption(ax, note, fit)
     return ax
 
 
 def _colours(fit: EmbeddingFit, color: str | None) -> pd.Series | None:
     roster, known = fit.specification.individuals.roster, fit.model.covariates
-    if color is None:
+    if color is None or (color == "group" and not (known and color in known.table)):
         few = 1 < len(fit.groups) <= MOST_CATEGORIES
         return pd.Series(roster.groups, name="group") if few else None
     positions([color], known.table if known else (), "covariate")

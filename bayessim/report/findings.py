@@ -135,11 +135,12 @@ def _covariates(fit: EmbeddingFit) -> str:
             "there is none."
         )
     name, dimension = key = (clear["mean"].abs() / clear["sd"]).idxmax()
+    is_number = fit.model.covariates and name in fit.model.covariates.table
+    step = f"One unit more of {quote(name)}" if is_number else f"The contrast {quote(name)}"
+    among = f" This is the clearest of {len(table):,} effects, with no correction for their number."
     return (
-        f"One unit more of {quote(name)} changes the log weight on dimension {dimension} by "
-        f"{_estimate(clear.loc[key], '.2g')}."
-    ) + f" This is the clearest of {len(table):,} effects, with no correction for their number." * (
-        len(table) > 1
+        f"{step} changes the log weight on dimension {dimension} by "
+        f"{_estimate(clear.loc[key], '.2g')}.{among * (len(table) > 1)}"
     )
 
 

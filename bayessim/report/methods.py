@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from bayessim.embedding.dimensions import ESTABLISHED, LEAST_SHARE
+from bayessim.embedding.dimensions import ESTABLISHED, LEAST_SHARE, RELIED_ON
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.inference.langevin import STEPS
 from bayessim.judgments.mixed import Study, choices_in, in_words, spans
@@ -125,10 +125,11 @@ def _dimensions(fit: EmbeddingFit) -> Iterable[str]:
         found = fit.dimensions()
         high = found.interval[1]
         more = f", and up to {high} may have done so" * (high > found.count)
+        own = f" (or {RELIED_ON:.0%} for some participant)" * bool(fit.weighting("participant"))
         yield (
             f"With a posterior probability of {ESTABLISHED:.0%} or more, at least "
             f"{counted(found.count, 'dimension')} held {LEAST_SHARE:.0%} or more of the "
-            f"embedding's variance each{more}."
+            f"embedding's variance each{own}{more}."
         )
 
 

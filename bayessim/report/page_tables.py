@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayessim.comparison.ranking import IN_NATS
 from bayessim.embedding.embedding_model import EmbeddingFit
-from bayessim.embedding.full_weights import RATIO_NOTE
+from bayessim.embedding.full_weights import ADJUSTED_NOTE, RATIO_NOTE
 from bayessim.embedding.people import MOST_PEOPLE_IN_PAIRS
 from bayessim.features.feature_model import FeatureFit
 from bayessim.judgments import Mixed
@@ -118,7 +118,7 @@ def of_fit(fit: Fit, held_out: Study | None) -> Iterator[Table]:
 
 def attention_caveat(fit: EmbeddingFit) -> str:
     if fit.weighting("participant"):
-        return ""
+        return f" {ADJUSTED_NOTE}" * bool(fit.specification.covariates)
     return (
         " This model takes a group's members to attend alike. If they differ, the intervals "
         "are too narrow for a claim about the groups: fit attention by participant for that."
@@ -163,7 +163,10 @@ def _individuals(fit: EmbeddingFit) -> Iterator[Table]:
         pairs = fit.participant_correlation().sort_values("mean")
         yield _table("How alike participants are", text, pairs)
     if fit.specification.covariates:
-        text = f"The change in a log weight for one unit more of the covariate. {INTERVALS}"
+        text = (
+            "The change in a log weight for one unit more of a number, or from one level of a "
+            f"category to another, with the group and other covariates unchanged. {INTERVALS}"
+        )
         yield _table("Covariate effects", text, fit.covariate_effects())
         text = f"The same for log sensitivity, the factor on all distances. {INTERVALS}"
         yield _table(

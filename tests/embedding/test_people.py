@@ -137,6 +137,7 @@ def test_an_axis_that_one_person_relies_on_matters(trials):
         (KNOWN.assign(years=KNOWN["years"].where(YEARS != 3)), "years"),
         (KNOWN.assign(years=1), "same for all"),
         (KNOWN.assign(months=12 * YEARS), "'months' follows from"),
+        (KNOWN.assign(name=list("abcdefghij")), "'name' holds text that differs for every"),
     ],
 )
 def test_bad_covariates_are_refused(trials, table, message):
@@ -162,8 +163,26 @@ def test_effects_are_recovered_for_one_unit(explained):
     for name, true in {"years": np.array([0.25, -0.15])[order], "hand[r - l]": 0}.items():
         assert (abs(table.loc[name, "mean"] - true) < 3.5 * table.loc[name, "sd"]).all()
     assert table.loc["years", "sd"].max() < 0.1  # the prior's is 0.2
-    scaled = explained.covariate_effects(standardised=True).loc["years", "mean"]
-    np.testing.assert_allclose(scaled, table.loc["years", "mean"] * YEARS.std())
+    scaled = explained.covariate_effects(standardised=True)
+    np.testing.assert_allclose(scaled.loc["years"], table.loc["years"] * YEARS.std())
+    np.testing.assert_allclose(scaled.loc["hand[r - l]"], table.loc["hand[r - l]"])
+
+
+def test_the_first_level_is_alphabetical_whatever_its_case(trials):
+    model = bs.Model(covariates=KNOWN.replace({"r": "Right", "l": "left"}))
+    assert list(model.specify(trials).covariates.coding.values) == ["years", "hand[Right - left]"]
+
+
+def test_group_contrasts_say_that_they_are_adjusted_for_covariates(trials):
+    table = trials.to_frame()
+    table["group"] = np.where(table["participant"] < "p05", "a", "b")
+    with pytest.raises(bs.InputError, match="'level' follows from their groups, so"):
+        bs.Model(covariates=KNOWN.assign(level=list("aaaaabbbbb"))).describe_priors(table)
+    fit = bs.Model(dimensions=2, covariates=KNOWN).fit(table, seed=1, sampler="langevin", **QUICK)
+    for contrast in (bs.attention_contrast, bs.similarity_contrast):
+        assert "equal values of the covariates" in " ".join(contrast(fit, "a", "b").attrs["notes"])
+    legend = bs.plots.participant_space(fit, color="group").get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["a", "b"]
 
 
 def test_somebody_listed_but_not_fitted_is_predicted_from_their_covariates(explained):
@@ -191,6 +210,18 @@ def test_people_reach_the_file_the_exports_the_report_and_the_designer(explained
     saved, batch = tmp_path / "fit.nc", tmp_path / "p00.csv"
     assert main(["design", str(saved), "-n10", "--participant=p00", "--seed=1", f"-o{batch}"]) == 0
     assert read_displays(batch) == read_displays(first)
+
+
+def test_the_command_prints_the_effects_and_spares_their_table(trials, tmp_path, capsys):
+    table, known = tmp_path / "trials.csv", tmp_path / "people.csv"
+    trials.to_frame().to_csv(table, index=False)
+    KNOWN.to_csv(known, index=False)
+    command = ["fit", str(table), f"--covariates={known}", "--dimensions=2", "--seed=1"]
+    command += ["--sampler=langevin", "--chains=1", "--warmup=50", "--draws=20"]
+    assert main([*command, f"-o{known}"]) == 1
+    pd.testing.assert_frame_equal(pd.read_csv(known), KNOWN, check_dtype=False)
+    assert main([*command, f"-o{tmp_path / 'fit.nc'}"]) == 0
+    assert "hand[r - l]" in capsys.readouterr().out
 
 
 def test_a_point_estimate_does_not_overfit_people_with_few_trials():
