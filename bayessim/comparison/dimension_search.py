@@ -100,7 +100,8 @@ def search_dimensions(
     if "converged" in table:
         notes = [*convergence_notes(table, "Too few dimensions often cause that."), *notes]
     # What a table of one model says of the method holds for all of them.
-    said = [note for note in steps[chosen].table.attrs["notes"] if "NOT converge" not in note]
+    best = steps[chosen].table
+    said = best.attrs["notes"][not np.all(best.get("converged", True)) :]  # after its verdict
     notes = list(dict.fromkeys([summary, *notes, *said]))
     return DimensionSearch(chosen, steps[chosen].model, noted(table, notes), steps[chosen].fit)
 

@@ -1,4 +1,4 @@
-"""The part for the kernel. bayessim/similarity/kernels.py holds its NumPy twins."""
+"""The part for the kernel. bayessim/similarity/kernels.py holds its NumPy forms."""
 
 from typing import Any
 

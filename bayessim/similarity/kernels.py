@@ -1,4 +1,4 @@
-"""Similarity kernels: the NumPy twins of stan/functions, and the base for a user's own."""
+"""Similarity kernels: the NumPy forms of stan/functions, and the base for a user's own."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields

@@ -128,9 +128,9 @@ def _unify_accents(table: Table, names: list[str]) -> None:
     """macOS stores é as two characters. Nobody could see that difference to correct it."""
     found = set(distinct_labels(table[name] for name in names))
     composed = {label: unicodedata.normalize("NFC", label) for label in found}
-    twins = {old: new for old, new in composed.items() if old != new and new in found}
-    for name in names if twins else ():
-        table.columns[name] = table[name].replace(twins)
+    respelled = {old: new for old, new in composed.items() if old != new and new in found}
+    for name in names if respelled else ():
+        table.columns[name] = table[name].replace(respelled)
 
 
 def _clear(table: Table, names: Iterable[str], words: list[str]) -> None:
@@ -202,7 +202,7 @@ def plain_spelling(label: str) -> str:
     return text
 
 
-def refuse_float_twins(tables: Sequence[Table], stimuli: Sequence[str]) -> None:
+def refuse_float_spellings(tables: Sequence[Table], stimuli: Sequence[str]) -> None:
     """3 beside 3.0 is one stimulus split in two, in a way that no whole column explains."""
     known = set(stimuli)
     for label in stimuli:

@@ -94,9 +94,9 @@ def _check_timed_copies(tables: list[Table]) -> None:
     found = pd.concat(stretches).rename_axis("row").reset_index()
     repeats = found[found["sum"].duplicated(keep=False)]
     across = repeats[repeats.groupby("sum")["table"].transform("nunique") > 1]
-    for twins in (across.drop_duplicates(["sum", "table"]), repeats):
-        if len(twins):
-            pair = twins[twins["sum"] == twins["sum"].iat[0]][:2]
+    for copies in (across.drop_duplicates(["sum", "table"]), repeats):
+        if len(copies):
+            pair = copies[copies["sum"] == copies["sum"].iat[0]][:2]
             a, b = (tables[t].where(row) for t, row in zip(pair["table"], pair["row"], strict=True))
             message = f"From {a} and from {b}, the same trials follow with the same response times"
             if len(across):

@@ -105,7 +105,7 @@ def read_displays(
     headers.check_columns(table, answered=False)
     displays = Displays(**RowParser(table, answered=False).fields())
     report_bad_rows([table])
-    labels.refuse_float_twins([table], displays.stimuli)
+    labels.refuse_float_spellings([table], displays.stimuli)
     return displays
 
 

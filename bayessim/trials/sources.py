@@ -105,7 +105,9 @@ def assemble[T: Observations](
             f"{', '.join(table.source for table in tables)} holds only catch trials and "
             "instruction rows. Check that it is the whole export."
         )
-    labels.refuse_float_twins(tables, sorted({label for part in parts for label in part.stimuli}))
+    labels.refuse_float_spellings(
+        tables, sorted({label for part in parts for label in part.stimuli})
+    )
     named = {bool(p.groups): t.source for p, t in zip(parts, tables, strict=True) if len(p)}
     if len(named) > 1:
         raise InputError(
