@@ -56,6 +56,11 @@ def attention_contrast(
     if fit.weighting("group").sensitivity and not between_dimensions:
         own, rival = (fit.sensitivity().sel(group=str(name)).values for name in (group, other))
         ratios["sensitivity"] = np.log(own / rival).ravel()
+    if fit.weighting("participant") and fit.free_axes:
+        notes.append(
+            f"{fit.dimensions().orientation} Among axes that can rotate, a small difference along "
+            "some other direction would look smaller still."
+        )
     table = _contrast(np.array(list(ratios.values())), probability)
     notes = list(dict.fromkeys([meaning, *notes, *fit.notes()]))
     return noted(table.set_axis(pd.Index(ratios, name="contrast")), notes)

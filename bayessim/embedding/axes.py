@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.sparse.csgraph import connected_components
+from scipy.special import ndtri
 
 from bayessim.embedding import alignment
 from bayessim.embedding.dimensions import (
@@ -29,6 +30,7 @@ from bayessim.model.labelled import DRAWS, Draws
 STEADY = 0.9  # an axis's mean squared cosine with its usual direction; that is about 18 degrees
 MIXED = 0.03  # the same with another axis's direction, from which the two turn into each other
 DISTINCT = 0.2  # the sd, over people, of the mean log ratio of two axes' weights that fixes them
+BY_CHANCE = 0.001  # a smaller difference between groups, or effect, fixes them if it is this rare
 
 
 class Axes(Draws):
@@ -44,7 +46,7 @@ class Axes(Draws):
     ) -> None:
         super().__init__(posterior)
         self.rho, self.auto, self.individuals = rho, auto, individuals
-        self._finest = individuals or groups
+        self._groups, self._finest = groups, individuals or groups
         self._euclidean = isinstance(rho, float) and rho == 2
         self._count = posterior.sizes["dimension"]
 
@@ -177,9 +179,22 @@ class Axes(Draws):
         # The prior alone can hold an axis steady, so the weights must differ too.
         means = self._own_log_relative(self._finest).mean(DRAWS).values
         alike = (means[:, :, None] - means[:, None]).std(axis=0) < DISTINCT
+        alike &= ~self._told_apart()
         place = np.argsort(np.argsort(-self._typical.var(axis=1).mean(axis=0)))
         used = place < (np.median(self._counts) if self.auto else self._count)
         return connected_components(mixed | (alike & used & used[:, None]), directed=False)[1]
+
+    def _told_apart(self) -> np.ndarray:
+        """(own axis, own axis): whether some group or covariate clearly favours one of the two.
+        Turning such axes would dilute the very difference that a study is after."""
+        found = [self._own_log_relative(self._groups)] if self._groups.attention else []
+        found += [x for name, x in self.posterior.items() if name == "covariate_effect"]
+        if not found or self.n_draws < 2:
+            return np.zeros((self._count, self._count), dtype=bool)
+        logs = np.hstack([x.values.reshape(self.n_draws, -1, self._count) for x in found])
+        logs, limit = alignment.spaced(logs), -ndtri(BY_CHANCE / logs.shape[1])
+        gaps = (logs - logs[..., [axis]] for axis in range(self._count))
+        return np.array([(abs(x.mean(0)) > limit * x.std(0) + 1e-9).any(axis=0) for x in gaps])
 
     @cached_property
     def _turns(self) -> np.ndarray | None:

@@ -121,6 +121,28 @@ def test_axes_that_can_rotate_are_named_and_not_smeared(trials):
     assert "can rotate" in "".join(text.get_text() for text in texts)
 
 
+@pytest.mark.parametrize(("noise", "free"), [(0.04, []), (0.3, [[1, 2]])])
+def test_a_small_but_clear_group_difference_keeps_its_axes(trials, noise, free):
+    table = trials.to_frame()
+    table["group"] = np.where(table["participant"] < "p05", "a", "b")
+    # The principal axes are the diagonals, on which the groups do not differ.
+    z = np.linalg.qr(TRUTH - TRUTH.mean())[0] * [1, 0.6] @ [[1, 1], [-1, 1]]
+    logs = np.random.default_rng(0).normal(0.15, noise / 2, (2, 100, 1, 1)) * [[1, -1], [0, 0]]
+    weights = np.exp(logs) / np.exp(logs).mean(axis=-1, keepdims=True)
+    fit = fake_fit(
+        noisy_draws(z, 2, 100, 0.001),
+        bs.read_trials(table),
+        attention=(("group", "dimension"), weights),
+        individual_attention=(("individual", "dimension"), weights.repeat(5, axis=2)),
+        individual_attention_spread=((), np.full((2, 100), 0.05)),
+    )
+    assert fit.free_axes == free
+    found = bs.attention_contrast(fit, "a", "b", between_dimensions=True)
+    assert ("can rotate" in " ".join(found.attrs["notes"])) == bool(free)
+    if not free:
+        assert abs(found["mean"].item()) == pytest.approx(0.3, abs=0.02)
+
+
 def test_an_axis_that_one_person_relies_on_matters(trials):
     z = noisy_draws(coordinates(12, 3).values * [2, 1, 0.03], 2, 50, 0.0005)
     logs, model = np.column_stack([LOGS, np.zeros(10)]), bs.Model(KERNEL, max_dimensions=3)
