@@ -53,6 +53,7 @@ def of_parameters(fit: Fit, draws: bool | int) -> pd.DataFrame:
     labels, values = [pd.DataFrame({"parameter": []})], [np.empty((0, fit.predictor.n_draws))]
     for name, variable in fit.identified().items():
         own, its_values = flattened(variable)
+        own = own.rename(columns={"individual": "participant"})  # one column, to join tables on
         labels.append(own.astype(object).assign(parameter=name))
         values.append(its_values)
     quantities = pd.concat(labels)

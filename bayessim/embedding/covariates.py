@@ -94,4 +94,4 @@ class Covariates(Part[Point, Axes]):
 
     def sentences(self) -> list[str]:
         names = ", ".join(self._names)
-        return [f"Participants' log weights were regressed on these covariates: {names}."]
+        return [f"Participants' log weights on the dimensions were regressed on: {names}."]

@@ -149,9 +149,10 @@ class Individuals(Part[Point, Axes]):
         return {"individual attention": text} if self.on else {}
 
     def sentences(self) -> list[str]:
+        also = " and a sensitivity" * self.weighting.sensitivity
         return [
-            "Each participant had attention weights of their own (Carroll & Chang, 1970), which "
-            "were pooled towards those of the others."
+            f"Each participant had attention weights{also} of their own (Carroll & Chang, 1970), "
+            "which were pooled towards those of the others."
         ] * self.on
 
 

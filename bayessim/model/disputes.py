@@ -78,7 +78,8 @@ def disputed_stimuli(predictor: Predictor) -> tuple[tuple[str, ...], str]:
         disputed[worst] = disputed[partner == worst] = False
 
     agreement = np.corrcoef(means.reshape(-1, chains).T).min()
-    detail = f" Any two chains' mean similarities correlate at {agreement:.3f} or more."
+    floor = np.floor(1000 * agreement) / 1000
+    detail = f" Any two chains' mean similarities correlate at {floor:.3f} or more."
     if involved:
         some = counted(len(involved), "stimulus", "stimuli")
         detail += f" They dispute {some}: {quote_some(involved)}."
