@@ -90,7 +90,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         self.space = Space(trials, dimensions, auto, self.kernel, held, free, bool(roster), sized)
         self.groups = Attention(n_groups, roster.group, dimensions, attends, sensitivity)
         known = options.covariates
-        self.covariates = known and Covariates(known, people, dimensions, pooled)
+        self.covariates = Covariates(known, people, dimensions, pooled) if known else None
         self.individuals = Individuals(trials, roster, self.groups, held)
         self.friction = INDIVIDUALS_FRICTION if roster else 1.0
         self.known = FeaturePrior(options.features, self.space, held) if options.features else None

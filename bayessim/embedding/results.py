@@ -210,6 +210,8 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
         covariates = self.specification.covariates
         if not covariates:
             raise InputError("This fit has no covariates. Fit bs.Model(covariates=table).")
+        for note in self._counted_twice():
+            warn(note)
         [logs] = covariates.identified(self._view).values()
         if standardised:
             coding = covariates.coding
@@ -231,6 +233,7 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
             notes += idle_tables(self.posterior)
         if note := self._crowding():
             notes.append(note)
+        notes += self._counted_twice()
         if self._view.adrift:
             notes.append(
                 "Axes that all groups weigh in the same proportion can rotate among themselves, as "
@@ -238,6 +241,15 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
                 "similarity, and embedding(group=...) takes it out."
             )
         return notes
+
+    def _counted_twice(self) -> list[str]:
+        people = self.specification.individuals.roster.participants
+        note = (
+            "Some participants are in several groups, and count as a new person in each, so the "
+            "intervals of the covariates' effects are too narrow. For those, fit the trials "
+            "without their `group` column."
+        )
+        return [note] if self.specification.covariates and len(set(people)) < len(people) else []
 
     def _orientation(self) -> str:
         free = self.free_axes

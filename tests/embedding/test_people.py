@@ -207,6 +207,14 @@ def test_group_contrasts_say_that_they_are_adjusted_for_covariates(trials):
     assert [text.get_text() for text in legend.get_texts()] == ["a", "b"]
 
 
+def test_effects_warn_where_people_count_once_in_each_group(trials):
+    table = trials.to_frame().assign(group=np.arange(len(trials)) // 10 % 2)
+    fit = bs.Model(dimensions=2, covariates=KNOWN).fit(table, seed=1, sampler="langevin", **QUICK)
+    with pytest.warns(bs.BayessimWarning, match="too narrow"):
+        fit.covariate_effects()
+    assert "too narrow" in " ".join(fit.diagnose().notes)
+
+
 def test_somebody_listed_but_not_fitted_is_predicted_from_their_covariates(explained):
     late = pd.DataFrame({"participant": ["few", "many"], "years": [0.0, 9.0], "hand": "l"})
     model = bs.Model(dimensions=2, covariates=pd.concat([KNOWN, late]))
