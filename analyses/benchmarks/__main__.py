@@ -32,7 +32,7 @@ PARTS = {
     **{part: partial(real_data.default_fit, name, "auto") for part, name in FILES.items()},
     **{
         f"{part}-shared": partial(real_data.default_fit, FILES[part], "group")
-        for part in ("birds", "faces", "words", "odd-one-out")
+        for part in ("birds", "faces", "words")
     },
     "new-people": individuals.new_people,
     "people-alike": individuals.alike,

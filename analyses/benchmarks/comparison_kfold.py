@@ -29,7 +29,7 @@ def main(argv: list[str] | None = None) -> None:
 
     trials, models = (
         bs.read_trials(arguments.data / "birds16.csv"),
-        bs.model_grid(arguments.kernels),
+        bs.model_grid(arguments.kernels, attention="group"),
     )
     options = {n: getattr(arguments, n) for n in ("seed", "cores", "warmup", "draws", "thin")}
     options["folder"] = arguments.output

@@ -33,7 +33,7 @@ def save_fit(path: Path, factor: int, draws: int) -> None:
         for (shown, chosen), count in TRIALS.items()
     )
     displays["participant"] = np.arange(len(displays)) % (PARTICIPANTS * factor)
-    model = bs.Model(max_dimensions=DIMENSIONS)
+    model = bs.Model(max_dimensions=DIMENSIONS, attention="group")
     prior = model.prior(displays, draws=CHAINS * draws, seed=1)
     stacked = prior.posterior.squeeze("chain", drop=True).drop_vars("draw")
     posterior = stacked.coarsen(draw=draws).construct(draw=("chain", "step")).rename(step="draw")

@@ -51,7 +51,7 @@ def main(arguments: list[str] | None = None) -> None:
     fits["embedding"] = (
         bs.load(options.embedding)
         if options.embedding
-        else bs.Model().fit(training, seed=1, cores=options.cores)
+        else bs.Model(attention="group").fit(training, seed=1, cores=options.cores)
     )
     table = bs.compare(fits)
     table["held_out_loss"] = pd.Series({k: -v.log_predictive(test).mean() for k, v in fits.items()})

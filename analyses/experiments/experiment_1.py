@@ -67,7 +67,7 @@ def summaries(scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def by_loo(trials: bs.Trials, arguments: argparse.Namespace, shared: dict) -> pd.DataFrame:
     sampler = {name: getattr(arguments, name) for name in ("chains", "warmup", "draws", "thin")}
-    fits = bs.fit_models(bs.model_grid(), trials, **sampler, **shared)
+    fits = bs.fit_models(bs.model_grid(attention="group"), trials, **sampler, **shared)
     table, kinds = bs.compare(fits), np.array(trials.types)[trials.type_index].astype(str)
     for name, fit in fits.items():
         print(name, fit.diagnose(), fit.dimensions(), fit.parameters().round(3), sep="\n")
