@@ -111,8 +111,8 @@ def shapes_joint(options: Namespace) -> dict:
     train, test = fixed_split(bs.read_trials(options.data / "shape_color_triplets.csv"))
     ratings = bs.read_ratings(options.data / "shape_color_ratings.csv")
     boards = bs.read_arrangements(options.data / "shape_color_arrangements.csv")
-    alone = bs.Model().fit(train[:100], **SEED)
-    joint = bs.Model().fit([train[:100], ratings, boards], **SEED)
+    alone = bs.Model().fit(train[:100], **SEED, **SHORT)
+    joint = bs.Model().fit([train[:100], ratings, boards], **SEED, **SHORT)
     gains = pd.Series(joint.log_predictive(test) - alone.log_predictive(test))
     by_person = (gains - gains.mean()).groupby(test.participant).sum()
     return {

@@ -149,15 +149,15 @@ def participants(
     measure = known[0] if measure is None else measure
     if measure not in known:
         raise InputError(f"This fit has no measure {measure!r}. Use one of {quote_some(known)}.")
+    table = table[table[measure].notna()] if table.index.nlevels > 1 else table
+    note = f"{table.index.get_level_values(-1).nunique():,} participants"
     if table.index.nlevels > 1:
-        table = table[table[measure].notna()]
         table = table.set_axis([f"{person} ({kind})" for kind, person in table.index])
     ends = {measure: "mean", f"{measure}_low": "low", f"{measure}_high": "high"}
     rows = table.filter(list(ends)).rename(columns=ends).astype(float)
     ax = style.axes(ax, 5.5, min(5.0, style.height_for_rows(len(rows))))
     interval_rows(ax, rows, _by_group(table.get("group"), len(rows)), measure in ("lapse", "noise"))
     ax.set(xlabel=MEASURES[measure], ylabel="Participant")
-    note = f"{len(rows):,} participants"
     if "low" in rows:
         ax.set_xlim(left=0)
         note += f"; means and {style.percent(probability)} intervals"
