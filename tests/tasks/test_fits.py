@@ -10,8 +10,9 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import bayessim as bs
+from analyses.benchmarks import kind_calibration
 from bayessim.cli import main
-from bayessim.judgments import Mixed
+from bayessim.judgments import Mixed, read_study
 from tests.fits import coordinates, displays
 from tests.tasks.studies import STIMULI, grouped, matrix, pairs, sets
 
@@ -80,6 +81,16 @@ def test_a_rater_who_swapped_the_ends_and_a_careless_one_are_found():
     assert people["reversed"].round(1).tolist() == [1, 0, 0, 0, 0, 0]
     assert people["lapse"].idxmax() == "p1" and people.at["p0", "correlation"] > 0.9
     assert any("swapped the ends" in note and "'p0'" in note for note in fit.notes())
+
+
+def test_sensitivity_is_off_by_default_with_only_ratings_and_matrices():
+    def has_sensitivity(*parts, model=MODEL):
+        return model.specify(read_study(list(parts))).groups.sensitivity
+
+    ratings = DATA["ratings"]
+    assert has_sensitivity(ratings, DATA["arrangements"])
+    assert not has_sensitivity(ratings, DATA["matrix"])
+    assert has_sensitivity(ratings, model=bs.Model(sensitivity=True))
 
 
 def test_random_ratings_show_no_structure():
@@ -247,3 +258,9 @@ def test_features_covariates_and_a_bias_go_with_ratings():
     np.testing.assert_allclose(total, fit.idata["sample_stats"]["total_log_likelihood"])
     assert np.corrcoef(fit.predict(ratings[unseen]), ratings.value[unseen])[0, 1] > 0.6
     assert len(fit.covariate_effects()) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", kind_calibration.KINDS)
+def test_intervals_cover_truths_from_the_prior(kind):
+    assert kind_calibration.from_the_prior(kind)["covers"]
