@@ -16,6 +16,7 @@ from bayessim.judgments import Ratings
 SMACOF_DIMENSIONS = range(1, 11)
 SMACOF_STARTS, SMACOF_STEPS = 2, 150
 SEED = {"seed": 1, "progress": False, "cores": 1}
+BRIEF = {"chains": 1, "draws": 120, "check": False}  # enough for a held-out error
 
 
 def rmse(expected, answers) -> float:
@@ -71,25 +72,22 @@ def baselines(train: Ratings, test: Ratings) -> dict:
     return {"pair_means": pair_means, "smacof": scores[best], "smacof_dimensions": best}
 
 
-def rated(name: str, options: Namespace, share: float = 1) -> dict:
+def rated(name: str, options: Namespace, share: float = 1, **length) -> dict:
     """CPU time includes the verdict."""
     train, test = fixed_split(bs.read_ratings(options.data / f"{name}.csv"))
     train = train[: int(share * len(train))]
     bs.Model().point_estimate(train[:500], starts=1, cores=1)  # the build is not timed
     began = cpu_seconds()
-    fit = bs.Model().fit(train, **SEED)
+    fit = bs.Model().fit(train, **SEED, **length)
     seconds = cpu_seconds() - began
-    fit.save(options.fits / f"{name}_{share:g}.nc")
     return {
         "rmse": rmse(fit.predict(test), test.value),
         **baselines(train, test),
         "loss": round(-fit.log_predictive(test).mean(), 4),
-        **described(fit),
-        "cpu_seconds": round(seconds),
-    }
+    } | ({} if length else described(fit) | {"cpu_seconds": round(seconds)})
 
 
-def colours(options: Namespace) -> dict:
+def colours_default(options: Namespace) -> dict:
     birds, found = bs.read_trials(options.data / "birds16.csv"), rated("colour_ratings", options)
     baseline = min(gradient_seconds(birds, clock=cpu_seconds) for _ in range(2))
     return found | {
@@ -98,8 +96,12 @@ def colours(options: Namespace) -> dict:
     }
 
 
+def colours(options: Namespace) -> dict:
+    return rated("colour_ratings", options, **BRIEF)
+
+
 def colours_tenth(options: Namespace) -> dict:
-    return rated("colour_ratings", options, 0.1)
+    return rated("colour_ratings", options, 0.1, **BRIEF)
 
 
 def shapes(options: Namespace) -> dict:
@@ -141,16 +143,14 @@ def beside_the_mean_matrix(fit: bs.EmbeddingFit, test) -> pd.DataFrame:
     return pd.DataFrame(errors).set_axis(table["participant"])
 
 
-def held_out_people(data, folds: int, scored: int) -> dict:
-    """The default fit of all; then short fits without each of the first `scored` folds."""
-    whole = bs.Model().fit(data, **SEED)
+def held_out_people(data, folds: int, **length) -> dict:
     fold, errors = bs.assign_folds(data, folds, by="participant", seed=1), []
-    for k in range(1, scored + 1):
-        fit = bs.Model().fit(data[fold != k], check=False, **SEED, **SHORT)
+    for k in range(1, folds + 1):
+        fit = bs.Model().fit(data[fold != k], **SEED, **length)
         errors.append(beside_the_mean_matrix(fit, data[fold == k]))
     people = pd.concat(errors).groupby("participant").mean()
     gap = (people["fit"] - people["mean_matrix"]) / (2 * people["fit"].mean() ** 0.5)
-    return described(whole) | {
+    return {
         "held_out_people": len(people),
         "rmse": (people.mean() ** 0.5).round(4).to_dict(),
         "se_of_difference": round(gap.sem(), 4),
@@ -158,8 +158,17 @@ def held_out_people(data, folds: int, scored: int) -> dict:
 
 
 def motion(options: Namespace) -> dict:
-    return held_out_people(bs.read_arrangements(options.data / "motion_arrangements.csv"), 3, 3)
+    return held_out_people(
+        bs.read_arrangements(options.data / "motion_arrangements.csv"), 3, **BRIEF
+    )
+
+
+def motion_default(options: Namespace) -> dict:
+    return described(bs.Model().fit(options.data / "motion_arrangements.csv", **SEED))
 
 
 def perfumes(options: Namespace) -> dict:
-    return held_out_people(bs.read_sorts(options.data / "perfume_sorts.csv"), 5, 5)
+    sorts = bs.read_sorts(options.data / "perfume_sorts.csv")
+    return described(bs.Model().fit(sorts, **SEED)) | held_out_people(
+        sorts, 5, check=False, **SHORT
+    )
