@@ -3,10 +3,11 @@
 import subprocess
 import sys
 import threading
-import time
+import timeit
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import numpy as np
 import psutil
@@ -62,9 +63,8 @@ def gradient_ms(fit: bs.Fit) -> float:
     init = sampling_init(study, *points_from(fit, study, 1, np.random.default_rng(0)))
     with runner(program, study.data) as stan, stan.worker() as worker:
         position = worker.checked_position(init)
-        began = time.perf_counter()
-        worker.leapfrog(position, 0 * position, 0 * position, 50)
-        return 1000 * (time.perf_counter() - began) / 50
+        steps = partial(worker.leapfrog, position, 0 * position, 0 * position, 25)
+        return 1000 * min(timeit.repeat(steps, number=1, repeat=3)) / 25
 
 
 def simulated(options: Namespace) -> dict:

@@ -84,7 +84,7 @@ def test_builds_at_once_compile_once(cmdstan, capsys):
     cmdstan.while_compiling("until test -e go; do sleep 0.05; done")
     said = []
     with ThreadPoolExecutor(3) as pool:
-        futures = [pool.submit(build, "embedding") for _ in range(3)]
+        futures = [pool.submit(build, SOURCE) for _ in range(3)]
         try:
             wait_until(lambda: said.append(capsys.readouterr().err) or "Waiting" in "".join(said))
         finally:

@@ -74,7 +74,9 @@ def test_a_signal_leaves_no_chain_file_or_traceback(bayessim, tmp_path, number):
         env=os.environ | {"TMPDIR": str(scratch)},
     ) as process:
         try:
+            deadline = time.monotonic() + 900  # allows for a compile
             while not (chains := sampling_children(process)):
+                assert time.monotonic() < deadline, "no chain began"
                 assert process.poll() is None, process.stderr.read()
                 time.sleep(0.1)
         finally:
@@ -87,8 +89,10 @@ def test_a_signal_leaves_no_chain_file_or_traceback(bayessim, tmp_path, number):
 
 
 def sampling_children(process):
+    """Workers that have lived longer than a search for a start takes."""
     try:
-        return [c for c in psutil.Process(process.pid).children() if "method=sample" in c.cmdline()]
+        children = psutil.Process(process.pid).children()
+        return [c for c in children if "-worker" in c.exe() and time.time() - c.create_time() > 2]
     except psutil.Error:  # a short run ended just now
         return []
 

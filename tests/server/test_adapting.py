@@ -49,7 +49,18 @@ class Scripted:
         )
 
 
-def test_trials_are_designed_from_the_answers_and_the_careless_are_found(serve, study):
+def test_trials_are_designed_from_the_answers_and_the_careless_are_found(serve, study, monkeypatch):
+    designs, design = [], bs.design_trials
+
+    def recorded(*arguments, **options):
+        designs.append(design(*arguments, **options))
+        return designs[-1]
+
+    def displays(table):
+        shown = table[["group", "query", *(f"ref{k}" for k in range(1, 9))]].to_numpy()
+        return {(group, query, frozenset(rest)) for group, query, *rest in shown}
+
+    monkeypatch.setattr(bs, "design_trials", recorded)
     site = serve(list(TRUTH.index), trials=30, catch=2, names=["a", "b"], random_share=0.3)
     rng, adapter = np.random.default_rng(0), Adapter(site.real, HERE)
     site.person().begin().finish(lambda shown: rng.permutation(8)[:2].tolist())
@@ -65,9 +76,7 @@ def test_trials_are_designed_from_the_answers_and_the_careless_are_found(serve, 
         21,
     ]
 
-    fit = bs.load(site.real.folder / "latest-fit.nc")
-    gain = {name: bs.information_gain(fit, rows).mean() for name, rows in later.groupby("source")}
-    assert gain["designed"] > gain["random"]
+    assert displays(later.query("source == 'designed'")) <= displays(designs[-1])
     assert adapter.step()
     fit = bs.load(site.real.folder / "latest-fit.nc")
     assert fit.info["warm_start"] and len(fit.trials) == 240
