@@ -66,15 +66,8 @@ transformed parameters {
   vector[D] log_weight_centre; // the weights under which the coordinates are stated
   {
     matrix[G, D] of_groups = group_log_weights(group_basis, contrast, attention_shared, D);
-    for (d in 1 : D) {
-      log_weight_centre[d] = 0;
-      for (g in 1 : G) {
-        log_weight_centre[d] += of_groups[g, d] / G;
-      }
-      for (row in 1 : n_rows) {
-        log_weight[row, d] = of_groups[row_group[row], d];
-      }
-    }
+    log_weight = of_groups[row_group];
+    log_weight_centre = of_groups' * rep_vector(1.0 / G, G);
   }
 }
 model {

@@ -36,47 +36,32 @@ transformed parameters {
       individual_log_prior -= 0.5 * (I - 1) * (k == 1 ? D - 1 : 1) * log1p(signal[k]); // Jacobian
     }
 
-    // The likelihood ignores the mean over people, so that stays non-centred.
-    vector[D] offsets;
-    vector[D] pull;
-    vector[I] column;
-    real grand_mean = sum(individual_raw) / (I * D);
-    for (d in 1 : D) {
-      pull[d] = -signal[1] / (1 + signal[1]) * axis_use[d];
-      column = individual_raw[ : , d];
-      offsets[d] = (width[1] - factor[1]) * (sum(column) / I - grand_mean)
-                   + (width[2] - factor[2]) * grand_mean;
-      column = log_weight[G + 1 : , d];
-      offsets[d] -= pull[d] * sum(column) / I;
-    }
-    vector[D] own;
-    for (i in 1 : I) {
-      real level = (factor[2] - factor[1]) / D * sum(individual_raw[i]);
-      for (d in 1 : D) {
-        own[d] = fma(factor[1], individual_raw[i, d], level + offsets[d]);
-        own[d] = fma(pull[d], log_weight[G + i, d], own[d]);
-      }
-      real along_sum = square(sum(own)) / D;
-      individual_log_prior -= 0.5 * ((dot_self(own) - along_sum) / square(width[1])
-                                     + along_sum / square(width[2]));
-      real group_total = 0;
-      real total = 0;
-      for (d in 1 : D) {
-        log_weight[G + i, d] += own[d];
-        if (!sensitivity) {
-          group_total += exp(log_weight[row_group[G + i], d]);
-          total += exp(log_weight[G + i, d]);
-        }
-      }
-      for (d in 1 : D * !sensitivity) {
-        log_weight[G + i, d] += log(group_total / total);
-      }
+    // Each person's departure from what is expected of them. Whole matrices are far faster here
+    // than loops. The likelihood ignores the mean over people, so that stays non-centred.
+    matrix[I, D] expected = log_weight[G + 1 : ];
+    vector[D] ones = rep_vector(1, D);
+    row_vector[I] mean_over_people = rep_row_vector(1.0 / I, I);
+    row_vector[D] raw_mean = mean_over_people * individual_raw;
+    row_vector[D] pull = -signal[1] / (1 + signal[1]) * axis_use';
+    row_vector[D] offsets = (width[1] - factor[1]) * (raw_mean - mean(raw_mean))
+                            + (width[2] - factor[2]) * mean(raw_mean)
+                            - pull .* (mean_over_people * expected);
+    matrix[D, D] scaling = add_diag(rep_matrix((factor[2] - factor[1]) / D, D, D), factor[1]);
+    matrix[I, D] own = append_col(append_col(individual_raw, expected), rep_vector(1, I))
+                       * append_row(append_row(scaling, diag_matrix(pull')), offsets);
+    real along_sum = dot_self(own * ones) / D;
+    individual_log_prior -= 0.5 * ((dot_self(to_vector(own)) - along_sum) / square(width[1])
+                                   + along_sum / square(width[2]));
+    log_weight[G + 1 : ] = expected + own;
+    if (!sensitivity) {
+      vector[n_rows] log_total = log(exp(log_weight) * ones);
+      log_weight += rep_matrix(log_total[row_group] - log_total, D);
     }
 
     // The coordinates, and so their prior, are at these people's mean weights. Under the
     // population's, or a geometric mean, a few people could all escape the prior on the scales.
     for (d in 1 : D) {
-      column = log_weight[G + 1 : , d];
+      vector[I] column = log_weight[G + 1 : , d];
       log_weight_centre[d] = log_sum_exp(column) - log(I);
     }
   }

@@ -6,11 +6,6 @@ data {
 }
 likelihood {
   // Folding each axis's factor into its weights spares a product for every coordinate.
-  matrix[n_rows, D] weight;
-  for (d in 1 : D) {
-    real factor = pow(square(axis_factor[d]), rho / 2) * exp(-log_weight_centre[d]);
-    for (row in 1 : n_rows) {
-      weight[row, d] = factor * exp(log_weight[row, d]);
-    }
-  }
+  vector[D] weight_factor = pow(square(axis_factor), rho / 2) .* exp(-log_weight_centre);
+  matrix[n_rows, D] weight = diag_post_multiply(exp(log_weight), weight_factor);
 }

@@ -114,8 +114,14 @@ inline void sum_lanes(const double* lanes, int n, double offset, double* __restr
   }
 }
 
+// A run is of pairs that share what stays in registers: the weights and, if dense, the first
+// stimulus. In a sparse table that changes too often for the processor to foresee a run's end.
+inline bool in_run(const PairTable pairs, int p, int row, int first, bool dense) {
+  return pairs.row[p] == row && (!dense || pairs.first[p] == first);
+}
+
 inline void euclidean_sums(const Space& space, int begin, int end, double* sums) {
-  const int *rows = space.pairs.row, *firsts = space.pairs.first, *second = space.pairs.second;
+  const PairTable pairs = space.pairs;
   const long length = space.z.width / Rows::LANES;
   for (int start = begin; start < end; start += CHUNK) {
     const int stop = start + chunk_length(start, end);
@@ -123,21 +129,21 @@ inline void euclidean_sums(const Space& space, int begin, int end, double* sums)
     for_panels(space, [&](int offset, auto panel, auto dense) {
       constexpr int registers = decltype(panel)::value;
       for (int p = start; p < stop;) {
-        const int row = rows[p], first = firsts[p];
+        const int row = pairs.row[p], first = pairs.first[p];
         const Lanes* z = lanes(dense ? space.seen[(row - 1) * space.z.rows] : space.z[0]) + offset;
-        Lanes a[PANEL], w[PANEL];
+        Lanes held[PANEL];
 #pragma GCC unroll 4
         for (int k = 0; k < registers; ++k) {
-          a[k] = z[(first - 1) * length + k];
-          w[k] = lanes(space.weight[row - 1])[offset + k];
+          held[k] = dense ? z[(first - 1) * length + k] : lanes(space.weight[row - 1])[offset + k];
         }
-        for (; p < stop && firsts[p] == first && rows[p] == row; ++p) {
-          const Lanes* b = z + (second[p] - 1L) * length;
+        for (; p < stop && in_run(pairs, p, row, first, dense); ++p) {
+          const Lanes *a = z + (pairs.first[p] - 1L) * length;
+          const Lanes *b = z + (pairs.second[p] - 1L) * length;
           Lanes sum = offset ? lanes(partial)[p - start] : Lanes{};
 #pragma GCC unroll 4
           for (int k = 0; k < registers; ++k) {
-            const Lanes gap = a[k] - b[k];
-            sum += (dense ? gap : w[k] * gap) * gap;
+            const Lanes gap = (dense ? held[k] : a[k]) - b[k];
+            sum += (dense ? gap : held[k] * gap) * gap;
           }
           lanes(partial)[p - start] = sum;
         }
@@ -149,37 +155,34 @@ inline void euclidean_sums(const Space& space, int begin, int end, double* sums)
 
 inline void add_euclidean_adjoint(const Space& space, int begin, int end, const double* slope,
                                   SpaceAdjoint& adjoint) {
-  const int *rows = space.pairs.row, *firsts = space.pairs.first, *second = space.pairs.second;
+  const PairTable pairs = space.pairs;
   const long length = space.z.width / Rows::LANES;
   for_panels(space, [&](int offset, auto panel, auto dense) {
     constexpr int registers = decltype(panel)::value;
     const Lanes* z = lanes(space.z[0]) + offset;
     for (int p = begin; p < end;) {
-      const int row = rows[p], first = firsts[p];
+      const int row = pairs.row[p], first = pairs.first[p];
       Lanes* into = lanes(dense ? adjoint.pull[(row - 1) * space.z.rows] : adjoint.z[0]) + offset;
-      Lanes a[PANEL], twice_w[PANEL], pull[PANEL], spread[PANEL];
+      Lanes held[PANEL], sum[PANEL];  // the first stimulus and its pull, or weights and theirs
 #pragma GCC unroll 4
       for (int k = 0; k < registers; ++k) {
-        a[k] = z[(first - 1) * length + k];
-        twice_w[k] = 2 * lanes(space.weight[row - 1])[offset + k];
-        pull[k] = spread[k] = Lanes{};
+        held[k] = dense ? z[(first - 1) * length + k] : 2 * lanes(space.weight[row - 1])[offset + k];
+        sum[k] = Lanes{};
       }
-      for (; p < end && firsts[p] == first && rows[p] == row; ++p) {
-        const long b = (second[p] - 1L) * length;
+      for (; p < end && in_run(pairs, p, row, first, dense); ++p) {
+        const long a = (pairs.first[p] - 1L) * length, b = (pairs.second[p] - 1L) * length;
         const double factor = slope[p];
 #pragma GCC unroll 4
         for (int k = 0; k < registers; ++k) {
-          const Lanes gap = a[k] - z[b + k], force = factor * gap;
-          pull[k] += force;
-          if (!dense) spread[k] += force * gap;
-          into[b + k] -= dense ? force : twice_w[k] * force;
+          const Lanes gap = (dense ? held[k] : z[a + k]) - z[b + k], force = factor * gap;
+          sum[k] += dense ? force : force * gap;
+          if (!dense) into[a + k] += held[k] * force;
+          into[b + k] -= dense ? force : held[k] * force;
         }
       }
+      Lanes* own = dense ? into + (first - 1) * length : lanes(adjoint.weight[row - 1]) + offset;
 #pragma GCC unroll 4
-      for (int k = 0; k < registers; ++k) {
-        into[(first - 1) * length + k] += dense ? pull[k] : twice_w[k] * pull[k];
-        if (!dense) lanes(adjoint.weight[row - 1])[offset + k] += spread[k];
-      }
+      for (int k = 0; k < registers; ++k) own[k] += sum[k];
     }
   });
 }
