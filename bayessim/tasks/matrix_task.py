@@ -17,11 +17,12 @@ from bayessim.tasks.traits import Trait
 # In standard deviations of the cells, about their mean.
 TRAITS = (
     POWER,
-    Trait("offset", "plain", (-0.3, 1.0), 0.3, precision=10),
+    Trait("offset", "plain", (0.0, 1.0), 0.3, precision=10),
     Trait("gain", "log", (0.0, 0.8), 0.3, precision=10),
     Trait("noise", "log", (np.log(0.25), 0.8), 0.4, precision=2),
 )
 LEAST_NOISE = 0.02  # or a matrix of exact distances would have no most probable noise
+LEAST_VARIANCE = 1e-24  # of closeness, which is 0 where all similarities underflow
 
 
 class MatrixTask(PairTask[Proximities]):
@@ -76,9 +77,18 @@ class MatrixTask(PairTask[Proximities]):
     def _normals(
         self, space: SpaceDraws, data: Proximities, rng: np.random.Generator | None = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        centre, unit = self._usual_closeness(space)
         for judge, rows, closeness in self.closeness_chunks(space, data, rng):
-            own = judge.traits
-            yield rows, own["offset"] + own["gain"] * closeness, LEAST_NOISE + own["noise"]
+            own, standard = judge.traits, (closeness - centre) / unit
+            yield rows, own["offset"] + own["gain"] * standard, LEAST_NOISE + own["noise"]
+
+    def _usual_closeness(self, space: SpaceDraws) -> tuple[np.ndarray, np.ndarray]:
+        """Its mean and standard deviation over the fitted cells, in each draw."""
+        sums = np.zeros((2, space.n_draws))
+        for _, _, closeness in self.closeness_chunks(space, self.fitted):
+            sums += closeness.sum(axis=0), np.square(closeness).sum(axis=0)
+        mean, square = sums / len(self.fitted)
+        return mean, np.sqrt((square - mean**2).clip(min=0) + LEAST_VARIANCE)
 
 
 def matrix_data(tasks: Sequence[MatrixTask], layout: Layout) -> dict[str, Any]:
@@ -91,12 +101,18 @@ def matrix_data(tasks: Sequence[MatrixTask], layout: Layout) -> dict[str, Any]:
             {
                 "matrix_row": row[first] + 1,
                 "matrix_trait": layout.places(task, first, ("power", "offset", "gain", "noise")),
+                "set_count": [len(order)],
                 "matrix_count": list(map(len, matrices)),
                 "cell_pair": layout.add_pairs(task)[order],
                 "cell_value": (task.fitted.value[order] - centre) / unit,
             }
         )
-    whole = dict.fromkeys(("matrix_row", "matrix_count", "cell_pair"), none())
+    whole = dict.fromkeys(("matrix_row", "set_count", "matrix_count", "cell_pair"), none())
     data = stacked(tables, matrix_trait=none(4), cell_value=np.zeros(0), **whole)
-    sizes = {"n_matrices": len(data["matrix_row"]), "n_cells": len(data["cell_pair"])}
-    return data | sizes | {"least_cell_noise": LEAST_NOISE}
+    return data | {
+        "n_matrix_sets": len(tasks),
+        "n_matrices": len(data["matrix_row"]),
+        "n_cells": len(data["cell_pair"]),
+        "least_cell_noise": LEAST_NOISE,
+        "least_closeness_variance": LEAST_VARIANCE,
+    }

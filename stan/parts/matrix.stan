@@ -1,31 +1,45 @@
-// The cells of matrices, standardised: normal about offset + gain * closeness.
+// The cells of matrices: normal about offset + gain * closeness. A set is the matrices that share
+// a unit. Its cells are standardised, and so is their closeness, so that the priors of offset and
+// gain favour no steepness of the kernel.
 data {
-  int<lower=0> n_matrices, n_cells;
+  int<lower=0> n_matrix_sets, n_matrices, n_cells;
   array[n_matrices] int<lower=1, upper=n_rows> matrix_row;
   array[n_matrices, 4] int<lower=1> matrix_trait; // places: log power, offset, log gain, log noise
-  array[n_matrices] int<lower=1> matrix_count; // the cells come matrix by matrix
+  array[n_matrix_sets] int<lower=1> set_count; // the cells come set by set,
+  array[n_matrices] int<lower=1> matrix_count; // and matrix by matrix
   array[n_cells] int<lower=1, upper=n_pairs> cell_pair;
   vector[n_cells] cell_value;
-  real<lower=0> least_cell_noise;
+  real<lower=0> least_cell_noise, least_closeness_variance;
 }
 likelihood {
   {
+    vector[n_cells] closeness;
     int done = 0;
     for (m in 1 : n_matrices) {
       real power = exp(trait[matrix_trait[m, 1]]);
-      real gain = exp(trait[matrix_trait[m, 3]]);
-      real noise = least_cell_noise + exp(trait[matrix_trait[m, 4]]);
-      vector[2] line = gain * closeness_line(power, typical_log_s[matrix_row[m]],
-                                             near_log_s[matrix_row[m]]);
-      real intercept = trait[matrix_trait[m, 2]] + line[1];
-      vector[matrix_count[m]] miss;
-      for (i in 1 : matrix_count[m]) {
-        miss[i] = fma(line[2], exp(power * log_s[cell_pair[done + i]]), intercept)
-                  - cell_value[done + i];
+      vector[2] line = closeness_line(power, typical_log_s[matrix_row[m]],
+                                      near_log_s[matrix_row[m]]);
+      for (i in done + 1 : done + matrix_count[m]) {
+        closeness[i] = fma(line[2], exp(power * log_s[cell_pair[i]]), line[1]);
       }
-      log_likelihood -= 0.5 * dot_self(miss) / square(noise)
-                        + matrix_count[m] * log(noise * sqrt(2 * pi()));
       done += matrix_count[m];
+    }
+    done = 0;
+    for (count in set_count) {
+      vector[count] own = segment(closeness, done + 1, count);
+      own -= mean(own);
+      closeness[done + 1 : done + count] = own
+                                           / sqrt(dot_self(own) / count + least_closeness_variance);
+      done += count;
+    }
+    done = 0;
+    for (m in 1 : n_matrices) {
+      int count = matrix_count[m];
+      real noise = least_cell_noise + exp(trait[matrix_trait[m, 4]]);
+      vector[count] miss = fma(exp(trait[matrix_trait[m, 3]]), segment(closeness, done + 1, count),
+                               trait[matrix_trait[m, 2]] - segment(cell_value, done + 1, count));
+      log_likelihood -= 0.5 * dot_self(miss) / square(noise) + count * log(noise * sqrt(2 * pi()));
+      done += count;
     }
   }
 }

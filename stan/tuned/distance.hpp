@@ -82,7 +82,8 @@ struct SpaceAdjoint {
   }
 };
 
-typedef double Lanes __attribute__((vector_size(8 * Rows::LANES), aligned(8), may_alias));
+// A vector may alias its own elements. `may_alias` would make every store reload all pointers.
+typedef double Lanes __attribute__((vector_size(8 * Rows::LANES), aligned(8)));
 
 inline Lanes* lanes(double* values) { return reinterpret_cast<Lanes*>(values); }
 inline const Lanes* lanes(const double* values) { return reinterpret_cast<const Lanes*>(values); }
