@@ -154,9 +154,9 @@ class EmbeddingPredictor(SpaceDraws):
         return self.kernel.at(minkowski(gaps, weight, values["rho"], self.smoothing), values)
 
     def seen(self, stimuli: np.ndarray, row: int) -> np.ndarray:
-        unit = np.reshape(self.kernel.unit(self.kernel_values), (-1, 1))
-        stretch = (1 if self.weights is None else np.sqrt(self.weights[row])) / unit
-        return self.flat("z")[:, stimuli] * stretch[:, None]
+        stretch = 1 if self.weights is None else np.sqrt(self.weights[row])
+        size = np.linalg.norm(stretch * self._typical_gap, axis=1, keepdims=True) / np.sqrt(2)
+        return self.flat("z")[:, stimuli] * (stretch / size)[:, None]
 
     def with_people_shuffled(self, rng: np.random.Generator) -> Self:
         if not (roster := self.specification.individuals.roster):

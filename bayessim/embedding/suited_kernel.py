@@ -19,8 +19,9 @@ BOARD_NOTE = (
 
 
 def tells_sensitivity(study: Design) -> bool:
-    """In ratings and matrices, a factor on all distances can hardly be told from the gain."""
-    return not all(isinstance(part, PairValues) for _, part, _ in spans(study))
+    """In ratings and matrices, a factor on all distances can hardly be told from the gain, and a
+    board has a scale of its own."""
+    return not all(isinstance(part, PairValues | Arrangements) for _, part, _ in spans(study))
 
 
 def suited[O: EmbeddingOptions](options: O, study: Design) -> O:

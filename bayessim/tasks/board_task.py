@@ -13,7 +13,7 @@ from bayessim.tasks.stan_tables import Layout, none, stacked
 from bayessim.tasks.task import Judge, SpaceDraws
 from bayessim.tasks.traits import Trait
 
-NOISE = Trait("noise", "log", (np.log(0.25), 0.8), 0.4, precision=3)  # in the kernel's unit
+NOISE = Trait("noise", "log", (np.log(0.25), 0.8), 0.4, precision=3)  # over the space's size
 LEAST_NOISE = 0.01
 
 

@@ -25,7 +25,8 @@ class SpaceDraws(Predictor):
 
     @abstractmethod
     def seen(self, stimuli: np.ndarray, row: int) -> np.ndarray:
-        """(draw, stimulus, dimension): coordinates under a row's weights, in the kernel's unit."""
+        """(draw, stimulus, dimension): coordinates under a row's weights, with a total variance
+        of 1 over the judged stimuli."""
 
     @abstractmethod
     def with_people_shuffled(self, rng: np.random.Generator) -> Self:

@@ -30,7 +30,7 @@ model {
   }
 }
 likelihood {
-  vector[n_rows] typical_log_s, near_log_s;
+  vector[n_rows] typical_log_s, near_log_s, typical_squared;
   {
     vector[D] typical_gap;
     vector[n_rows] typical, near;
@@ -40,9 +40,9 @@ likelihood {
     }
     typical = weight * typical_gap;
     for (row in 1 : n_rows) {
-      real squared = euclidean ? typical[row] : pow(typical[row], 2 / rho);
-      typical[row] = sqrt(squared + square(smoothing));
-      near[row] = sqrt(squared * square(near_share) + square(smoothing));
+      typical_squared[row] = euclidean ? typical[row] : pow(typical[row], 2 / rho);
+      typical[row] = sqrt(typical_squared[row] + square(smoothing));
+      near[row] = sqrt(typical_squared[row] * square(near_share) + square(smoothing));
     }
     typical_log_s = kernel_log_similarity(typical, kernel, kernel_theta, slope);
     near_log_s = kernel_log_similarity(near, kernel, kernel_theta, slope);

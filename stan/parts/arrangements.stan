@@ -1,4 +1,5 @@
 // Arrangements. A board is a random flat view of the space, with noise on each item's place.
+// A board has a scale of its own, so the noise is a share of the size that its maker sees.
 functions {
   #include board_likelihood.stan
 }
@@ -15,7 +16,8 @@ likelihood {
   if (n_boards > 0) {
     vector[n_boards] noise;
     for (b in 1 : n_boards) {
-      noise[b] = least_board_noise + exp(trait[board_trait[b]]);
+      noise[b] = (least_board_noise + exp(trait[board_trait[b]]))
+                 * sqrt(typical_squared[board_row[b]] / 2);
     }
     log_likelihood += boards_log_likelihood(z_raw, weight, noise, board_row, board_size,
                                             placed_item, place);
