@@ -20,6 +20,7 @@ from bayessim.embedding.point import Point
 from bayessim.embedding.space import Space, information_a_stimulus
 from bayessim.embedding.suited_kernel import suited, tells_sensitivity
 from bayessim.errors import InputError
+from bayessim.judgments import Arrangements
 from bayessim.judgments.mixed import Design, choices_in, spans
 from bayessim.model.choices import Choices
 from bayessim.model.lapses import Lapses
@@ -78,12 +79,16 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         self.options, self.trials, self.lead = options, trials, leading_kind(trials)
         auto, attends = options.dimensions == "auto", options.attention is not None
         self.advice = AUTO_ADVICE if auto else FIXED_ADVICE
+        wanted = options.by_individuals(trials)
+        people = Roster(trials, wanted)
+        roster = Roster(trials, np.zeros_like(wanted)) if pooled else people
+        self.own_boards = any(
+            isinstance(part, Arrangements) and wanted[span].any() for _, part, span in spans(trials)
+        )
         dimensions = (axes or self._ceiling()) if auto else int(options.dimensions)
         n_groups = max(1, len(trials.groups))
         usual = attends and (tells_sensitivity(trials) or options.covariates is not None)
         sensitivity = usual if options.sensitivity is None else options.sensitivity
-        people = Roster(trials, options.has_individuals(trials))
-        roster = Roster(trials, False) if pooled else people
 
         self.kernel = KernelPart(options.kernel, options.smoothing)
         free, sized = not options.features, self.lead != "arrangements"
@@ -100,7 +105,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         adjustments: list[Part[Point, Axes]] = [Bias(trials)] if options.bias else []
 
         row = trials.group.clip(min=0) * bool(self.groups.weighting)
-        row = n_groups + roster.of_trial if roster else row
+        row = np.where(roster.of_trial < 0, row, n_groups + roster.of_trial)
         fused = chosen is trials and not adjustments
         self.choices, self.tasks = None, None
         for _, part, span in spans(trials):
@@ -112,6 +117,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         if chosen is not trials:
             self.tasks = Tasks(trials, row, self.choices, options.lapse is not False, held, pooled)
             responses = [self.tasks.traits, self.tasks]
+            self.slow_to_settle = bool(roster)
         self.parts = [
             self.kernel,
             self.space,
@@ -166,9 +172,15 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         moved = posterior.assign({"z": (posterior["z"].dims, z.reshape(shape)), **changed})
         return self.known.realigned(posterior, moved) if self.known else moved
 
+    @property
+    def ceiling_rises(self) -> bool:
+        """Not for boards under individuals' weights. Further axes would each come to serve one
+        person's boards, which predicts no better and leaves the chains in separate modes."""
+        return self.options.max_dimensions is None and not self.own_boards
+
     def _ceiling(self) -> int:
         """More information a stimulus can support more dimensions; N points fill at most N - 1."""
         wanted = 4 * np.ceil(0.2 * np.sqrt(information_a_stimulus(self.trials)))
         wanted = min(wanted, RATED_CEILING) if self.lead == "ratings" else wanted
-        most = self.options.max_dimensions or np.clip(wanted, *CEILING_RANGE)
+        most = self.options.max_dimensions or np.clip(wanted * self.ceiling_rises, *CEILING_RANGE)
         return int(min(most, len(self.trials.stimuli) - 1))

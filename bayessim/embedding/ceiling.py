@@ -19,7 +19,7 @@ PILOT_WARMUP, PILOT_DRAWS = 20, 12
 def needed_axes(model: EmbeddingSpecification, start: Estimate | None, search: Search) -> int:
     """The ceiling of "auto" rises for as long as the data fill it."""
     axes, most = model.space.dimensions, min(MAX_DIMENSIONS, len(model.trials.stimuli) - 1)
-    if not model.space.auto or model.options.max_dimensions is not None:
+    if not (model.space.auto and model.ceiling_rises):
         return axes
     if isinstance(start, EmbeddingEstimate) and start.specification.space.auto:
         z = start.predictor.thinned(PILOT_DRAWS).flat("z")

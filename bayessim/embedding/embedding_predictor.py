@@ -12,6 +12,7 @@ from bayessim.chunks import slices
 from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.full_weights import Weighting
 from bayessim.errors import InputError
+from bayessim.judgments import Arrangements
 from bayessim.judgments.mixed import Study
 from bayessim.similarity.distance import minkowski
 from bayessim.similarity.kernels import Kernel
@@ -122,7 +123,8 @@ class EmbeddingPredictor(SpaceDraws):
 
     def attention_rows(self, displays: LabelledRows) -> np.ndarray:
         group = super().attention_rows(displays)
-        if not self.specification.individuals.on:
+        pooled = isinstance(displays, Arrangements) and not self.specification.own_boards
+        if pooled or not self.specification.individuals.on:
             return group
         names, row_of = self.groups or ("",), self._row_of
         table = [

@@ -25,21 +25,20 @@ SUM = "sum_of_weights"
 
 
 class Roster:
-    """The individuals of a study. Somebody who takes part in two groups is one in each."""
+    """The individuals of the `wanted` observations. Somebody who takes part in two groups is one
+    in each. `of_trial` is each observation's individual, or -1."""
 
-    def __init__(self, trials: Design, wanted: bool) -> None:
-        pairs, self.of_trial = np.zeros((0, 2), dtype=int), np.zeros(0, dtype=int)
-        if wanted:
-            if (trials.participant < 0).any():
-                raise InputError(
-                    "Attention by participant needs a participant in every row, and row "
-                    f"{(trials.participant < 0).argmax()} (counting from 0) names none. Add a "
-                    "`participant` column, or use attention='group' without covariates."
-                )
-            n_groups = max(1, len(trials.groups))
-            key = trials.participant.astype(int) * n_groups + trials.group.clip(min=0)
-            keys, self.of_trial = np.unique(key, return_inverse=True)
-            pairs = np.column_stack(np.divmod(keys, n_groups))
+    def __init__(self, trials: Design, wanted: np.ndarray) -> None:
+        if (unnamed := wanted & (trials.participant < 0)).any():
+            raise InputError(
+                "Attention by participant needs a participant in every row, and row "
+                f"{unnamed.argmax()} (counting from 0) names none. Add a "
+                "`participant` column, or use attention='group' without covariates."
+            )
+        n_groups, self.of_trial = max(1, len(trials.groups)), np.full(len(trials), -1)
+        key = trials.participant[wanted].astype(int) * n_groups + trials.group[wanted].clip(min=0)
+        keys, self.of_trial[wanted] = np.unique(key, return_inverse=True)
+        pairs = np.column_stack(np.divmod(keys, n_groups))
         self.group = pairs[:, 1]
         self.participants = [trials.participants[p] for p in pairs[:, 0]]
         self.groups = [(trials.groups or ("",))[g] for g in self.group]
@@ -64,7 +63,7 @@ class Individuals(Part[Point, Axes]):
         self._spreads = SPREADS[: self.on + sensitivity]
         self.precision = np.zeros(2)
         if self.on and not held:
-            nats = np.bincount(roster.of_trial, information(trials, of_weights=True))
+            nats = np.bincount(roster.of_trial + 1, information(trials, of_weights=True))[1:]
             of_one = PRECISION_A_NAT * float(np.median(nats))
             self.precision = of_one * np.array([1, sensitivity / groups.dimensions])
 

@@ -3,12 +3,15 @@
 from dataclasses import dataclass, fields
 from typing import Literal
 
+import numpy as np
+
 from bayessim.arguments import check_switches, is_number, whole_number
 from bayessim.attributes import TableOfAttributes
 from bayessim.embedding.covariate_table import CovariateTable
 from bayessim.embedding.feature_tables import Features, FeatureTables
 from bayessim.errors import InputError
-from bayessim.judgments.mixed import Design
+from bayessim.judgments import Arrangements
+from bayessim.judgments.mixed import Design, spans
 from bayessim.model.lapses import has_sharpness
 from bayessim.similarity.kernels import Kernel, StudentT, as_kernel
 from bayessim.trials import MAX_DIMENSIONS
@@ -85,13 +88,21 @@ class EmbeddingOptions:
         for name, setting in settings.items():
             object.__setattr__(self, name, setting)
 
-    def has_individuals(self, trials: Design) -> bool:
-        """Whether each participant of these trials gets weights of their own."""
+    def by_individuals(self, trials: Design) -> np.ndarray:
+        """For each observation, whether it is seen under its participant's own weights."""
         if self.attention != "auto" or self.covariates is not None:
-            return self.attention in ("auto", "participant")
+            return np.full(len(trials), self.attention in ("auto", "participant"))
         # These three settings are documented as the paper's likelihood, which has no individuals.
         paper = self.lapse is False and self.sensitivity is False and not self.smoothing
-        return not paper and len(trials.participants) > 1 and bool((trials.participant >= 0).all())
+        own = np.full(len(trials), not paper)
+        # Each board is a view of its own, so it takes several to show its maker's weights. Those
+        # are far more extreme than in other tasks, and so cannot share a population with them.
+        for _, part, span in spans(trials):
+            if isinstance(part, Arrangements):
+                counts = np.unique(part.participant, return_counts=True)[1]
+                own[span] &= part is trials and bool(np.median(counts) > 1)
+        people = np.unique(trials.participant[own])
+        return own & (len(people) > 1 and people[0] >= 0)
 
     def __repr__(self) -> str:
         shown = {item.name: getattr(self, item.name) for item in fields(self)}

@@ -11,6 +11,8 @@ from bayessim.model.specification import Specification
 COLD_WARMUP, WARM_WARMUP = 300, 100
 FIRST_DRAWS = 800
 LANGEVIN_SHARE = 0.5  # of those defaults, since its iterations mix well and more are soon added
+SLOW_WARMUP = 3  # times the usual, for a model that is slow to settle,
+CHEAP_GRADIENT = 0.002  # if a gradient takes fewer seconds than this
 LEAST_KEPT = 130  # draws a chain, however large each is; fewer could not pass the verdict
 NUTS_SECONDS = 12  # of one core, for a default fit; "auto" takes NUTS below this
 NUTS_GRADIENTS = 500_000  # in such a fit
@@ -36,5 +38,6 @@ def with_lengths(
     if draws is None:
         draws = usual // spacing
         thin = thin if spacing == 1 else asked.thin or spacing
-    warmup = warmup or round(share * asked.warmup * min(spacing, 2))
+    slow = model.slow_to_settle and model.gradient_seconds("tuned") < CHEAP_GRADIENT
+    warmup = warmup or round(share * asked.warmup * (SLOW_WARMUP if slow else min(spacing, 2)))
     return replace(asked, draws=draws, warmup=warmup, thin=thin, friction=model.friction)

@@ -101,7 +101,8 @@ class SampledModel[F: Fit, S: Specification](ABC):
             draws: Kept draws for each chain. By default 800 for NUTS and 400 otherwise, and if the
                 verdict then asks for more or for smaller steps, the fit follows that and says so.
             warmup: Iterations of tuning for each chain: 300, or 100 with `start`; half as many for
-                the Langevin sampler.
+                the Langevin sampler. Very large studies, and small ones of several people's
+                ratings, sorts or boards, get two or three times as many.
             start: An earlier fit to start from. It may lack some stimuli and participants.
             thin: Iterations for each kept draw. By default 1 to 4; more if the draws are large.
             target_accept: Raise it for smaller steps, against divergences or bias.

@@ -14,7 +14,8 @@ from bayessim.tasks.task import Judge, SpaceDraws
 from bayessim.tasks.traits import Trait
 
 NOISE = Trait("noise", "log", (np.log(0.25), 0.8), 0.4, precision=3)  # over the space's size
-LEAST_NOISE = 0.01
+# Or the coordinates could bend to fit one neat board exactly, which makes a mode for each board.
+LEAST_NOISE = 0.05
 
 
 class BoardTask(SetTask[Arrangements]):
