@@ -19,7 +19,7 @@ def _program() -> cmdstanpy.CmdStanModel:
     )
 
 
-def gradient_seconds(trials: bs.Trials, dimensions: int = 3, clock=time.perf_counter) -> float:
+def gradient_seconds(trials: bs.Trials, dimensions: int = 3) -> float:
     """The marginal time of a leapfrog step, so that start-up does not count."""
     data = {
         "n_stimuli": len(trials.stimuli),
@@ -31,7 +31,7 @@ def gradient_seconds(trials: bs.Trials, dimensions: int = 3, clock=time.perf_cou
     }
     program, seconds, steps = _program(), [], []
     for draws in (2, 12):
-        began = clock()
+        began = time.perf_counter()
         run = program.sample(
             data,
             chains=1,
@@ -44,6 +44,6 @@ def gradient_seconds(trials: bs.Trials, dimensions: int = 3, clock=time.perf_cou
             max_treedepth=4,
             show_progress=False,
         )
-        seconds.append(clock() - began)
+        seconds.append(time.perf_counter() - began)
         steps.append(run.method_variables()["n_leapfrog__"].sum() + draws)  # and one to begin each
     return (seconds[1] - seconds[0]) / (steps[1] - steps[0])

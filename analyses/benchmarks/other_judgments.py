@@ -1,6 +1,5 @@
 """Prediction of real ratings, arrangements and sorts, beside SMACOF and the mean matrix."""
 
-import resource
 from argparse import Namespace
 
 import numpy as np
@@ -9,23 +8,16 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.isotonic import IsotonicRegression
 
 import bayessim as bs
-from analyses.benchmarks.baseline import gradient_seconds
-from analyses.benchmarks.real_data import SHORT, fixed_split
+from analyses.benchmarks.real_data import SHORT, fixed_split, timed
 from bayessim.judgments import Ratings
 
 SMACOF_DIMENSIONS = range(1, 11)
 SMACOF_STARTS, SMACOF_STEPS = 2, 150
-SEED = {"seed": 1, "progress": False, "cores": 1}
-BRIEF = {"chains": 1, "draws": 120, "check": False}  # enough for a held-out error
+SEED = {"seed": 1, "progress": False}
 
 
 def rmse(expected, answers) -> float:
     return round(float(np.sqrt(np.mean(np.square(expected - answers)))), 4)
-
-
-def cpu_seconds() -> float:
-    used = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(own.ru_utime + own.ru_stime for own in used)
 
 
 def described(fit: bs.EmbeddingFit) -> dict:
@@ -72,36 +64,27 @@ def baselines(train: Ratings, test: Ratings) -> dict:
     return {"pair_means": pair_means, "smacof": scores[best], "smacof_dimensions": best}
 
 
-def rated(name: str, options: Namespace, share: float = 1, **length) -> dict:
-    """CPU time includes the verdict."""
+def rated(name: str, options: Namespace, share: float = 1) -> dict:
     train, test = fixed_split(bs.read_ratings(options.data / f"{name}.csv"))
     train = train[: int(share * len(train))]
-    bs.Model().point_estimate(train[:500], starts=1, cores=1)  # the build is not timed
-    began = cpu_seconds()
-    fit = bs.Model().fit(train, **SEED, **length)
-    seconds = cpu_seconds() - began
+    bs.Model().point_estimate(train[:500], starts=1)  # the build is not timed
+    fit, times = timed(options, lambda: bs.Model().fit(train, **SEED))
+    fit.save(options.fits / f"{name}_{len(train)}.nc")
     return {
         "rmse": rmse(fit.predict(test), test.value),
         **baselines(train, test),
         "loss": round(-fit.log_predictive(test).mean(), 4),
-    } | ({} if length else described(fit) | {"cpu_seconds": round(seconds)})
-
-
-def colours_default(options: Namespace) -> dict:
-    birds, found = bs.read_trials(options.data / "birds16.csv"), rated("colour_ratings", options)
-    baseline = min(gradient_seconds(birds, clock=cpu_seconds) for _ in range(2))
-    return found | {
-        "baseline_cpu_ms": round(1000 * baseline, 1),
-        "baseline_gradients_of_cpu": round(found["cpu_seconds"] / baseline),
+        **described(fit),
+        **times,
     }
 
 
 def colours(options: Namespace) -> dict:
-    return rated("colour_ratings", options, **BRIEF)
+    return rated("colour_ratings", options)
 
 
 def colours_tenth(options: Namespace) -> dict:
-    return rated("colour_ratings", options, 0.1, **BRIEF)
+    return rated("colour_ratings", options, 0.1)
 
 
 def shapes(options: Namespace) -> dict:
@@ -113,8 +96,8 @@ def shapes_joint(options: Namespace) -> dict:
     train, test = fixed_split(bs.read_trials(options.data / "shape_color_triplets.csv"))
     ratings = bs.read_ratings(options.data / "shape_color_ratings.csv")
     boards = bs.read_arrangements(options.data / "shape_color_arrangements.csv")
-    alone = bs.Model().fit(train[:100], **SEED, **SHORT)
-    joint = bs.Model().fit([train[:100], ratings, boards], **SEED, **SHORT)
+    alone = bs.Model().fit(train[:100], **SEED)
+    joint = bs.Model().fit([train[:100], ratings, boards], **SEED)
     gains = pd.Series(joint.log_predictive(test) - alone.log_predictive(test))
     by_person = (gains - gains.mean()).groupby(test.participant).sum()
     return {
@@ -143,14 +126,15 @@ def beside_the_mean_matrix(fit: bs.EmbeddingFit, test) -> pd.DataFrame:
     return pd.DataFrame(errors).set_axis(table["participant"])
 
 
-def held_out_people(data, folds: int, **length) -> dict:
+def held_out_people(data, folds: int) -> dict:
+    """With the verdict of the default fit of everybody."""
     fold, errors = bs.assign_folds(data, folds, by="participant", seed=1), []
     for k in range(1, folds + 1):
-        fit = bs.Model().fit(data[fold != k], **SEED, **length)
+        fit = bs.Model().fit(data[fold != k], **SEED, **SHORT, check=False)
         errors.append(beside_the_mean_matrix(fit, data[fold == k]))
     people = pd.concat(errors).groupby("participant").mean()
     gap = (people["fit"] - people["mean_matrix"]) / (2 * people["fit"].mean() ** 0.5)
-    return {
+    return described(bs.Model().fit(data, **SEED)) | {
         "held_out_people": len(people),
         "rmse": (people.mean() ** 0.5).round(4).to_dict(),
         "se_of_difference": round(gap.sem(), 4),
@@ -158,17 +142,8 @@ def held_out_people(data, folds: int, **length) -> dict:
 
 
 def motion(options: Namespace) -> dict:
-    return held_out_people(
-        bs.read_arrangements(options.data / "motion_arrangements.csv"), 3, **BRIEF
-    )
-
-
-def motion_default(options: Namespace) -> dict:
-    return described(bs.Model().fit(options.data / "motion_arrangements.csv", **SEED))
+    return held_out_people(bs.read_arrangements(options.data / "motion_arrangements.csv"), 5)
 
 
 def perfumes(options: Namespace) -> dict:
-    sorts = bs.read_sorts(options.data / "perfume_sorts.csv")
-    return described(bs.Model().fit(sorts, **SEED)) | held_out_people(
-        sorts, 5, check=False, **SHORT
-    )
+    return held_out_people(bs.read_sorts(options.data / "perfume_sorts.csv"), 5)

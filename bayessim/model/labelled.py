@@ -19,5 +19,5 @@ class Draws:
 
     def flat(self, name: str) -> np.ndarray:
         """A variable with chains and draws joined on axis 0."""
-        values = self.posterior[name].values
+        values = self.posterior.variables[name].values
         return values.reshape(self.n_draws, *values.shape[2:])
