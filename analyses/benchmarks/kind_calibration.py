@@ -14,8 +14,9 @@ from bayessim.judgments.unanswered import unplaced, unrated, unsorted
 STIMULI = list("abcdefghij")
 FIRST, SECOND = np.triu_indices(len(STIMULI), 1)
 KINDS = ("likert", "slider", "matrix", "sorts", "arrangements")
-FIT = {"chains": 1, "warmup": 100, "draws": 99, "thin": 2, "check": False, "progress": False}
-STUDIES, STUDIES_AS_PEOPLE = 20, 12
+# The size of the space is slow to mix, and closer draws would give too narrow intervals.
+FIT = {"chains": 1, "warmup": 150, "draws": 99, "thin": 8, "check": False, "progress": False}
+STUDIES, STUDIES_AS_PEOPLE = 100, 20
 
 
 def pairs(people: int, each: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -66,7 +67,8 @@ def summary(shares: list[float]) -> dict:
 
 def from_the_prior(kind: str, studies: int = STUDIES) -> dict:
     shares, model = [], bs.Model()
-    for seed in range(studies):
+    for study in range(studies):
+        seed = 1000 * (KINDS.index(kind) + 1) + study  # so that each kind has truths of its own
         truth = model.prior(design(kind, np.random.default_rng([2, seed])), draws=1, seed=seed)
         fit = model.fit(truth.simulate(seed=10_000 + seed), seed=20_000 + seed, **FIT)
         shares.append(covered(log_ratios(fit), log_ratios(truth)))

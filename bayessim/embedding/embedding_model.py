@@ -58,12 +58,12 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         lapse: A rate of random answers for each participant. By default on if any are named.
         sharpness: An exponent on similarity for each participant, so that some choose more
             decisively than others. It goes with lapses: `lapse=False` turns it off too.
-        sensitivity: A factor on distances for each group. By default on, unless attention is None
-            or there are only ratings and matrices.
+        sensitivity: A factor on distances for each group. By default on, unless attention is None,
+            there are ratings or matrices, or there are only boards.
         smoothing: Rounds the kernel's cusp by using sqrt(d**2 + smoothing**2), in the kernel's
             unit of length. By default 0.1; 0 for the Student-t kernel, which has no cusp.
         max_dimensions: How many dimensions "auto" may use. By default 8 to 32, by the data's size,
-            and up to 64 where the data fill those.
+            and up to 64 where the data fill those; but 8 for boards under individual attention.
         covariates: A table with a `participant` column and numbers or categories, such as age.
             Each person's attention and sensitivity are regressed on them.
         bias: A bias for each stimulus, which is added to the log similarity of its pairs.

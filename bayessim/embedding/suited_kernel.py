@@ -19,9 +19,10 @@ BOARD_NOTE = (
 
 
 def tells_sensitivity(study: Design) -> bool:
-    """In ratings and matrices, a factor on all distances can hardly be told from the gain, and a
-    board has a scale of its own."""
-    return not all(isinstance(part, PairValues | Arrangements) for _, part, _ in spans(study))
+    """In ratings and matrices, a factor on all distances can hardly be told from the gain, which
+    gives a person two modes. A board has a scale of its own."""
+    rated = any(isinstance(part, PairValues) for _, part, _ in spans(study))
+    return not rated and not isinstance(study, Arrangements)
 
 
 def suited[O: EmbeddingOptions](options: O, study: Design) -> O:

@@ -83,14 +83,28 @@ def test_a_rater_who_swapped_the_ends_and_a_careless_one_are_found():
     assert any("swapped the ends" in note and "'p0'" in note for note in fit.notes())
 
 
-def test_sensitivity_is_off_by_default_with_only_ratings_and_matrices():
+def test_sensitivity_is_off_by_default_where_the_answers_cannot_tell_it():
     def has_sensitivity(*parts, model=MODEL):
         return model.specify(read_study(list(parts))).groups.sensitivity
 
     ratings = DATA["ratings"]
-    assert has_sensitivity(ratings, DATA["arrangements"])
+    assert has_sensitivity(TRIALS, DATA["arrangements"])
+    assert not has_sensitivity(DATA["arrangements"])
+    assert not has_sensitivity(TRIALS, ratings)
     assert not has_sensitivity(ratings, DATA["matrix"])
     assert has_sensitivity(ratings, model=bs.Model(sensitivity=True))
+
+
+def test_boards_get_individual_weights_only_alone_and_several_to_a_person_or_on_request():
+    def individuals(*parts, **options):
+        model = bs.Model(**options).specify(read_study(list(parts)))
+        return set(model.individuals.roster.participants), model.ceiling_rises
+
+    once, makers = DATA["arrangements"], set(DATA["arrangements"].participants)
+    twice = once + SUBJECT.arrange(sets(10, 8, prefix="a", seed=1), seed=1)
+    assert individuals(once) == (set(), True)
+    assert individuals(twice) == individuals(once, attention="participant") == (makers, False)
+    assert individuals(TRIALS, twice) == (set(TRIALS.participants), True)
 
 
 def test_random_ratings_show_no_structure():

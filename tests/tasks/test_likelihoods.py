@@ -71,9 +71,10 @@ def test_a_sorts_probability_ignores_the_order_of_its_rows_and_the_names_of_its_
 def test_a_boards_density_is_that_of_normal_places_with_the_scale_integrated_out():
     truth = truth_of(unplaced(sets(1, 5)))
     board, posterior = truth.trials, truth.posterior.isel(chain=0, draw=0)
-    z = posterior["z"].values[board.shown[0]] / 2  # the kernel's unit
+    z = posterior["z"].values[board.shown[0]]
+    z /= np.sqrt(z.var(axis=0, ddof=1).sum())  # noise is a share of this size
     contrasts = np.linalg.svd(np.eye(5) - 1 / 5)[0][:, :4]
-    noise = 0.01 + posterior["arrangements_noise"].item()
+    noise = 0.05 + posterior["arrangements_noise"].item()
     covariance = contrasts.T @ (z @ z.T + noise**2 * np.eye(5)) @ contrasts
     sides = np.stack([board.x[0], board.y[0]]) @ contrasts
     sides /= np.linalg.norm(sides)
@@ -95,6 +96,24 @@ def test_a_board_means_the_same_when_moved_turned_mirrored_or_enlarged():
         y=30 * (0.8 * boards.x - 0.6 * boards.y),
     )
     np.testing.assert_allclose(truth.log_predictive(moved), truth.log_predictive(boards))
+
+
+def test_a_board_says_nothing_of_its_makers_sensitivity():
+    boards = answered(unplaced(sets()))
+    model = bs.Model(dimensions=2, attention="participant", sensitivity=True)
+    first, second = (model.prior(boards, draws=1, seed=1) for _ in range(2))
+    second.idata["posterior"]["individual_sensitivity"].values[:] *= [1, 2, 0.3, 5]
+    assert not np.allclose(first.predictor.weights, second.predictor.weights)
+    np.testing.assert_allclose(first.log_predictive(boards), second.log_predictive(boards))
+
+
+def test_a_matrix_has_the_mean_and_spread_of_its_offset_and_gain_however_steep_the_kernel():
+    cells = answered(matrix())
+    for seed in range(8):
+        truth = bs.Model().prior(cells, draws=1, seed=seed)
+        expected = (cells.value.mean() - truth.predict()) / cells.value.std()
+        assert expected.mean() == pytest.approx(truth.posterior["matrix_offset"].item())
+        assert expected.std() == pytest.approx(truth.posterior["matrix_gain"].item())
 
 
 def test_a_matrix_means_the_same_in_any_unit_or_direction():
