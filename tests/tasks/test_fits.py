@@ -277,4 +277,4 @@ def test_features_covariates_and_a_bias_go_with_ratings():
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", kind_calibration.KINDS)
 def test_intervals_cover_truths_from_the_prior(kind):
-    assert kind_calibration.from_the_prior(kind)["covers"]
+    assert kind_calibration.from_the_prior(kind, 30)["covers"]
