@@ -165,7 +165,12 @@ class EmbeddingPredictor(SpaceDraws):
             return self
         donor = np.empty(len(roster), dtype=int)
         donor[np.argsort(roster.group)] = np.lexsort((rng.random(len(roster)), roster.group))
-        return self.of(self.posterior.isel(individual=donor))
+        shuffled = self.of(self.posterior.isel(individual=donor))
+        assert shuffled.weights is not None
+        for group in set(roster.group):
+            members = self.individual_rows[roster.group == group]
+            shuffled.weights[group] = shuffled.weights[members].mean(axis=0)
+        return shuffled
 
     def _like_participants(self, people: int, rng: np.random.Generator) -> np.ndarray:
         """(person, draw, dimension): how each participant in turn departs from their group. A board

@@ -30,7 +30,8 @@ class SpaceDraws(Predictor):
 
     @abstractmethod
     def with_people_shuffled(self, rng: np.random.Generator) -> Self:
-        """Each participant has the weights of a random one of their group."""
+        """Each participant has the weights of a random one of their group, and the group itself,
+        under which boards may be seen, has its members' mean."""
 
 
 class Pairs(NamedTuple):
