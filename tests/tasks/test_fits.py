@@ -150,6 +150,7 @@ def test_kinds_that_measure_different_spaces_are_told_and_others_are_not(mixed):
     with pytest.warns(bs.BayessimWarning) as caught:
         fit.warn()
     assert any("disagree about the space" in str(one.message) for one in caught)
+    assert " nan " not in str(fit.diagnose())  # its similarities span hundreds of orders
 
 
 def test_a_saved_mix_opens_extends_and_starts_another_fit(mixed, rated, tmp_path):
