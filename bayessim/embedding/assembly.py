@@ -175,7 +175,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
     @property
     def ceiling_rises(self) -> bool:
         """Not for boards under individuals' weights. Further axes would each come to serve one
-        person's boards, which predicts no better and leaves the chains in separate modes."""
+        person's boards, which leaves the chains in separate modes."""
         return self.options.max_dimensions is None and not self.own_boards
 
     def _ceiling(self) -> int:
