@@ -3,9 +3,9 @@
 import os
 from typing import Any
 
+from bayessim.dual_process.model import FeatureFit, FeatureModel
 from bayessim.embedding.embedding_model import EmbeddingFit, Model
 from bayessim.errors import InputError
-from bayessim.features import FeatureFit, FeatureModel
 from bayessim.judgments import from_dataset
 from bayessim.posterior import storage
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import Formatter, Locator
 
 from bayessim.errors import InputError
-from bayessim.model.fit import Fit
+from bayessim.fitting.fit import Fit
 
 # Okabe and Ito's palette without its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")

@@ -9,7 +9,7 @@ import xarray as xr
 import bayessim as bs
 from bayessim.backend.build import build
 from bayessim.embedding.embedding_model import EmbeddingFit
-from bayessim.model.rounds import Search, to_idata
+from bayessim.fitting.rounds import Search, to_idata
 from bayessim.trials import read_displays
 
 KERNEL = bs.Exponential(tau=1, beta=10, gamma=0.001)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
-from bayessim.model.sampled import SampledModel
+from bayessim.fitting.sampled import SampledModel
 from tests.fits import KERNEL, coordinates, displays
 
 ROOT = Path(__file__).parents[1]

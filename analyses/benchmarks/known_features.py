@@ -21,8 +21,8 @@ from analyses.folders import OUTPUT, RESULTS
 from bayessim import style
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
-from bayessim.embedding import starts
-from bayessim.embedding.point import Point
+from bayessim.embedding.parts.point import Point
+from bayessim.embedding.search import starts
 
 KERNEL = bs.Exponential(tau=1, beta=10, gamma=0.001)
 

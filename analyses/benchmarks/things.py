@@ -16,7 +16,7 @@ import bayessim as bs
 from analyses.benchmarks.real_data import described, timed
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
-from bayessim.embedding.starts import points_from, sampling_init
+from bayessim.embedding.search.starts import points_from, sampling_init
 
 SIMULATED_TRIALS = 4_700_000
 

@@ -14,7 +14,7 @@ from bayessim.attributes import TableOfAttributes, read_attributes, read_square
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.comparison.noted import listed, noted
 from bayessim.errors import InputError
-from bayessim.model.fit import Fit, chosen_stimuli
+from bayessim.fitting.fit import Fit, chosen_stimuli
 from bayessim.posterior.intervals import interval_ends
 from bayessim.wording import quote
 

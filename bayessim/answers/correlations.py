@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayessim.fitting.fit import Fit
 from bayessim.judgments.mixed import spans
-from bayessim.model.fit import Fit
 
 MOST_PEOPLE = 100  # in one draw
 MOST_PEOPLE_VALUES = 20_000_000  # over all draws

@@ -9,15 +9,15 @@ import xarray as xr
 from scipy import stats
 from scipy.cluster import hierarchy
 
-from bayessim.embedding.results import EmbeddingEstimate
-from bayessim.embedding.task_results import TaskEstimate
+from bayessim.embedding.results.estimates import EmbeddingEstimate
+from bayessim.embedding.results.task_results import TaskEstimate
+from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.predictive_checks import CHECK_DRAWS
 from bayessim.judgments.mixed import Study
-from bayessim.model.estimate import Estimate
-from bayessim.model.predictive_checks import CHECK_DRAWS
+from bayessim.likelihoods.checks import prediction_table
 from bayessim.posterior.intervals import interval_ends, summarise
 from bayessim.similarity.distance import minkowski
 from bayessim.similarity.selection import outcomes
-from bayessim.tasks.checks import prediction_table
 from bayessim.trials import MAX_REFERENCES, Trials
 
 CURVE_POINTS = 200

@@ -8,7 +8,7 @@ from bayessim.answers.pair_draws import verdict_notes
 from bayessim.arguments import whole_number
 from bayessim.comparison.noted import noted
 from bayessim.errors import InputError
-from bayessim.model.fit import Fit
+from bayessim.fitting.fit import Fit
 
 MAX_ROWS = 5_000_000
 SAMPLE = ("chain", "draw")

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from bayessim.chunks import CHUNK_VALUES, slices
-from bayessim.embedding.results import EmbeddingEstimate
+from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.errors import InputError
-from bayessim.model import structure
-from bayessim.model.estimate import Estimate
-from bayessim.model.fit import Fit
-from bayessim.model.predictor import Predictor
+from bayessim.fitting import structure
+from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.fit import Fit
+from bayessim.fitting.predictor import Predictor
 from bayessim.posterior.intervals import interval_ends
 
 MAX_PAIRS = 5_000_000

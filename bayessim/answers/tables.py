@@ -20,10 +20,10 @@ from bayessim.answers.pair_draws import (
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.comparison.noted import noted
 from bayessim.embedding.embedding_model import EmbeddingFit
-from bayessim.embedding.people import MOST_PEOPLE_IN_PAIRS
+from bayessim.embedding.results.people import MOST_PEOPLE_IN_PAIRS
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
-from bayessim.model import structure
-from bayessim.model.fit import Fit, chosen_stimuli
+from bayessim.fitting import structure
+from bayessim.fitting.fit import Fit, chosen_stimuli
 from bayessim.similarity.distance import minkowski
 from bayessim.trials import write_table
 

@@ -9,9 +9,9 @@ from bayessim.cli.destinations import claimed, output_file, study_name
 from bayessim.cli.feature_files import feature_files
 from bayessim.cli.judgment_files import add_judgment_files, judgments_from
 from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.fitting.fit import Fit
 from bayessim.judgments.mixed import mix
 from bayessim.loading import load
-from bayessim.model.fit import Fit
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:

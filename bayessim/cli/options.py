@@ -8,7 +8,7 @@ from typing import Any
 from bayessim.cli.destinations import is_saved_fit
 from bayessim.cli.feature_files import add_features_option, feature_files
 from bayessim.embedding.embedding_model import Model
-from bayessim.embedding.feature_tables import FeatureTables
+from bayessim.embedding.parts.feature_tables import FeatureTables
 from bayessim.errors import InputError
 from bayessim.inference.settings import SAMPLERS
 from bayessim.similarity.kernels import KERNELS, Kernel

@@ -10,8 +10,8 @@ import pandas as pd
 from bayessim.comparison.noted import listed, noted
 from bayessim.comparison.ranking import rank
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
+from bayessim.fitting.fit import Fit
 from bayessim.judgments.mixed import Study, in_words, spans
-from bayessim.model.fit import Fit
 from bayessim.posterior.loo import count_high_k
 from bayessim.trials import Trials
 

@@ -15,9 +15,9 @@ from bayessim.comparison.noted import noted
 from bayessim.comparison.ranking import rank
 from bayessim.embedding.embedding_model import Model
 from bayessim.errors import ConvergenceWarning, InputError, warn
+from bayessim.fitting.fit import Fit
+from bayessim.fitting.sampled import usable_trials
 from bayessim.judgments.mixed import Study
-from bayessim.model.fit import Fit
-from bayessim.model.sampled import usable_trials
 from bayessim.trials import MAX_DIMENSIONS
 
 

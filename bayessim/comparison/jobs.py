@@ -20,10 +20,10 @@ from bayessim.arguments import usable_seed
 from bayessim.backend import source
 from bayessim.backend.disk import write_whole
 from bayessim.errors import ConvergenceWarning, InputError, warn
+from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.fit import Fit
 from bayessim.judgments.mixed import Study
 from bayessim.loading import load
-from bayessim.model.estimate import Estimate
-from bayessim.model.fit import Fit
 from bayessim.posterior.loo import held_out_error
 
 

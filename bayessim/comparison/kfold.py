@@ -17,8 +17,8 @@ from bayessim.comparison.noted import listed, noted
 from bayessim.comparison.ranking import rank
 from bayessim.comparison.scheduler import Scheduler
 from bayessim.errors import InputError, SamplingError, warn
+from bayessim.fitting.sampled import SampledModel, usable_trials
 from bayessim.judgments.mixed import Study, row_types
-from bayessim.model.sampled import SampledModel, usable_trials
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,9 +10,9 @@ from bayessim.comparison.noted import listed
 from bayessim.comparison.scheduler import Scheduler
 from bayessim.embedding.embedding_model import Model
 from bayessim.errors import ConvergenceWarning, InputError, warn
+from bayessim.fitting.fit import Fit
+from bayessim.fitting.sampled import SampledModel, usable_trials
 from bayessim.judgments.mixed import Study
-from bayessim.model.fit import Fit
-from bayessim.model.sampled import SampledModel, usable_trials
 from bayessim.similarity.kernels import KERNELS, Kernel
 
 

@@ -18,13 +18,13 @@ from bayessim.design.pairs import Float32Similarities, PairSimilarities
 from bayessim.design.partial_batch import PartialBatch
 from bayessim.design.search import GreedySearch
 from bayessim.embedding.embedding_model import Model
-from bayessim.embedding.results import EmbeddingEstimate
-from bayessim.embedding.task_results import TaskEstimate
+from bayessim.embedding.results.estimates import EmbeddingEstimate
+from bayessim.embedding.results.task_results import TaskEstimate
 from bayessim.errors import InputError
+from bayessim.fitting.estimate import Estimate
 from bayessim.judgments import Ratings
 from bayessim.judgments.mixed import spans
 from bayessim.judgments.unanswered import unrated
-from bayessim.model.estimate import Estimate
 from bayessim.similarity.lookup import positions
 from bayessim.trials import MAX_REFERENCES, Displays, TrialType
 from bayessim.trials.labels import check_spelling

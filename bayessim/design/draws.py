@@ -8,10 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from bayessim.embedding.embedding_model import Model
-from bayessim.embedding.embedding_predictor import EmbeddingPredictor
+from bayessim.embedding.results.predictor import EmbeddingPredictor
 from bayessim.errors import InputError
-from bayessim.model.estimate import Estimate
-from bayessim.model.predictor import Predictor
+from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.predictor import Predictor
 
 LEAST_DRAWS = 20
 PRIOR_DRAWS = 200

@@ -11,12 +11,12 @@ from scipy.special import softmax
 from bayessim.chunks import slices
 from bayessim.design.draws import predictor_of
 from bayessim.design.pair_design import rating_gain, rating_task_of
-from bayessim.embedding.task_results import TaskEstimate
+from bayessim.embedding.results.task_results import TaskEstimate
 from bayessim.errors import InputError
+from bayessim.fitting.estimate import Estimate
 from bayessim.judgments import Ratings
 from bayessim.judgments.judgment_base import Judgments
 from bayessim.judgments.unanswered import lists_pairs, unrated
-from bayessim.model.estimate import Estimate
 from bayessim.similarity.lookup import positions
 from bayessim.similarity.selection import log_probability, outcomes, sample_orders, with_lapse
 from bayessim.trials import Displays, TrialType, read_displays

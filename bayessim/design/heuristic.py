@@ -7,8 +7,8 @@ import numpy as np
 from bayessim.design.gain import gain_of_pairs
 from bayessim.design.pairs import PairSimilarities, option_pairs
 from bayessim.design.partial_batch import PartialBatch
-from bayessim.embedding.alignment import align_by_rotation
-from bayessim.embedding.embedding_predictor import EmbeddingPredictor
+from bayessim.embedding.geometry.alignment import align_by_rotation
+from bayessim.embedding.results.predictor import EmbeddingPredictor
 from bayessim.errors import InputError
 from bayessim.trials import TrialType
 

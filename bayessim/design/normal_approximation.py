@@ -17,7 +17,7 @@ import numpy as np
 
 from bayessim.chunks import slices
 from bayessim.design.pairs import CHUNK_VALUES, Float32Similarities, Groups, sampled_ranks
-from bayessim.embedding.embedding_predictor import EmbeddingPredictor
+from bayessim.embedding.results.predictor import EmbeddingPredictor
 
 AIMS = ("similarity", "parameters")
 APPROXIMATION_DRAWS = 200

@@ -10,12 +10,12 @@ from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.design.normal_approximation import NormalApproximation
 from bayessim.design.pairs import sampled_ranks
 from bayessim.design.partial_batch import PartialBatch
-from bayessim.embedding.task_results import TaskEstimate
+from bayessim.embedding.results.task_results import TaskEstimate
 from bayessim.errors import InputError
 from bayessim.judgments import Ratings
-from bayessim.tasks.pair_task import closeness_of
-from bayessim.tasks.rating_task import RatingTask
-from bayessim.tasks.task import Judge, SpaceDraws
+from bayessim.likelihoods.pair_task import closeness_of
+from bayessim.likelihoods.rating_task import RatingTask
+from bayessim.likelihoods.task import Judge, SpaceDraws
 
 MOST_CANDIDATES = 30_000  # pairs for each group
 FISHER_DRAWS = 32

@@ -7,7 +7,7 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 
 from bayessim.chunks import slices
-from bayessim.model.predictor import Predictor
+from bayessim.fitting.predictor import Predictor
 from bayessim.trials import TrialType
 
 ROUGH_DRAWS = 16

@@ -13,9 +13,9 @@ from bayessim.design.request import width_of
 from bayessim.design.search import GreedySearch
 from bayessim.design.true_correlation import draw_correlations
 from bayessim.errors import warn
+from bayessim.fitting.fit import Fit
+from bayessim.fitting.predictor import Predictor
 from bayessim.judgments.mixed import choices_in
-from bayessim.model.fit import Fit
-from bayessim.model.predictor import Predictor
 from bayessim.similarity.lookup import table_positions
 from bayessim.trials import Trials, TrialType
 

@@ -11,9 +11,9 @@ from bayessim.design.study_plan import Plan
 from bayessim.design.type_ranking import median_seconds
 from bayessim.design.virtual_forecast import MOST_STIMULI, forecast_before_data
 from bayessim.errors import InputError
+from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.fit import Fit
 from bayessim.judgments.mixed import in_words
-from bayessim.model.estimate import Estimate
-from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import interval_ends
 from bayessim.similarity.subject import VirtualSubject
 from bayessim.trials import Trials, TrialType

@@ -11,7 +11,7 @@ from scipy import stats
 
 from bayessim.arguments import is_number, whole_number
 from bayessim.errors import InputError
-from bayessim.model.lapses import LOG_SPREAD_PRIOR, SHARPNESS_LOG_SPREAD_PRIOR
+from bayessim.fitting.lapses import LOG_SPREAD_PRIOR, SHARPNESS_LOG_SPREAD_PRIOR
 from bayessim.posterior.intervals import interval_ends
 
 MOST_PARTICIPANTS = 100_000

@@ -5,8 +5,8 @@ import pandas as pd
 
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.design.draws import predictor_of
-from bayessim.model.estimate import Estimate
-from bayessim.model.predictor import Predictor
+from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.predictor import Predictor
 from bayessim.posterior.intervals import summarise
 
 EVERYONE = "all"

@@ -13,9 +13,9 @@ from bayessim.design.designer import design_trials
 from bayessim.design.draws import predictor_of
 from bayessim.design.gain import MOST_DRAWS, information_gain
 from bayessim.errors import InputError
+from bayessim.fitting.estimate import Estimate
 from bayessim.judgments import Ratings
 from bayessim.judgments.mixed import spans
-from bayessim.model.estimate import Estimate
 from bayessim.trials import ODD_ONE_OUT, Displays, TrialType
 
 RATING = "rating"

@@ -24,7 +24,7 @@ from bayessim.design.true_correlation import scored_pairs
 from bayessim.design.true_information import information_about_embedding
 from bayessim.embedding.embedding_model import Model
 from bayessim.errors import InputError
-from bayessim.model.predictor import Predictor
+from bayessim.fitting.predictor import Predictor
 from bayessim.similarity.subject import VirtualSubject
 from bayessim.trials import TrialType
 

@@ -7,27 +7,27 @@ import numpy as np
 import xarray as xr
 
 from bayessim.backend.source import Source
-from bayessim.embedding import alignment
-from bayessim.embedding.attention import Attention
-from bayessim.embedding.axes import Axes
-from bayessim.embedding.bias import Bias
-from bayessim.embedding.covariates import Covariates
-from bayessim.embedding.feature_prior import FeaturePrior
-from bayessim.embedding.individuals import Individuals, Roster
-from bayessim.embedding.kernel_part import KernelPart
+from bayessim.embedding.geometry import alignment
+from bayessim.embedding.geometry.axes import Axes
 from bayessim.embedding.options import EmbeddingOptions
-from bayessim.embedding.point import Point
-from bayessim.embedding.space import Space, information_a_stimulus
+from bayessim.embedding.parts.attention import Attention
+from bayessim.embedding.parts.bias import Bias
+from bayessim.embedding.parts.covariates import Covariates
+from bayessim.embedding.parts.feature_prior import FeaturePrior
+from bayessim.embedding.parts.individuals import Individuals, Roster
+from bayessim.embedding.parts.kernel import KernelPart
+from bayessim.embedding.parts.point import Point
+from bayessim.embedding.parts.space import Space, information_a_stimulus
 from bayessim.embedding.suited_kernel import suited, tells_sensitivity
 from bayessim.errors import InputError
+from bayessim.fitting.choices import Choices
+from bayessim.fitting.lapses import Lapses
+from bayessim.fitting.part import Part
+from bayessim.fitting.specification import Specification
 from bayessim.judgments import Arrangements
 from bayessim.judgments.mixed import Design, choices_in, spans
-from bayessim.model.choices import Choices
-from bayessim.model.lapses import Lapses
-from bayessim.model.part import Part
-from bayessim.model.specification import Specification
+from bayessim.likelihoods.task_part import Tasks, leading_kind
 from bayessim.posterior.verdict import Advice
-from bayessim.tasks.task_part import Tasks, leading_kind
 from bayessim.trials import Displays
 
 CEILING_RANGE = (8, 32)

@@ -10,21 +10,21 @@ from bayessim.arguments import usable_seed, whole_number
 from bayessim.backend.build import Program
 from bayessim.backend.source import Engine
 from bayessim.backend.stopping import stoppable
-from bayessim.embedding import ceiling, starts
 from bayessim.embedding.assembly import EmbeddingSpecification
-from bayessim.embedding.covariate_table import CovariateTable
-from bayessim.embedding.feature_tables import Features, FeatureTables
 from bayessim.embedding.kernel_check import check_kernel
-from bayessim.embedding.optimum import optimum
 from bayessim.embedding.options import EmbeddingOptions
-from bayessim.embedding.results import EmbeddingPosterior, PointEstimate, PriorDraws
+from bayessim.embedding.parts.covariate_table import CovariateTable
+from bayessim.embedding.parts.feature_tables import Features, FeatureTables
+from bayessim.embedding.results.estimates import EmbeddingPosterior, PointEstimate, PriorDraws
+from bayessim.embedding.search import ceiling, starts
+from bayessim.embedding.search.optimum import optimum
 from bayessim.errors import InputError, warn
+from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.rounds import Search, to_idata
+from bayessim.fitting.sampled import SampledModel, package_versions, usable_trials
 from bayessim.inference.settings import usable_cores
 from bayessim.judgments.any_kind import read_design
 from bayessim.judgments.mixed import Design, choices_in
-from bayessim.model.estimate import Estimate
-from bayessim.model.rounds import Search, to_idata
-from bayessim.model.sampled import SampledModel, package_versions, usable_trials
 from bayessim.similarity.kernel_storage import kernel_from_dict, kernel_to_dict
 
 

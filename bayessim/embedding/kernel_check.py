@@ -5,8 +5,8 @@ import numpy as np
 from bayessim.backend.build import Program
 from bayessim.backend.run import runner
 from bayessim.embedding.assembly import EmbeddingSpecification
-from bayessim.embedding.embedding_predictor import EmbeddingPredictor
-from bayessim.embedding.point import Point
+from bayessim.embedding.parts.point import Point
+from bayessim.embedding.results.predictor import EmbeddingPredictor
 from bayessim.errors import InputError
 from bayessim.judgments import read_study
 

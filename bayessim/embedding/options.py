@@ -7,12 +7,12 @@ import numpy as np
 
 from bayessim.arguments import check_switches, is_number, whole_number
 from bayessim.attributes import TableOfAttributes
-from bayessim.embedding.covariate_table import CovariateTable
-from bayessim.embedding.feature_tables import Features, FeatureTables
+from bayessim.embedding.parts.covariate_table import CovariateTable
+from bayessim.embedding.parts.feature_tables import Features, FeatureTables
 from bayessim.errors import InputError
+from bayessim.fitting.lapses import has_sharpness
 from bayessim.judgments import Arrangements
 from bayessim.judgments.mixed import Design, spans
-from bayessim.model.lapses import has_sharpness
 from bayessim.similarity.kernels import Kernel, StudentT, as_kernel
 from bayessim.trials import MAX_DIMENSIONS
 

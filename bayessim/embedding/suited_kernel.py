@@ -7,8 +7,8 @@ from bayessim.errors import InputError
 from bayessim.judgments import Arrangements
 from bayessim.judgments.mixed import Design, spans
 from bayessim.judgments.pair_values import PairValues
+from bayessim.likelihoods.task_part import leading_kind
 from bayessim.similarity.kernels import Exponential
-from bayessim.tasks.task_part import leading_kind
 
 BOARD_BETA = 2.0  # in a space of size 1, a typical pair then has a similarity of about 0.06
 BOARD_NOTE = (

@@ -13,7 +13,7 @@ from bayessim import style
 from bayessim.answers import figure_values
 from bayessim.arguments import whole_number
 from bayessim.attributes import TableOfAttributes
-from bayessim.embedding.results import EmbeddingEstimate
+from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.errors import InputError
 from bayessim.plots import meanings
 from bayessim.plots.colouring import Colouring, interval_rows

@@ -12,12 +12,12 @@ from bayessim.answers import figure_values
 from bayessim.arguments import whole_number
 from bayessim.comparison import compare
 from bayessim.comparison.ranking import gap_mcse
-from bayessim.embedding.task_results import TaskEstimate
+from bayessim.embedding.results.task_results import TaskEstimate
 from bayessim.errors import InputError
+from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.fit import Fit
 from bayessim.judgments import read_study
 from bayessim.judgments.mixed import Study, in_words, spans
-from bayessim.model.estimate import Estimate
-from bayessim.model.fit import Fit
 from bayessim.plots.requirements import require
 from bayessim.trials import Trials
 

@@ -6,7 +6,7 @@ from matplotlib.colors import LogNorm, Normalize
 
 from bayessim import style
 from bayessim.answers import figure_values
-from bayessim.model.estimate import Estimate
+from bayessim.fitting.estimate import Estimate
 from bayessim.plots.colouring import Colouring
 from bayessim.plots.requirements import require
 from bayessim.plots.stimuli import PerStimulus, StimulusTable

@@ -13,7 +13,7 @@ from bayessim import style
 from bayessim.answers.axis_meanings import AxisMeanings, interpret_axes
 from bayessim.arguments import whole_number
 from bayessim.attributes import TableOfAttributes
-from bayessim.embedding.results import EmbeddingEstimate
+from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.errors import InputError
 from bayessim.plots.requirements import require
 from bayessim.plots.stimuli import PerStimulus, StimulusTable

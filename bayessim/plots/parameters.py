@@ -8,11 +8,11 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from bayessim import style
 from bayessim.answers import figure_values
-from bayessim.embedding.dimensions import ESTABLISHED
 from bayessim.embedding.embedding_model import EmbeddingFit
-from bayessim.embedding.results import EmbeddingEstimate
+from bayessim.embedding.geometry.dimensions import ESTABLISHED
+from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.errors import InputError
-from bayessim.model.fit import Fit
+from bayessim.fitting.fit import Fit
 from bayessim.plots.colouring import MOST_CATEGORIES, Colouring, interval_rows
 from bayessim.plots.requirements import require
 from bayessim.wording import quote_some

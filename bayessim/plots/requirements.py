@@ -1,10 +1,10 @@
 """Refusing what a figure cannot show, before anything is drawn."""
 
 from bayessim.embedding.embedding_model import EmbeddingFit
-from bayessim.embedding.results import EmbeddingEstimate
+from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.errors import InputError
-from bayessim.model.estimate import Estimate
-from bayessim.model.fit import Fit
+from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.fit import Fit
 
 _NEEDS = {
     Estimate: "a fit",

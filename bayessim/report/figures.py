@@ -12,10 +12,10 @@ import matplotlib.style
 import pandas as pd
 
 from bayessim import plots, style
+from bayessim.dual_process.model.feature_model import FeatureFit
 from bayessim.embedding.embedding_model import EmbeddingFit
-from bayessim.features.feature_model import FeatureFit
+from bayessim.fitting.fit import Fit
 from bayessim.judgments.mixed import Study, spans
-from bayessim.model.fit import Fit
 from bayessim.trials import Trials
 
 NARROW, WIDE = 4.3, 7.5  # inches: for a phone or half a page, and for a whole page

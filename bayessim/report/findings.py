@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from bayessim.dual_process.model.feature_model import FeatureFit
 from bayessim.embedding.embedding_model import EmbeddingFit
-from bayessim.embedding.feature_shares import DETECTED, idle_tables, overall_shares
-from bayessim.features.feature_model import FeatureFit
+from bayessim.embedding.results.feature_shares import DETECTED, idle_tables, overall_shares
+from bayessim.fitting.fit import Fit
 from bayessim.judgments import Mixed
 from bayessim.judgments.mixed import Study, in_words, spans
-from bayessim.model.fit import Fit
+from bayessim.likelihoods.kind_agreement import disagreement_note
 from bayessim.posterior.intervals import summarise
 from bayessim.report import page_tables
-from bayessim.tasks.kind_agreement import disagreement_note
 from bayessim.trials import Trials
 from bayessim.wording import counted, quote
 

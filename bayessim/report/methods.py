@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from bayessim.embedding.dimensions import ESTABLISHED, LEAST_SHARE, RELIED_ON
 from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.embedding.geometry.dimensions import ESTABLISHED, LEAST_SHARE, RELIED_ON
+from bayessim.fitting.fit import Fit
 from bayessim.inference.langevin import STEPS
 from bayessim.judgments.mixed import Study, choices_in, in_words, spans
-from bayessim.model.fit import Fit
 from bayessim.report.references import REFERENCES
 from bayessim.trials import Trials, TrialType
 from bayessim.wording import counted

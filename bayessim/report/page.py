@@ -10,8 +10,8 @@ import jinja2
 from bayessim.backend.disk import write_output
 from bayessim.comparison import compare
 from bayessim.errors import InputError
+from bayessim.fitting.fit import Fit
 from bayessim.judgments import read_study
-from bayessim.model.fit import Fit
 from bayessim.plots.stimuli import PerStimulus
 from bayessim.report import figures, findings, methods, page_tables
 from bayessim.trials.files import TableSource

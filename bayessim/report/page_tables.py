@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from bayessim.comparison.ranking import IN_NATS
+from bayessim.dual_process.model.feature_model import FeatureFit
 from bayessim.embedding.embedding_model import EmbeddingFit
-from bayessim.embedding.full_weights import ADJUSTED_NOTE, RATIO_NOTE
-from bayessim.embedding.people import MOST_PEOPLE_IN_PAIRS
-from bayessim.features.feature_model import FeatureFit
+from bayessim.embedding.geometry.full_weights import ADJUSTED_NOTE, RATIO_NOTE
+from bayessim.embedding.results.people import MOST_PEOPLE_IN_PAIRS
+from bayessim.fitting.fit import Fit
 from bayessim.judgments import Mixed
 from bayessim.judgments.mixed import Study, choices_in
-from bayessim.model.fit import Fit
 from bayessim.posterior.intervals import summarise
 from bayessim.trials import Trials
 

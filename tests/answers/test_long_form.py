@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 import bayessim as bs
 from bayessim.answers import long_form
-from bayessim.model import fit as fit_module
+from bayessim.fitting import fit as fit_module
 from tests.features.studies import fake_feature_fit
 from tests.fits import coordinates, fake_fit, noisy_draws
 from tests.plots.studies import full_fit

@@ -156,7 +156,7 @@ def test_one_crashing_chain_fails_the_fit_and_ends_the_others(
 ):
     first = f"mkdir {tmp_path}/first 2>/dev/null"
     program = wrapped(tmp_path, f"ulimit -c 0; if {first}; then sleep 600; else {crash}; fi")
-    monkeypatch.setattr("bayessim.model.sampled.build", lambda *_: program)
+    monkeypatch.setattr("bayessim.fitting.sampled.build", lambda *_: program)
     with pytest.raises(SamplingError, match=message):
         MODEL.fit(simulated(), chains=3, **SHORT)
     assert not commands_naming(scratch) and not list(scratch.iterdir())

@@ -14,7 +14,7 @@ from bayessim.backend import source
 from bayessim.comparison.jobs import Job
 from bayessim.comparison.scheduler import share_cores
 from bayessim.errors import SamplingError
-from bayessim.model import lapses
+from bayessim.fitting import lapses
 from tests.fits import KERNEL, QUICK, coordinates, displays, fake_fit, noisy_draws
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayessim.ConvergenceWarning")

@@ -7,9 +7,9 @@ from scipy.spatial.distance import cdist
 
 import bayessim as bs
 from bayessim.comparison.folds import stimulus_folds
-from bayessim.embedding.ceiling import is_filled
-from bayessim.embedding.feature_basis import FeatureBasis
-from bayessim.embedding.frames import carried
+from bayessim.embedding.geometry.frames import carried
+from bayessim.embedding.parts.feature_basis import FeatureBasis
+from bayessim.embedding.search.ceiling import is_filled
 from tests.fits import KERNEL, coordinates, displays
 
 TRUTH = coordinates(24)

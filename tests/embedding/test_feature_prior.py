@@ -11,8 +11,8 @@ import bayessim as bs
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
 from bayessim.cli import main
-from bayessim.embedding import starts
-from bayessim.embedding.point import Point
+from bayessim.embedding.parts.point import Point
+from bayessim.embedding.search import starts
 from bayessim.report import findings
 from bayessim.trials import write_table
 from tests.fits import KERNEL, QUICK, coordinates, displays

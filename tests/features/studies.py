@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayessim.features import FeatureFit, FeatureModel
-from bayessim.model.rounds import to_idata
+from bayessim.dual_process.model import FeatureFit, FeatureModel
+from bayessim.fitting.rounds import to_idata
 from bayessim.similarity.selection import sample_orders
 from bayessim.trials import MAX_REFERENCES, read_displays
 from tests.fits import coordinates, displays, fake_fit, noisy_draws

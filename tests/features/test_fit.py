@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
-from bayessim.features import FeatureModel
+from bayessim.dual_process.model import FeatureModel
 from tests.features.studies import (
     CITY,
     DUAL,

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bayessim.features import FeatureModel
+from bayessim.dual_process.model import FeatureModel
 from tests.features.studies import CITY, DUAL, THRESHOLDS, feature_table, simulate, true_similarity
 
 pytestmark = pytest.mark.slow

@@ -6,8 +6,8 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import bayessim as bs
-from bayessim.features import FeatureModel, feature_weights
-from bayessim.model import sampled
+from bayessim.dual_process.model import FeatureModel, feature_weights
+from bayessim.fitting import sampled
 from tests.features.studies import DUAL, fake_feature_fit, feature_table, simulate
 
 TABLE = feature_table(12)

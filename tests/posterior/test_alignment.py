@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import pdist
 from scipy.stats import ortho_group
 
-from bayessim.embedding.alignment import align_by_permutation, align_by_rotation
+from bayessim.embedding.geometry.alignment import align_by_permutation, align_by_rotation
 from tests.fits import coordinates, noisy_draws
 
 

@@ -6,8 +6,8 @@ from scipy.signal import lfilter
 from scipy.stats import ortho_group
 
 import bayessim as bs
+from bayessim.fitting.disputes import tested_pairs as pairs_to_test
 from bayessim.inference.chains import joined
-from bayessim.model.disputes import tested_pairs as pairs_to_test
 from tests.fits import coordinates, fake_fit, noisy_draws
 
 TRUTH = coordinates(12)

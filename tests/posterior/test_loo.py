@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import bayessim as bs
-from bayessim.model import predictor
+from bayessim.fitting import predictor
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Pareto")

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.special import expit
 
 import bayessim as bs
-from bayessim.model import predictor
+from bayessim.fitting import predictor
 from tests.features.studies import DUAL, fake_feature_fit, feature_table, true_similarity
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bayessim as bs
-from bayessim.model import structure
+from bayessim.fitting import structure
 from tests.features.studies import feature_table
 from tests.fits import KERNEL, QUICK, coordinates, displays, fake_fit, noisy_draws
 

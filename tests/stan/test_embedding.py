@@ -12,11 +12,11 @@ from scipy import stats
 import bayessim as bs
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
-from bayessim.embedding import starts
-from bayessim.embedding.embedding_predictor import EmbeddingPredictor
-from bayessim.embedding.point import Point
-from bayessim.model import pair_table
-from bayessim.model.rounds import to_idata
+from bayessim.embedding.parts.point import Point
+from bayessim.embedding.results.predictor import EmbeddingPredictor
+from bayessim.embedding.search import starts
+from bayessim.fitting import pair_table
+from bayessim.fitting.rounds import to_idata
 from tests.fits import KERNEL, coordinates, displays
 
 FREE_RHO = bs.LogNormal(0.5, 0.3)

@@ -8,10 +8,10 @@ from scipy.special import expit
 import bayessim as bs
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
-from bayessim.features import FeatureModel
-from bayessim.features.feature_predictor import FeaturePredictor
-from bayessim.model.part import Start
-from bayessim.model.rounds import to_idata
+from bayessim.dual_process.model import FeatureModel
+from bayessim.dual_process.model.feature_predictor import FeaturePredictor
+from bayessim.fitting.part import Start
+from bayessim.fitting.rounds import to_idata
 from tests.features.studies import DUAL, THRESHOLDS, feature_table, simulate
 
 NUMBERS = feature_table(12)

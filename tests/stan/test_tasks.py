@@ -7,12 +7,12 @@ from scipy import stats
 import bayessim as bs
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
-from bayessim.embedding.embedding_predictor import EmbeddingPredictor
+from bayessim.embedding.results.predictor import EmbeddingPredictor
 from bayessim.judgments.rating_scale import likert
 from bayessim.judgments.unanswered import unplaced, unrated, unsorted
+from tests.likelihoods import studies
+from tests.likelihoods.studies import LIKERT, answered, every_kind, pairs, sets
 from tests.stan.test_embedding import assert_engines_agree, random_point
-from tests.tasks import studies
-from tests.tasks.studies import LIKERT, answered, every_kind, pairs, sets
 
 CASES = {
     "every kind": (bs.Model(), every_kind),

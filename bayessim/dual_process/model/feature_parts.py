@@ -1,0 +1,109 @@
+"""Which parts a feature model has for one study."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayessim.dual_process.model.feature_options import FeatureOptions
+from bayessim.dual_process.model.feature_weights import FeatureWeights, alpha_of
+from bayessim.fitting.choices import Choices
+from bayessim.fitting.labelled import DRAWS, Draws
+from bayessim.fitting.lapses import Lapses
+from bayessim.fitting.learned import Learned, prior_text
+from bayessim.fitting.part import Start, Variables
+from bayessim.fitting.specification import PAIR, Specification
+from bayessim.posterior.verdict import Advice
+from bayessim.similarity.priors import LogNormal, Prior
+from bayessim.trials import Displays
+
+USUAL_SPREAD, LEAST_SPREAD = 0.1, 0.001  # of the distances; the first is that of a few features
+LAST_RESORT = "fewer features, or narrower priors on alpha, beta and gamma."
+
+
+def beta_prior(distance_spread: float) -> LogNormal:
+    """Choices turn on beta times the differences between distances. A mean over many features
+    varies little, so the slope must be steeper, though less so if only a few of them matter."""
+    shift = max(0.0, float(np.log(USUAL_SPREAD / max(distance_spread, LEAST_SPREAD))))
+    return LogNormal(round(1 + shift, 2), round(float(np.hypot(0.75, shift / 3)), 2))
+
+
+class KernelShape(Learned[Start]):
+    """Each group's alpha, then beta and gamma. Without both kinds of term, alpha is 0 or 1."""
+
+    def __init__(self, model: FeatureOptions, weights: FeatureWeights) -> None:
+        both = weights.n_common and weights.n_distinctive
+        alpha = model.alpha if both else float(weights.n_common > 0)
+        self.alpha_prior = alpha if isinstance(alpha, Prior) else None
+        self._groups = weights.trials.groups if model.alpha_by_group and self.alpha_prior else ()
+        self.n_alphas = max(1, len(self._groups))
+        beta: float | Prior = 0.0
+        if weights.n_distinctive:
+            beta = beta_prior(weights.distance_spread()) if model.beta is None else model.beta
+        self.parameters = {"alpha": alpha, "beta": beta, "gamma": model.gamma}
+        theta = [alpha] * self.n_alphas + [beta, model.gamma]
+        super().__init__(theta, [0] * len(theta))
+        self.n_values = 2 * len(theta)
+
+    def widths(self) -> dict[str, float]:
+        return {"theta_learned": 0.1}
+
+    def init(self, start: Start) -> dict[str, Any]:
+        """What the earlier draw lacks comes from the middle of its prior."""
+        alpha = start.draw.get("alpha", xr.DataArray(np.nan))
+        if alpha.ndim:
+            alpha = alpha.reindex(group=list(self._groups)) if self.n_alphas > 1 else alpha.mean()
+        others = [float(start.draw.get(name, np.nan)) for name in ("beta", "gamma")]
+        known = np.r_[np.broadcast_to(alpha, self.n_alphas), others][list(self.learned)]
+        fresh = [float(x.quantile(start.rng.uniform(0.2, 0.8), 0)) for x in self.learned.values()]
+        return {"theta_learned": self.within_bounds(known, fresh)}
+
+    def labelled(self, variables: Variables, posterior: xr.Dataset) -> xr.Dataset:
+        drawn = {
+            "alpha": alpha_of(variables),
+            "beta": (DRAWS, variables["theta"][..., -2]),
+            "gamma": (DRAWS, variables["theta"][..., -1]),
+        }
+        learned = (name for name, x in self.parameters.items() if isinstance(x, Prior))
+        return posterior.assign({name: drawn[name] for name in learned})
+
+    def priors(self) -> dict[str, str]:
+        used = {name: x for name, x in self.parameters.items() if name != "beta" or x}
+        texts = {name: prior_text(x, 0) for name, x in used.items()}
+        texts["alpha"] += ", for each group independently" * (self.n_alphas > 1)
+        return texts
+
+
+class MergedChoices(Choices):
+    """Pairs that have the same terms count as one. With categories, many do."""
+
+    def __init__(self, weights: FeatureWeights, group: np.ndarray, lapse_row: np.ndarray) -> None:
+        super().__init__(weights.trials, group, lapse_row)
+        self._weights = weights
+
+    def data(self) -> dict[str, Any]:
+        table, weights = self.table, self._weights
+        first, second = (weights.position[table[f"pair_{x}"] - 1] for x in ("first", "second"))
+        terms = weights.scaled.matrix(weights.terms, first, second)
+        rows, kind = np.unique(np.c_[table["pair_row"], terms], axis=0, return_inverse=True)
+        same = ("n_blocks", "n_options", "n_trials", "blocks", "lapse_row")
+        return {name: table[name] for name in same} | {
+            "n_pairs": len(rows),
+            "option": kind.ravel()[table["option"] - 1] + 1,
+            "terms": rows[:, 1:],
+            "pair_group": rows[:, 0].astype(int),
+        }
+
+
+class FeatureSpecification(Specification[Start, Draws]):
+    advice = Advice(f"more trials; or {LAST_RESORT}", LAST_RESORT, LAST_RESORT)
+
+    def __init__(self, options: FeatureOptions, trials: Displays) -> None:
+        self.options, self.trials = options, trials
+        self.weights = FeatureWeights(options, trials)
+        self.shape = KernelShape(options, self.weights)
+        self.lapses = Lapses(trials, options.lapse, options.sharpness)
+        group = trials.group.clip(min=0) * (self.shape.n_alphas > 1)
+        self.choices = MergedChoices(self.weights, group, self.lapses.row)
+        self.parts = [self.shape, self.weights, self.lapses, self.choices]
+        self.pair_nanoseconds = PAIR + len(self.weights.terms)

@@ -1,0 +1,173 @@
+"""The part for each participant's own weights on the axes, as in INDSCAL."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.special import logsumexp
+
+from bayessim.embedding.geometry.axes import Axes
+from bayessim.embedding.geometry.full_weights import Weighting
+from bayessim.embedding.parts.attention import Attention
+from bayessim.embedding.parts.point import Point
+from bayessim.errors import InputError
+from bayessim.fitting.labelled import DRAWS, Draws
+from bayessim.fitting.learned import log_normal_text
+from bayessim.fitting.part import Part, Shape, Variables
+from bayessim.judgments.mixed import Design, information
+
+SPREAD_PRIOR = (0.4, 0.75)  # median, and sd of the logarithm; docs/model.md gives the reason
+PRECISION_A_NAT = 0.02  # affects only efficiency; see individuals.stan
+SPREADS = ("individual_attention_spread", "individual_sensitivity_spread")
+# An attribute of the spreads. In saved fits without it, a person's weights kept their group's sum
+# before sensitivity was applied, and strangers are drawn likewise.
+SUM = "sum_of_weights"
+
+
+class Roster:
+    """The individuals of the `wanted` observations. Somebody who takes part in two groups is one
+    in each. `of_trial` is each observation's individual, or -1."""
+
+    def __init__(self, trials: Design, wanted: np.ndarray) -> None:
+        if (unnamed := wanted & (trials.participant < 0)).any():
+            raise InputError(
+                "Attention by participant needs a participant in every row, and row "
+                f"{unnamed.argmax()} (counting from 0) names none. Add a "
+                "`participant` column, or use attention='group' without covariates."
+            )
+        n_groups, self.of_trial = max(1, len(trials.groups)), np.full(len(trials), -1)
+        key = trials.participant[wanted].astype(int) * n_groups + trials.group[wanted].clip(min=0)
+        keys, self.of_trial[wanted] = np.unique(key, return_inverse=True)
+        pairs = np.column_stack(np.divmod(keys, n_groups))
+        self.group = pairs[:, 1]
+        self.participants = [trials.participants[p] for p in pairs[:, 0]]
+        self.groups = [(trials.groups or ("",))[g] for g in self.group]
+        self.labels = self.participants
+        if len(set(self.labels)) < len(self.labels):
+            self.labels = [f"{p} ({g})" for p, g in zip(self.labels, self.groups, strict=True)]
+
+    def __len__(self) -> int:
+        return len(self.group)
+
+
+class Individuals(Part[Point, Axes]):
+    """`held` fixes how much people differ, which would run off if it were optimised."""
+
+    stan_files = ("individuals",)
+
+    def __init__(self, trials: Design, roster: Roster, groups: Attention, held: bool) -> None:
+        self.roster, self.on, self._groups, self._held = roster, bool(roster), groups, held
+        sensitivity = self.on and groups.sensitivity
+        self.weighting = Weighting("individual", "individual_", self.on, sensitivity)
+        self.n_values = len(roster) * (groups.dimensions + 1)
+        self._spreads = SPREADS[: self.on + sensitivity]
+        self.precision = np.zeros(2)
+        if self.on and not held:
+            nats = np.bincount(roster.of_trial + 1, information(trials, of_weights=True))[1:]
+            of_one = PRECISION_A_NAT * float(np.median(nats))
+            self.precision = of_one * np.array([1, sensitivity / groups.dimensions])
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "learn_individual_spread": int(not self._held),
+            "individual_spread_prior": SPREAD_PRIOR[0],
+            "individual_spread_spread": SPREAD_PRIOR[1],
+            "individual_precision": self.precision,
+        }
+
+    def widths(self) -> dict[str, float]:
+        return {"individual_raw": 0.7, "individual_spread_learned": 0.05}
+
+    def init(self, start: Point) -> dict[str, Any]:
+        """Inverts individuals.stan, as if every axis were a wide one."""
+        expected = start.log_weight[self.roster.group]
+        own = np.zeros_like(expected) if start.own_log_weight is None else start.own_log_weight
+        spreads = np.array([float(start.draw.get(name, SPREAD_PRIOR[0])) for name in self._spreads])
+        if not self.on:
+            return {"individual_raw": own, "individual_spread_learned": spreads}
+        width = np.array(
+            [spreads[0], np.hypot(spreads[0], own.shape[1] ** 0.5 * spreads[1:].sum())]
+        )
+        signal = self.precision * width**2
+        own = own + signal[0] / (1 + signal[0]) * (expected - expected.mean(axis=0))
+        raw = _scaled(own - own.mean(axis=0), np.sqrt(1 + signal) / width)
+        return {
+            "individual_raw": raw + _scaled(own.mean(axis=0), 1 / width),
+            "individual_spread_learned": spreads[: 0 if self._held else None],
+        }
+
+    def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
+        if not self.on:
+            return {}
+        median, width = SPREAD_PRIOR
+        spreads = rng.lognormal(np.log(median), width, (*shape, len(self._spreads)))
+        log_weight = drawn["log_weight"].copy()
+        of_groups = log_weight[:, :, self.roster.group]
+        own = log_weight[:, :, self._groups.n_groups :]
+        own += _scatter(of_groups, spreads[:, :, None], not self._groups.sensitivity, rng)
+        centre = np.log(np.exp(own).mean(axis=2))
+        return {"log_weight": log_weight, "log_weight_centre": centre, "individual_spread": spreads}
+
+    def labelled(self, variables: Variables, posterior: xr.Dataset) -> xr.Dataset:
+        if not self.on:
+            return posterior
+        weights = self._groups.weights(variables, slice(self._groups.n_groups, None))
+        found = self.weighting.split(weights, variables["theta"][..., :1])
+        for k, name in enumerate(self._spreads):
+            found[name] = DRAWS, variables["individual_spread"][..., k], {SUM: "free"}
+        return posterior.assign(found).assign_coords(
+            individual=self.roster.labels,
+            individual_participant=("individual", self.roster.participants),
+            individual_group=("individual", self.roster.groups),
+        )
+
+    def newcomers(
+        self, draws: Draws, of_groups: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """For log weights as (group, draw, dimension), those of one new member in each draw."""
+        spreads = np.stack([draws.flat(name) for name in self._spreads], axis=-1)
+        same_sum = not self._groups.sensitivity or SUM not in draws.posterior[SPREADS[0]].attrs
+        return of_groups + _scatter(of_groups, spreads, same_sum, rng)
+
+    def identified(self, draws: Axes) -> dict[str, xr.DataArray]:
+        return draws.identified(self.weighting)
+
+    def tested(self, draws: Axes) -> dict[str, xr.DataArray]:
+        return draws.tested(self.weighting)
+
+    def placeholders(self, posterior: xr.Dataset) -> dict[str, xr.DataArray]:
+        return self.weighting.placeholders(posterior)
+
+    def priors(self) -> dict[str, str]:
+        shared = ", on each axis and on all together" * self._groups.sensitivity
+        text = (
+            f"participants' log weights normal about their group's{shared}, with standard "
+            f"deviations {log_normal_text(*SPREAD_PRIOR)}; the coordinates' prior is for the "
+            "participants' mean weights"
+        )
+        return {"individual attention": text} if self.on else {}
+
+    def sentences(self) -> list[str]:
+        also = " and a sensitivity" * self.weighting.sensitivity
+        return [
+            f"Each participant had attention weights{also} of their own (Carroll & Chang, 1970), "
+            "which were pooled towards those of the others."
+        ] * self.on
+
+
+def _scatter(
+    of_group: np.ndarray, spreads: np.ndarray, same_sum: bool, rng: np.random.Generator
+) -> np.ndarray:
+    """Random people's log weights less their group's. The last axes are dimensions and spreads."""
+    own = spreads[..., :1] * rng.normal(size=of_group.shape)
+    if same_sum:
+        own -= logsumexp(of_group + own, -1, keepdims=True) - logsumexp(of_group, -1, keepdims=True)
+    if spreads.shape[-1] > 1:
+        own += spreads[..., 1:] * rng.normal(size=(*of_group.shape[:-1], 1))
+    return own
+
+
+def _scaled(logs: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """By one factor between the axes, which are last, and by another along their sum."""
+    level = logs.mean(axis=-1, keepdims=True)
+    return factors[0] * (logs - level) + factors[1] * level

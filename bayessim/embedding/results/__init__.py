@@ -1,0 +1,1 @@
+"""What a fitted embedding predicts and reports."""

@@ -1,0 +1,308 @@
+"""Fits of an embedding: coordinates, dimensions and attention."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayessim.embedding.geometry.axes import Axes
+from bayessim.embedding.geometry.dimensions import Dimensions
+from bayessim.embedding.geometry.frames import carried
+from bayessim.embedding.geometry.full_weights import Weighting, axis_differences
+from bayessim.embedding.results import people
+from bayessim.embedding.results.feature_shares import idle_tables, share_table
+from bayessim.embedding.results.task_results import TaskEstimate, TaskPosterior
+from bayessim.errors import InputError, warn
+from bayessim.posterior.intervals import summarise
+from bayessim.similarity.lookup import positions
+
+ATTENTION_NOTE = (
+    "Stretching an axis trades off against every group's weight on it, so weights that sum to D "
+    "rest on a convention, and so do their ratios. Compare groups by attention_ratios() or "
+    "attention(relative=True)."
+)
+
+
+class EmbeddingEstimate(TaskEstimate):
+    """What posteriors and point estimates of an embedding share."""
+
+    def embedding(self, group: str | None = None) -> xr.DataArray:
+        """Aligned coordinates, (chain, draw, stimulus, dimension), the widest dimension first.
+
+        With `group`, they are as that group sees them, stretched by its attention and sensitivity.
+        The axes are the same for all groups. Where participants have weights of their own, the
+        default view is under their mean weights, which stretch it a little more than the typical
+        person's of `similarity` do. Any wobble in rotation is then taken out.
+        """
+        seen, z = self._judged_embedding(group), self.predictor.posterior["z"]
+        if z.shape == seen.shape:
+            return seen
+        return z.copy(data=carried(z.values, self.posterior["z"].values, seen.values)).rename(
+            "embedding"
+        )
+
+    def _judged_embedding(self, group: str | None) -> xr.DataArray:
+        z, predictor, axes = self.posterior["z"].rename("embedding"), self._sampled, self._view
+        row = None if group is None else predictor.group_rows(group)[0]
+        if row is None and axes.adrift:
+            warn(
+                "The shared axes are not identified: groups weigh some of them in the same "
+                "proportion, so those can rotate. Use embedding(group=...) for coordinates."
+            )
+        if row is None or not predictor.groups_differ:
+            return z.copy(data=axes.coordinates.reshape(z.shape))
+        rho = np.asarray(predictor.kernel_values["rho"])[..., None]
+        seen = axes.seen(np.exp(predictor.group_log_weights[row] / rho))
+        return z.copy(data=seen.reshape(z.shape))
+
+    def attention(self, by: str = "group", *, relative: bool = False) -> xr.DataArray:
+        """Weights on the dimensions that matter, `by` "group" or "participant".
+
+        By default they sum to their number, as in the paper; the data do not identify those, or
+        their ratios. `relative=True` gives what they do identify: the full weight, which includes
+        sensitivity, over the geometric mean of everybody's on that dimension.
+        """
+        if not (weighting := self.weighting(by)).attention:
+            needs = (
+                "two or more groups, and an attention= other than None"
+                if by == "group"
+                else "a participant in every trial, and attention='auto' or 'participant'"
+            )
+            raise InputError(f"This fit has no attention by {by}. That needs {needs}.")
+        if relative:
+            return xr.ufuncs.exp(self._view.log_relative(weighting)).rename("attention")
+        logs = xr.ufuncs.log(self.posterior[weighting.attention_name])
+        weights = xr.ufuncs.exp(self._view.turned(logs))
+        weights = weights / weights.mean("dimension")
+        return weights.rename("attention").assign_attrs(note=ATTENTION_NOTE)
+
+    def sensitivity(self, by: str = "group") -> xr.DataArray:
+        """Each group's or participant's factor on distances, with a geometric mean of 1.
+
+        It is the geometric mean of their stretch of each dimension that matters, so a higher
+        weight on a single dimension raises it too.
+        """
+        if not (weighting := self.weighting(by)).sensitivity:
+            needs = "two or more groups" if by == "group" else "attention by participant"
+            raise InputError(
+                f"This fit has no sensitivities. They need {needs}, and sensitivity=True."
+            )
+        return self._view.sensitivity(weighting).rename("sensitivity")
+
+    def weighting(self, by: str) -> Weighting:
+        """Whether the fit has `.attention` and `.sensitivity` by "group" or by "participant"."""
+        if by not in ("group", "participant"):
+            raise InputError(f"by={by!r} is unknown. Use 'group' or 'participant'.")
+        model = self.specification
+        return (model.groups if by == "group" else model.individuals).weighting
+
+    @property
+    def variance_shares(self) -> pd.Series:
+        """Each dimension's share of the variance of the mean positions, for the average group."""
+        return self._view.shares
+
+    @property
+    def dimensions_that_matter(self) -> list[int]:
+        """All of a fixed number; else those that the data establish, and at least the widest."""
+        return list(self._view.that_matter)
+
+    @property
+    def free_axes(self) -> list[list[int]]:
+        """The sets of dimensions that matter, within which the data leave rotation open.
+
+        Differences in attention fix the direction of every other dimension.
+        """
+        return [list(found) for found in self._view.free]
+
+    @cached_property
+    def _view(self) -> Axes:
+        return self.specification.axes(self.posterior)
+
+
+class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
+    """What needs the uncertainty of a sampled embedding."""
+
+    def dimensions(self, probability: float = 0.9) -> Dimensions:
+        """How many dimensions matter, with uncertainty, and the spread along each."""
+        return replace(self._view.dimensions(probability), orientation=self._orientation())
+
+    def feature_shares(self, probability: float = 0.9) -> pd.DataFrame:
+        """The share of the judged stimuli's variance that each table of features accounts for, in
+        "all" of the space and along each dimension that matters."""
+        if not (known := self.specification.known):
+            raise InputError("This fit has no features. Fit bs.Model(features=table).")
+        seen = self._view.coordinates
+        return share_table(known, self._sampled, seen, self.dimensions_that_matter, probability)
+
+    def attention_ratios(
+        self, group: str, other: str, probability: float = 0.9, *, between_dimensions: bool = False
+    ) -> pd.DataFrame:
+        """log(group's full weight / other's) on each dimension that matters.
+
+        A full weight includes sensitivity, so a noisier group has a lower one on every dimension.
+        `between_dimensions=True` gives the difference of each two rows, in which that cancels.
+
+        Under attention="group" the intervals describe these participants alone. For a claim about
+        the populations, fit attention="participant" and see `bayessim.attention_contrast`.
+        With covariates, the ratios are for people who are alike in those.
+        """
+        if self.trials.participants and not self.specification.individuals.on:
+            warn(
+                "These intervals take all people of a group to attend alike, so they are too "
+                "narrow for a claim about populations. For that, fit attention='participant'."
+            )
+        return summarise(self.log_ratio_draws(group, other, between_dimensions), probability)
+
+    def log_ratio_draws(
+        self, group: str, other: str, between_dimensions: bool = False
+    ) -> pd.DataFrame:
+        """The draws behind `attention_ratios`: a column for each of its rows."""
+        weights = xr.ufuncs.log(self.attention(relative=True))
+        first, second = positions([group, other], self.groups, "group")
+        ratio = weights.isel(group=first) - weights.isel(group=second)
+        draws = ratio.stack(sample=("chain", "draw")).to_pandas().T
+        return axis_differences(draws) if between_dimensions else draws
+
+    def participant_attention(
+        self, probability: float = 0.9, *, between_dimensions: bool = False
+    ) -> pd.DataFrame:
+        """log(a participant's full weight / the average participant's), by dimension.
+
+        0 is average, and 0.69 is twice the average weight. A full weight includes sensitivity, so
+        a noisier person has a lower one on every dimension. `between_dimensions=True` gives the
+        difference of each two dimensions, in which that cancels.
+        """
+        logs = xr.ufuncs.log(self.attention("participant", relative=True))
+        return people.by_dimension(logs, "participant", probability, between_dimensions)
+
+    def participant_correlation(
+        self, participant: str | None = None, other: str | None = None, probability: float = 0.9
+    ) -> pd.DataFrame:
+        """How alike two people are: the correlation between their log similarities.
+
+        It is for two named people, for one with everybody else, or by default for all pairs.
+        """
+        self.attention("participant")  # refuses a fit without individuals
+        labels = self.specification.individuals.roster.labels
+        named = positions([x for x in (participant, other) if x is not None], labels, "participant")
+        first, second = np.triu_indices(len(labels), 1)
+        if len(named):
+            second = named[1:] if len(named) > 1 else np.delete(np.arange(len(labels)), named)
+            first = np.full(len(second), named[0])
+        return people.correlations(self.predictor, first, second, probability)
+
+    def covariate_effects(
+        self,
+        probability: float = 0.9,
+        *,
+        between_dimensions: bool = False,
+        sensitivity: bool = False,
+        standardised: bool = False,
+    ) -> pd.DataFrame:
+        """The change in log full weight for one unit more of a covariate, by dimension.
+
+        A category has rows for each level against its first. `between_dimensions` is as for
+        `participant_attention`. `sensitivity=True` gives the effect on log sensitivity instead.
+        `standardised=True` takes the participants' standard deviation as the unit of each number.
+        """
+        covariates = self.specification.covariates
+        if not covariates:
+            raise InputError("This fit has no covariates. Fit bs.Model(covariates=table).")
+        for note in self._counted_twice():
+            warn(note)
+        [logs] = covariates.identified(self._view).values()
+        if standardised:
+            coding = covariates.coding
+            logs = logs * np.where(coding.is_number, coding.fitted.std(axis=0), 1)[:, None]
+        if sensitivity:
+            if between_dimensions:
+                raise InputError("Give between_dimensions=True or sensitivity=True, not both.")
+            logs = (logs.mean("dimension") / self._view.rho).expand_dims(dimension=["all"], axis=3)
+        return people.by_dimension(logs, "covariate", probability, between_dimensions)
+
+    def warn(self) -> None:
+        super().warn()
+        if message := self._crowding():
+            warn(message)
+
+    def notes(self) -> list[str]:
+        notes = super().notes()
+        if self.specification.known:
+            notes += idle_tables(self.posterior)
+        if note := self._crowding():
+            notes.append(note)
+        notes += self._counted_twice()
+        if self._view.adrift:
+            notes.append(
+                "Axes that all groups weigh in the same proportion can rotate among themselves, as "
+                "some do here, so do not interpret those singly. The rotation changes no "
+                "similarity, and embedding(group=...) takes it out."
+            )
+        return notes
+
+    def _counted_twice(self) -> list[str]:
+        people = self.specification.individuals.roster.participants
+        note = (
+            "Some participants are in several groups, and count as a new person in each, so the "
+            "intervals of the covariates' effects are too narrow. For those, fit the trials "
+            "without their `group` column."
+        )
+        return [note] if self.specification.covariates and len(set(people)) < len(people) else []
+
+    def _orientation(self) -> str:
+        free = self.free_axes
+        fixed = [k for k in self.dimensions_that_matter if not any(k in axes for axes in free)]
+        if len(self.dimensions_that_matter) < 2:
+            return ""
+        sentences = [f"The data fix the direction of {_named(fixed)}."] if fixed else []
+        turned = self.specification.individuals.on or self.specification.free_rotation
+        shown = ", and are shown on their principal axes" * turned
+        sentences += [f"{_named(axes).capitalize()} can rotate together{shown}." for axes in free]
+        return " ".join(sentences)
+
+    def _crowding(self) -> str | None:
+        """A warning, if the data fill all the dimensions that "auto" allowed."""
+        ceiling = self.posterior.sizes["dimension"]
+        if not self.specification.space.auto or ceiling >= len(self.trials.stimuli) - 1:
+            return None
+        if self.dimensions().probabilities.get(ceiling, 0) < 0.5:
+            return None
+        return (
+            f"The data fill all {ceiling} dimensions, so more may be needed. Fit again with "
+            f"max_dimensions={min(2 * ceiling, 64)}."
+        )
+
+
+def _named(axes: list[int]) -> str:
+    *rest, last = map(str, axes)
+    return f"dimensions {', '.join(rest)} and {last}" if rest else f"dimension {last}"
+
+
+class PointEstimate(EmbeddingEstimate):
+    """One best set of parameters, with NO uncertainty. Its `idata` holds a single draw."""
+
+    def __repr__(self) -> str:
+        kind = "maximum a posteriori" if self.info["priors"] else "maximum likelihood"
+        return (
+            f"POINT ESTIMATE, WITHOUT UNCERTAINTY ({kind}, best of {self.info['starts']} starts)\n"
+            f"{self.model}\n"
+            "Its kernel parameters are biased, tau strongly downwards. For those, for intervals "
+            "and for trial design, use fit()."
+        )
+
+    def coordinates(self, group: str | None = None) -> pd.DataFrame:
+        """One row a stimulus."""
+        return self.embedding(group).squeeze(("chain", "draw"), drop=True).to_pandas()
+
+    def parameters(self) -> pd.Series:
+        """Each single-valued parameter."""
+        return pd.Series({name: x.item() for name, x in self.posterior.items() if x.ndim == 2})
+
+
+class PriorDraws(EmbeddingEstimate):
+    """Draws from a model's prior. `trials` holds the displays that they were made for."""
+
+    def __repr__(self) -> str:
+        return f"{self.posterior.sizes['draw']:,} draws from the PRIOR of {self.model}"

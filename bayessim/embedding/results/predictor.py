@@ -1,0 +1,216 @@
+"""Similarities under draws of an embedding."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from functools import cached_property
+from itertools import count, product
+from typing import Any, Self
+
+import numpy as np
+
+from bayessim.chunks import slices
+from bayessim.embedding.assembly import EmbeddingSpecification
+from bayessim.embedding.geometry.full_weights import Weighting
+from bayessim.errors import InputError
+from bayessim.judgments import Arrangements
+from bayessim.judgments.mixed import Study
+from bayessim.likelihoods.task import NEAR, SpaceDraws
+from bayessim.likelihoods.task_part import matched
+from bayessim.similarity.distance import minkowski
+from bayessim.similarity.kernels import Kernel
+from bayessim.similarity.lookup import positions
+from bayessim.trials.labelled_rows import LabelledRows
+
+LEAST_MODELS = 20  # participants, for a stranger to be modelled on them
+CACHED_VALUES = 100_000  # coordinate differences at a time, to stay in the processor's cache
+
+
+class EmbeddingPredictor(SpaceDraws):
+    """Attention rows are the groups. Under individual attention there follow the individuals of
+    the study, a stranger in each group, and in each group everybody else who has covariates."""
+
+    specification: EmbeddingSpecification
+
+    @property
+    def groups_differ(self) -> bool:
+        return bool(self.specification.groups.weighting)
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.specification.options.kernel
+
+    @cached_property
+    def kernel_values(self) -> dict[str, Any]:
+        """Each kernel parameter as a number or as draws."""
+        return self.specification.kernel.values(self)
+
+    @cached_property
+    def smoothing(self) -> Any:
+        """The smoothing length in the units of the coordinates."""
+        return self.specification.options.smoothing * self.kernel.unit(self.kernel_values)
+
+    @cached_property
+    def coordinates(self) -> np.ndarray:
+        """(stimulus, draw, dimension), with the draws adjacent in memory for long inner loops."""
+        return np.ascontiguousarray(self.flat("z").transpose(1, 2, 0)).mT
+
+    @property
+    def group_log_weights(self) -> np.ndarray:
+        """(group, draw, dimension)"""
+        if not self.groups_differ:
+            shape = max(1, len(self.groups)), self.n_draws, self.posterior.sizes["dimension"]
+            return np.zeros(shape)
+        return self._log_weights(self.specification.groups.weighting)
+
+    @property
+    def individual_log_weights(self) -> np.ndarray:
+        """(individual, draw, dimension)"""
+        return self._log_weights(self.specification.individuals.weighting)
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        """Attention times sensitivity**rho as (attention row, draw, dimension); None for all 1."""
+        individuals, of_groups = self.specification.individuals, self.group_log_weights
+        if not individuals.on:
+            return np.exp(of_groups) if self.groups_differ else None
+        unmet = list(self._row_of)[len(individuals.roster) :]
+        newcomers = self._newcomers(unmet, np.random.default_rng(0))  # so that predictions repeat
+        return np.exp(np.concatenate([of_groups, self.individual_log_weights, newcomers]))
+
+    def with_newcomers(
+        self, participants: tuple[str, ...] = (), rng: np.random.Generator | None = None
+    ) -> Self:
+        roster, names = self.specification.individuals.roster, self.groups or ("",)
+        if not roster or self.weights is None:
+            return self
+        own = copy(self)
+        own._row_of = self._row_of | {(None, name): row for row, name in enumerate(names)}
+        fitted = set(zip(roster.participants, roster.groups, strict=True))
+        if new := [key for key in product(participants, names) if key not in fitted]:
+            own._row_of |= zip(new, count(len(self.weights)))
+            drawn = np.exp(self._newcomers(new, np.random.default_rng(rng)))
+            own.weights = np.concatenate([self.weights, drawn])
+        return own
+
+    @property
+    def individual_rows(self) -> np.ndarray:
+        return max(1, len(self.groups)) + np.arange(len(self.specification.individuals.roster))
+
+    def groups_of(self, participant: str) -> tuple[str, ...]:
+        roster = self.specification.individuals.roster
+        if not roster:
+            return super().groups_of(participant)
+        covariates = self.specification.covariates
+        if covariates and str(participant) in covariates.unfitted:
+            return self.groups or ("",)
+        positions([participant], roster.participants, "participant")
+        pairs = zip(roster.participants, roster.groups, strict=True)
+        return tuple(group for person, group in pairs if person == str(participant))
+
+    def group_rows(self, group: str | None) -> np.ndarray:
+        if self.participant is None:
+            return super().group_rows(group)
+        own = self.groups_of(self.participant)
+        if group is not None:
+            positions([group], self.groups, "group")
+            if str(group) not in own:
+                raise InputError(
+                    f"The participant {self.participant!r} is not in the group {group!r}. Leave "
+                    "the group out."
+                )
+        names = own if group is None else [str(group)]
+        return np.array([self._row_of[self.participant, name] for name in names])
+
+    def attention_rows(self, displays: LabelledRows) -> np.ndarray:
+        group = super().attention_rows(displays)
+        pooled = isinstance(displays, Arrangements) and not self.specification.own_boards
+        if pooled or not self.specification.individuals.on:
+            return group
+        names, row_of = self.groups or ("",), self._row_of
+        table = [
+            [row_of.get((person, name), row_of[None, name]) for name in names]
+            for person in (*displays.participants, None)
+        ]
+        return np.array(table)[displays.participant, group]
+
+    @cached_property
+    def _row_of(self) -> dict[tuple[str | None, str], int]:
+        """By participant and group, where None is a stranger."""
+        roster, covariates = self.specification.individuals.roster, self.specification.covariates
+        names, others = self.groups or ("",), covariates.unfitted if covariates else ()
+        keys = [*zip(roster.participants, roster.groups, strict=True)]
+        return {
+            key: row
+            for row, key in enumerate([*keys, *product([None, *others], names)], len(names))
+        }
+
+    def log_likelihood_chunks(self, trials: Study) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        choices = super().log_likelihood_chunks
+        for _, task, part, span in matched(self.specification.tasks, trials):
+            for rows, log_p in task.log_likelihood_chunks(self, part) if task else choices(part):
+                yield span.start + rows, log_p
+
+    def anchors(self, row: int) -> np.ndarray:
+        values, gaps = self.kernel_values, np.stack([self._typical_gap, NEAR * self._typical_gap])
+        weight = None if self.weights is None else self.weights[[row, row]]
+        return self.kernel.at(minkowski(gaps, weight, values["rho"], self.smoothing), values)
+
+    def seen(self, stimuli: np.ndarray, row: int) -> np.ndarray:
+        stretch = 1 if self.weights is None else np.sqrt(self.weights[row])
+        size = np.linalg.norm(stretch * self._typical_gap, axis=1, keepdims=True) / np.sqrt(2)
+        return self.flat("z")[:, stimuli] * (stretch / size)[:, None]
+
+    def with_people_shuffled(self, rng: np.random.Generator) -> Self:
+        if not (roster := self.specification.individuals.roster):
+            return self
+        donor = np.empty(len(roster), dtype=int)
+        donor[np.argsort(roster.group)] = np.lexsort((rng.random(len(roster)), roster.group))
+        shuffled = self.of(self.posterior.isel(individual=donor))
+        assert shuffled.weights is not None
+        for group in set(roster.group):
+            members = self.individual_rows[roster.group == group]
+            shuffled.weights[group] = shuffled.weights[members].mean(axis=0)
+        return shuffled
+
+    def _like_participants(self, people: int, rng: np.random.Generator) -> np.ndarray:
+        """(person, draw, dimension): how each participant in turn departs from their group. A board
+        forces people to pick a few dimensions, and a normal population describes that poorly."""
+        roster, draw = self.specification.individuals.roster, np.arange(self.n_draws)
+        who = np.array([np.resize(rng.permutation(len(roster)), len(draw)) for _ in range(people)])
+        of_groups = self.group_log_weights[roster.group[who], draw]
+        return self.individual_log_weights[who, draw] - of_groups
+
+    @cached_property
+    def _typical_gap(self) -> np.ndarray:
+        """(draw, dimension): the root mean square difference between two judged stimuli."""
+        judged = positions(self.specification.trials.stimuli, self.stimuli, "stimulus")
+        return np.sqrt(2 * self.flat("z")[:, judged].var(axis=1, ddof=1))
+
+    def _log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
+        z, values = self.coordinates, self.kernel_values
+        result = np.empty((len(first), self.n_draws))
+        for part in slices(len(first), CACHED_VALUES // z[0].size):
+            weight = None if self.weights is None else self.weights[row[part]]
+            gap = z[first[part]]
+            gap -= z[second[part]]
+            distance = minkowski(gap, weight, values["rho"], self.smoothing)
+            result[part] = self.kernel.at(distance, values)
+        return result
+
+    def _newcomers(
+        self, keys: Sequence[tuple[str | None, str]], rng: np.random.Generator
+    ) -> np.ndarray:
+        """(person, draw, dimension): random log weights, for pairs of a participant and a group."""
+        people, names = zip(*keys, strict=True)
+        group, model = positions(names, self.groups or ("",), "group"), self.specification
+        expected, on_boards = self.group_log_weights[group], model.lead == "arrangements"
+        if on_boards and not model.covariates and len(model.individuals.roster) >= LEAST_MODELS:
+            return expected + self._like_participants(len(keys), rng)
+        logs = model.individuals.newcomers(self, expected, rng)
+        if model.covariates:
+            logs += model.covariates.newcomer_shifts(self, people, group, rng)
+        return logs
+
+    def _log_weights(self, weighting: Weighting) -> np.ndarray:
+        logs = weighting.log_weights(self.posterior, self.specification.kernel.rho(self.posterior))
+        return logs.values.reshape(self.n_draws, *logs.shape[2:]).swapaxes(0, 1)

@@ -1,0 +1,1 @@
+"""Optimising: the starts of chains, the number of axes, and the point estimate."""

@@ -1,0 +1,58 @@
+"""The point estimate: the paper's eq. 9, with or without priors."""
+
+import numpy as np
+
+from bayessim.backend.run import runner
+from bayessim.embedding.assembly import EmbeddingSpecification
+from bayessim.embedding.search import starts
+from bayessim.errors import SamplingError
+from bayessim.fitting.rounds import Search
+
+ITERATIONS = 400
+PLAUSIBLE = (0.001, 0.999)
+FINITE_TAU = (0.1, 20.0)
+FARTHEST = 1e60
+
+
+def optimum(
+    held: EmbeddingSpecification, priors: bool, count: int, search: Search
+) -> dict[str, np.ndarray]:
+    """Stan's variables, as one chain of one draw: the best of `count` searches, then polished."""
+    [best] = starts.searched_points(held, 1, count, search)
+    data = held.data | {"use_priors": int(priors), "n_threads": search.cores}
+    data |= (_plausible_bounds if priors else _finite_bounds)(held)
+    with runner(search.program, data) as stan:
+        init = held.init(starts.as_sampled(held, best))
+        [found] = stan.each(
+            lambda start: stan.optimise(start, ITERATIONS, jacobian=priors), [init], 1
+        )
+    if not np.abs(found["z_raw"]).max() < FARTHEST:
+        raise SamplingError(
+            "The likelihood of these trials has no maximum: it rises for ever as the points move "
+            "apart. Use priors=True, or more trials."
+        )
+    return {name: values[None, None] for name, values in found.items()}
+
+
+def _plausible_bounds(held: EmbeddingSpecification) -> dict[str, np.ndarray]:
+    """A joint mode shrinks the embedding to please its prior, and bends the kernel without limit
+    to make up for it. So the kernel is kept within the bulk of its own priors."""
+    kernel = held.options.kernel
+    lowest, highest = held.kernel.lowest.copy(), held.kernel.highest.copy()
+    for i, (name, prior) in enumerate(kernel.priors.items()):
+        if not (name == "gamma" and held.space.relative_floor):
+            lowest[i], highest[i] = prior.quantile(PLAUSIBLE, kernel.lower_bound(name))
+    return {"lowest": lowest, "highest": highest}
+
+
+def _finite_bounds(held: EmbeddingSpecification) -> dict[str, np.ndarray]:
+    """The likelihood of few trials can rise for ever as tau goes to 0 or to infinity, and powers
+    of the distances then overflow."""
+    kernel = held.options.kernel
+    lowest, highest = held.kernel.lowest.copy(), held.kernel.highest.copy()
+    if prior := kernel.priors.get("tau"):
+        i = list(kernel.priors).index("tau")
+        low, high = prior.quantile(PLAUSIBLE, kernel.lower_bound("tau"))  # holds the start
+        lowest[i] = max(lowest[i], min(low, FINITE_TAU[0]))
+        highest[i] = min(highest[i], max(high, FINITE_TAU[1]))
+    return {"lowest": lowest, "highest": highest}

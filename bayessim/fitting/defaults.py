@@ -1,0 +1,43 @@
+"""The sampler and the lengths of a fit, where the user leaves them open."""
+
+from dataclasses import replace
+
+from bayessim.backend.source import Engine
+from bayessim.fitting.remedies import MOST_BYTES
+from bayessim.fitting.specification import Specification
+from bayessim.inference.capacity import BYTES_A_VALUE
+from bayessim.inference.settings import Sampler, Settings
+
+COLD_WARMUP, WARM_WARMUP = 300, 100
+FIRST_DRAWS = 800
+LANGEVIN_SHARE = 0.5  # of those defaults, since its iterations mix well and more are soon added
+SLOW_WARMUP = 3  # times the usual, for a model that is slow to settle,
+CHEAP_GRADIENT = 0.002  # if a gradient takes fewer seconds than this
+LEAST_KEPT = 130  # draws a chain, however large each is; fewer could not pass the verdict
+NUTS_SECONDS = 12  # of one core, for a default fit; "auto" takes NUTS below this
+NUTS_GRADIENTS = 500_000  # in such a fit
+
+
+def chosen_sampler(sampler: Sampler, model: Specification, engine: Engine) -> Sampler:
+    """By the study alone, so that a short trial run uses the sampler that the real one will."""
+    if sampler != "auto":
+        return sampler
+    seconds = NUTS_GRADIENTS * model.gradient_seconds(engine)
+    return "nuts" if seconds < NUTS_SECONDS else "langevin"
+
+
+def with_lengths(
+    asked: Settings, model: Specification, draws: int | None, warmup: int | None
+) -> Settings:
+    """A study whose draws are large keeps fewer of the same number of iterations, and warms up
+    longer, since its scales settle more slowly."""
+    share, thin = (1, asked.thin) if asked.sampler == "nuts" else (LANGEVIN_SHARE, asked.thin or 1)
+    usual = round(share * FIRST_DRAWS)
+    size = usual * asked.chains * model.n_values * BYTES_A_VALUE
+    spacing = max(1, min(-(-size // MOST_BYTES), usual // LEAST_KEPT))
+    if draws is None:
+        draws = usual // spacing
+        thin = thin if spacing == 1 else asked.thin or spacing
+    slow = model.slow_to_settle and model.gradient_seconds("tuned") < CHEAP_GRADIENT
+    warmup = warmup or round(share * asked.warmup * (SLOW_WARMUP if slow else min(spacing, 2)))
+    return replace(asked, draws=draws, warmup=warmup, thin=thin, friction=model.friction)

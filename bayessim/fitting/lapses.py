@@ -1,0 +1,189 @@
+"""The part for how participants answer: their lapse rates and sharpness."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.special import expit, logit
+
+from bayessim.arguments import check_switches
+from bayessim.errors import InputError
+from bayessim.fitting.labelled import DRAWS, Draws
+from bayessim.fitting.part import Part, Shape, Start, Variables
+from bayessim.judgments.mixed import Design, information
+from bayessim.similarity.selection import bent_sharpness, unbent_sharpness
+from bayessim.trials import Displays
+from bayessim.trials.labels import recode
+
+# Logits of participants' rates are normal(location, spread). docs/model.md gives the reasons.
+LOCATION_PRIOR = (-3.0, 1.0)
+LOG_SPREAD_PRIOR = (0.3, 0.4)
+SHARPNESS_LOG_SPREAD_PRIOR = (-1.6, 0.7)
+# With this much information a person, in nats, their own trials count as much as the population.
+BALANCED_INFORMATION = 50.0
+
+
+def has_sharpness(lapse: bool | None, sharpness: bool | None) -> bool:
+    """Checks a model's two arguments. Sharpness goes with lapses."""
+    check_switches(lapse=lapse, sharpness=sharpness)
+    if sharpness and lapse is False:
+        raise InputError("sharpness=True needs lapses. Leave out lapse=False.")
+    return lapse is not False and sharpness is not False
+
+
+class Lapses(Part[Start, Draws]):
+    """A rate for each named participant and one for all the unnamed; or none at all.
+
+    With `sharpness`, each also has an exponent on similarity. `held` fixes their population.
+    """
+
+    stan_files = ("lapses",)
+
+    def __init__(
+        self, trials: Design, wanted: bool | None, sharpness: bool, held: bool = False
+    ) -> None:
+        self.on = bool(trials.participants) if wanted is None else wanted
+        self.people = trials.participants if self.on else ()
+        self.learn_population = bool(self.people) and not held
+        unnamed = trials.participant < 0
+        self.count = len(self.people) + bool(unnamed.any()) if self.on else 0
+        self.sharpness = sharpness and len(self.people) > 1
+        self.row = np.where(unnamed, len(self.people), trials.participant) * self.on
+        nats = np.bincount(self.row, information(trials))
+        self.pooling = float(BALANCED_INFORMATION / (BALANCED_INFORMATION + np.median(nats)))
+        self.n_values = 2 * len(trials.participants)
+        self._own = ("lapse", "sharpness")[: bool(self.people) + self.sharpness]
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "n_lapses": self.count,
+            "lapse_pooling": self.pooling,
+            "lapse_prior": [*LOCATION_PRIOR, *LOG_SPREAD_PRIOR],
+            "learn_population": int(self.learn_population),
+            "n_sharpnesses": self.count * self.sharpness,
+            "sharpness_prior": list(SHARPNESS_LOG_SPREAD_PRIOR),
+        }
+
+    def widths(self) -> dict[str, float]:
+        return {
+            "lapse_raw": 0.7,
+            "lapse_location_learned": 0.1,
+            "lapse_log_spread_learned": 0.05,
+            "sharpness_raw": 0.15,
+            "sharpness_log_spread_learned": 0.05,
+        }
+
+    def init(self, start: Start) -> dict[str, Any]:
+        """The earlier draw may be of any model. What it lacks starts at the priors' centres."""
+        draw, people = start.draw, [*self.people, ""][: self.count]
+        location, spread = LOCATION_PRIOR[0], float(np.exp(LOG_SPREAD_PRIOR[0]))
+        if self.learn_population and "lapse_location" in draw:
+            location, spread = float(draw["lapse_location"]), float(draw["lapse_spread"])
+        logits = np.full(self.count, location)
+        if "lapse" in draw:
+            rates = draw["lapse"]
+            rates = rates.reindex(participant=people) if rates.ndim else rates
+            known = logit(np.clip(rates.values, 1e-6, 1 - 1e-6))
+            logits = np.where(np.isnan(known), logits, known)
+        logs, log_scatter = np.zeros(self.count * self.sharpness), SHARPNESS_LOG_SPREAD_PRIOR[0]
+        if self.sharpness and "sharpness" in draw:
+            logs = unbent_sharpness(draw["sharpness"].reindex(participant=people).fillna(1).values)
+            log_scatter = np.log(float(draw["sharpness_spread"]))
+        learned = int(self.learn_population)
+        return {
+            "lapse_raw": (logits - self.pooling * location) / spread**self.pooling,
+            "lapse_location_learned": np.full(learned, location),
+            "lapse_log_spread_learned": np.full(learned, np.log(spread)),
+            "sharpness_raw": logs / np.exp(log_scatter * self.pooling),
+            "sharpness_log_spread_learned": np.full(learned * self.sharpness, log_scatter),
+        }
+
+    def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
+        learned = self.learn_population
+        location = rng.normal(LOCATION_PRIOR[0], LOCATION_PRIOR[1] * learned, shape)
+        spread = rng.lognormal(LOG_SPREAD_PRIOR[0], LOG_SPREAD_PRIOR[1] * learned, shape)
+        logits = rng.normal(location[..., None], spread[..., None], (*shape, self.count))
+        scatter = rng.lognormal(*SHARPNESS_LOG_SPREAD_PRIOR, shape)
+        logs = rng.normal(0, scatter[..., None], (*shape, max(1, self.count)))
+        return {
+            "lapse": expit(logits),
+            "lapse_location": location,
+            "lapse_spread": spread,
+            "sharpness": bent_sharpness(logs - logs.mean(axis=-1, keepdims=True)),
+            "sharpness_spread": scatter,
+        }
+
+    def labelled(self, variables: Variables, posterior: xr.Dataset) -> xr.Dataset:
+        if not self.on:
+            return posterior
+        if not self.people:
+            return posterior.assign(lapse=(DRAWS, variables["lapse"][..., 0]))
+        population = ("lapse_location", "lapse_spread", "sharpness_spread")[: 2 + self.sharpness]
+        found: dict[str, Any] = {name: (DRAWS, variables[name]) for name in population}
+        for name in self._own:
+            found[name] = (*DRAWS, "participant"), variables[name][..., : len(self.people)]
+            if self.count > len(self.people):  # the unnamed, who are no participant
+                found[f"unnamed_{name}"] = DRAWS, variables[name][..., -1]
+        return posterior.assign(found).assign_coords(participant=list(self.people))
+
+    def identified(self, draws: Draws) -> dict[str, xr.DataArray]:
+        return {name: draws.posterior[name] for name in self._own}
+
+    def priors(self) -> dict[str, str]:
+        if not self.on:
+            return {}
+        if not self.people:
+            spread = np.exp(LOG_SPREAD_PRIOR[0])
+            prior = f"logit Normal({LOCATION_PRIOR[0]:g}, {spread:.2f})"
+            return {"lapse rate": f"one for all trials; {prior}"}
+        texts = {
+            "lapse rates": "one for each participant; logits normal, with mean "
+            f"Normal{LOCATION_PRIOR} and standard deviation LogNormal{LOG_SPREAD_PRIOR}"
+        }
+        if self.sharpness:
+            texts["sharpness"] = (
+                "an exponent on similarity for each participant; logarithms normal and centred, "
+                f"with standard deviation LogNormal{SHARPNESS_LOG_SPREAD_PRIOR}, "
+                "then bent to lie between 1/3 and 3"
+            )
+        return texts
+
+    def sentences(self) -> list[str]:
+        whose = "each participant" if self.people else "all trials"
+        also = " and an exponent on similarity (sharpness)" * self.sharpness
+        return [f"We estimated a rate of random answers (lapses){also} for {whose}."] * self.on
+
+    def lacks_unnamed(self, draws: Draws) -> bool:
+        """Fits saved by version 0.1 do not hold the rate of the trials that name nobody."""
+        return 0 < len(self.people) < self.count and "unnamed_lapse" not in draws.posterior
+
+    def table_rows(self, draws: Draws, displays: Displays, rows: np.ndarray) -> np.ndarray:
+        """Rows of the two tables below, and -1 for somebody new. Unnamed trials count as one more
+        participant's if the fit learned from any, and else as somebody new's."""
+        codes = displays.participant[rows]
+        found = recode(codes, displays.participants, self.people)
+        if 0 < len(self.people) < self.count and not self.lacks_unnamed(draws):
+            return np.where(codes < 0, len(self.people), found)
+        return found
+
+    def rate_table(self, draws: Draws) -> np.ndarray:
+        """(row, draw). The last row, for somebody new, is the population's mean."""
+        if not self.people:  # one rate for everybody
+            return draws.flat("lapse")[None]
+        nodes, weights = np.polynomial.hermite_e.hermegauss(80)  # Gauss-Hermite quadrature
+        logits = draws.flat("lapse_location") + draws.flat("lapse_spread") * nodes[:, None]
+        return np.vstack([self._known(draws, "lapse"), weights @ expit(logits) / weights.sum()])
+
+    def sharpness_table(self, draws: Draws) -> np.ndarray:
+        """(row, draw). The last row, for somebody new, is 1."""
+        return np.vstack([self._known(draws, "sharpness"), np.ones(draws.n_draws)])
+
+    def population_sharpness(self, draws: Draws) -> tuple[np.ndarray, np.ndarray]:
+        """Gauss-Hermite quadrature over the population: (node, draw), and the nodes' weights."""
+        nodes, weights = np.polynomial.hermite_e.hermegauss(5)
+        logs = nodes[:, None] * draws.flat("sharpness_spread")
+        return bent_sharpness(logs), weights / weights.sum()
+
+    def _known(self, draws: Draws, name: str) -> np.ndarray:
+        unnamed = self.count > len(self.people) and not self.lacks_unnamed(draws)
+        return np.column_stack([draws.flat(x) for x in (name, f"unnamed_{name}")[: 1 + unnamed]]).T

@@ -1,0 +1,97 @@
+"""A model applied to one study: its parts, and all that follows from them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayessim.backend.source import Engine, Source
+from bayessim.fitting.labelled import Draws
+from bayessim.fitting.lapses import Lapses
+from bayessim.fitting.part import Part, Start, Variables
+from bayessim.judgments.mixed import Design
+from bayessim.posterior.verdict import Advice
+
+# A gradient's nanoseconds on one core of a server: for the call, each option, pair and parameter.
+CALL, OPTION, PAIR, PARAMETER = 10_000, 6, 25, 40
+STAN_LANGUAGE = 20  # times slower than the C++
+
+
+class Specification[S: Start, D: Draws]:
+    """A subclass chooses the parts, in the order of the Stan program."""
+
+    trials: Design
+    parts: Sequence[Part[S, D]]
+    lapses: Lapses
+    advice: Advice
+    friction = 1.0  # affects only efficiency; see `Settings`
+    slow_to_settle = False  # its chains then warm up for longer, where that costs little
+    pair_nanoseconds: float = PAIR
+
+    @property
+    def source(self) -> Source:
+        return Source(tuple(file for part in self.parts for file in part.stan_files))
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        return {"use_priors": 1, "n_threads": 1} | _merged(part.data() for part in self.parts)
+
+    @property
+    def widths(self) -> dict[str, float]:
+        return _merged(part.widths() for part in self.parts)
+
+    @property
+    def n_values(self) -> int:
+        return sum(part.n_values for part in self.parts)
+
+    def gradient_seconds(self, engine: Engine) -> float:
+        """By the study's size. No clock is read, so that a seed repeats its draws."""
+        likelihood = OPTION * self.data["n_options"] + self.pair_nanoseconds * self.data["n_pairs"]
+        likelihood += sum(part.nanoseconds for part in self.parts)
+        slowdown = STAN_LANGUAGE if engine == "stan" else 1
+        return 1e-9 * (CALL + slowdown * likelihood + PARAMETER * self.n_values)
+
+    def init(self, start: S) -> dict[str, Any]:
+        return _merged(part.init(start) for part in self.parts)
+
+    def prior_draws(self, count: int, rng: np.random.Generator) -> Variables:
+        drawn: dict[str, np.ndarray] = {}
+        for part in self.parts:
+            drawn |= part.prior_draws(drawn, (1, count), rng)
+        return drawn
+
+    def labelled(self, variables: Variables) -> xr.Dataset:
+        groups = self.trials.groups
+        posterior = xr.Dataset(coords={"group": list(groups)} if groups else {})
+        for part in self.parts:
+            posterior = part.labelled(variables, posterior)
+        return posterior
+
+    def aligned(self, posterior: xr.Dataset) -> xr.Dataset:
+        """The draws without what the model cannot identify."""
+        return posterior
+
+    def identified(self, draws: D) -> dict[str, xr.DataArray]:
+        return _single(draws) | _merged(part.identified(draws) for part in self.parts)
+
+    def tested(self, draws: D) -> dict[str, xr.DataArray]:
+        return _single(draws) | _merged(part.tested(draws) for part in self.parts)
+
+    def placeholders(self, posterior: xr.Dataset) -> dict[str, xr.DataArray]:
+        return _merged(part.placeholders(posterior) for part in self.parts)
+
+    def priors(self) -> dict[str, str]:
+        return _merged(part.priors() for part in self.parts)
+
+    def sentences(self) -> list[str]:
+        return [sentence for part in self.parts for sentence in part.sentences()]
+
+
+def _single(draws: Draws) -> dict[str, xr.DataArray]:
+    return {str(name): x for name, x in draws.posterior.items() if x.ndim == 2}
+
+
+def _merged[T](mappings: Iterable[Mapping[str, T]]) -> dict[str, T]:
+    return {name: value for mapping in mappings for name, value in mapping.items()}

@@ -1,0 +1,97 @@
+"""Whether the kinds of judgment in one fit agree about the space.
+
+Each kind ranks the pairs by its raw answers. Noise alone keeps two such rankings from agreeing
+fully, so their correlation is set beside that of answers simulated from the one shared space.
+"""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayessim.fitting.predictive_checks import replicated_row
+from bayessim.judgments.mixed import Mixed
+from bayessim.likelihoods.checks import pair_means, singly
+from bayessim.likelihoods.task import Pairs, SpaceDraws, Task
+from bayessim.likelihoods.task_part import Tasks, matched
+from bayessim.trials import Trials
+from bayessim.trials.labels import recode
+
+LEAST_PAIRS = 10
+FALSE_ALARM = 0.01
+LEAST_SHORTFALL = 0.05  # in the correlation; large studies would show any trifle
+
+
+def correlations(tasks: Tasks, space: SpaceDraws, study: Mixed) -> dict[tuple[str, str], Any]:
+    """For each two parts: their shared pairs, their correlation, and the simulated ones."""
+    rng = np.random.default_rng(0)
+    parts = [(name, task, part) for name, task, part, _ in matched(tasks, study)]
+    real = pd.DataFrame({name: _closeness(task, part, study) for name, task, part in parts})
+    simulated = []
+    for one in singly(space):
+        # If different people did each task, their own weights could absorb the difference.
+        one = one.with_people_shuffled(rng)
+        answers = {
+            name: _closeness(
+                task, task.simulated(one, part, rng) if task else one.simulated(part, rng), study
+            )
+            for name, task, part in parts
+        }
+        simulated.append(pd.DataFrame(answers).corr("spearman", LEAST_PAIRS))
+    observed = real.corr("spearman", LEAST_PAIRS)
+    return {
+        (a, b): (
+            len(real[[a, b]].dropna()),
+            observed.at[a, b],
+            np.array([each.at[a, b] for each in simulated]),
+        )
+        for a, b in combinations(real, 2)
+    }
+
+
+def agreement_table(found: dict[tuple[str, str], Any], probability: float) -> pd.DataFrame:
+    rows = {}
+    for names, (count, observed, simulated) in found.items():
+        usable = simulated[~np.isnan(simulated)]
+        row: dict[str, Any] = {"pairs": count, "observed": observed, "disagree": False}
+        if len(usable) and not np.isnan(observed):
+            row |= replicated_row(np.array(observed), usable, probability)
+            rare = np.mean(usable <= observed) <= FALSE_ALARM
+            row["disagree"] = bool(rare and usable.mean() - observed > LEAST_SHORTFALL)
+        rows[names] = row
+    columns = ["pairs", "observed", "simulated", "simulated_low", "simulated_high", "disagree"]
+    table = pd.DataFrame.from_dict(rows, orient="index").reindex(columns=columns)
+    return table.rename_axis(["kind", "other"])
+
+
+def disagreement_note(table: pd.DataFrame) -> str | None:
+    listed = [
+        f"{row.Index[0]} and {row.Index[1]} correlate at {row.observed:.2f}, where one space would "
+        f"give about {row.simulated:.2f}"
+        for row in table[table["disagree"]].itertuples()
+    ]
+    if not listed:
+        return None
+    return (
+        f"The kinds of judgment disagree about the space. Over pairs, {'; '.join(listed)}. The "
+        "shared space is a compromise. Fit each kind alone to see how they differ."
+    )
+
+
+def _closeness(task: Task | None, data: Any, study: Mixed) -> pd.Series:
+    """For each pair, the mean answer, signed to rise with similarity."""
+    pairs = task.pairs(data) if task else _offered(data)
+    first, second = recode(np.array([pairs.first, pairs.second]), data.stimuli, study.stimuli)
+    means = pair_means(pairs._replace(first=first, second=second))["mean"]
+    return means * (task.sign if task else 1)
+
+
+def _offered(trials: Trials) -> Pairs:
+    """Each option's pair, with 1 if it was selected, less the chance of that."""
+    found = []
+    for kind, rows in trials.by_type():
+        count = kind.n_references
+        selected = (np.arange(count) < kind.n_select) - kind.n_select / count
+        found.append(np.broadcast_arrays(rows[:, None], *trials.option_pairs(rows), selected))
+    return Pairs(*(np.concatenate(column, axis=None) for column in zip(*found, strict=True)))

@@ -1,0 +1,118 @@
+"""The twin of stan/parts/matrix.stan: cells that are linear in closeness, with normal noise."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from bayessim.errors import InputError
+from bayessim.judgments import Proximities
+from bayessim.likelihoods.pair_task import PairTask
+from bayessim.likelihoods.stan_tables import Layout, none, stacked
+from bayessim.likelihoods.task import POWER, SpaceDraws, runs
+from bayessim.likelihoods.traits import Trait
+
+# In standard deviations of the cells, about their mean.
+TRAITS = (
+    POWER,
+    Trait("offset", "plain", (0.0, 1.0), 0.3, precision=10),
+    Trait("gain", "log", (0.0, 0.8), 0.3, precision=10),
+    Trait("noise", "log", (np.log(0.25), 0.8), 0.4, precision=2),
+)
+LEAST_NOISE = 0.02  # or a matrix of exact distances would have no most probable noise
+LEAST_VARIANCE = 1e-24  # of closeness, which is 0 where all similarities underflow
+
+
+class MatrixTask(PairTask[Proximities]):
+    ANSWER = "value"
+    NANOSECONDS = 50
+
+    @cached_property
+    def standard(self) -> tuple[float, float]:
+        """The value at 0, and the change in it for one unit more alike."""
+        value = self.fitted.value
+        if not np.ptp(value):
+            raise InputError(f"Every cell of the matrix is {value[0]:g}, so it shows no structure.")
+        return value.mean(), self.sign * value.std()
+
+    def traits(self) -> Sequence[Trait]:
+        return TRAITS
+
+    def log_likelihood_chunks(
+        self, space: SpaceDraws, data: Proximities
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Densities are for each standard deviation of the fitted cells."""
+        centre, unit = self.standard
+        for rows, mean, noise in self._normals(space, data):
+            yield rows, stats.norm.logpdf((data.value[rows, None] - centre) / unit, mean, noise)
+
+    def expected(self, space: SpaceDraws, data: Proximities) -> np.ndarray:
+        result = np.empty(len(data))
+        for rows, mean, _ in self._normals(space, data):
+            result[rows] = mean.mean(axis=1)
+        return self.standard[0] + self.standard[1] * result
+
+    def drawn(
+        self, space: SpaceDraws, data: Proximities, rng: np.random.Generator
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for rows, mean, noise in self._normals(space, data, rng):
+            yield rows, self.standard[0] + self.standard[1] * rng.normal(mean, noise)
+
+    def statistics(self, data: Proximities) -> dict[str, float]:
+        return {
+            "lowest value": data.value.min(),
+            "median": float(np.median(data.value)),
+            "highest value": data.value.max(),
+        }
+
+    def sentence(self) -> str:
+        return (
+            "The cells of the matrix were modelled as independent and normal about a linear "
+            f"function of {'' if self.setting.leads else 'a learned power of '}similarity, with a "
+            "learned noise."
+        )
+
+    def _normals(
+        self, space: SpaceDraws, data: Proximities, rng: np.random.Generator | None = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        centre, unit = self._usual_closeness(space)
+        for judge, rows, closeness in self.closeness_chunks(space, data, rng):
+            own, standard = judge.traits, (closeness - centre) / unit
+            yield rows, own["offset"] + own["gain"] * standard, LEAST_NOISE + own["noise"]
+
+    def _usual_closeness(self, space: SpaceDraws) -> tuple[np.ndarray, np.ndarray]:
+        """Its mean and standard deviation over the fitted cells, in each draw."""
+        sums = np.zeros((2, space.n_draws))
+        for _, _, closeness in self.closeness_chunks(space, self.fitted):
+            sums += closeness.sum(axis=0), np.square(closeness).sum(axis=0)
+        mean, square = sums / len(self.fitted)
+        return mean, np.sqrt((square - mean**2).clip(min=0) + LEAST_VARIANCE)
+
+
+def matrix_data(tasks: Sequence[MatrixTask], layout: Layout) -> dict[str, Any]:
+    tables = []
+    for task in tasks:
+        row, (centre, unit) = layout.rows[task.name], task.standard
+        matrices = runs(row, task.person)
+        first, order = np.array([own[0] for own in matrices]), np.concatenate(matrices)
+        tables.append(
+            {
+                "matrix_row": row[first] + 1,
+                "matrix_trait": layout.places(task, first, ("power", "offset", "gain", "noise")),
+                "set_count": [len(order)],
+                "matrix_count": list(map(len, matrices)),
+                "cell_pair": layout.add_pairs(task)[order],
+                "cell_value": (task.fitted.value[order] - centre) / unit,
+            }
+        )
+    whole = dict.fromkeys(("matrix_row", "set_count", "matrix_count", "cell_pair"), none())
+    data = stacked(tables, matrix_trait=none(4), cell_value=np.zeros(0), **whole)
+    return data | {
+        "n_matrix_sets": len(tasks),
+        "n_matrices": len(data["matrix_row"]),
+        "n_cells": len(data["cell_pair"]),
+        "least_cell_noise": LEAST_NOISE,
+        "least_closeness_variance": LEAST_VARIANCE,
+    }

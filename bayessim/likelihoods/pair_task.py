@@ -1,0 +1,60 @@
+"""What ratings and matrices share: an observation is a number for one pair."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayessim.chunks import CHUNK_VALUES, slices
+from bayessim.judgments.pair_values import PairValues
+from bayessim.likelihoods.task import Judge, Pairs, SpaceDraws, Task, positions_in
+
+
+class PairTask[J: PairValues](Task[J]):
+    @property
+    def sign(self) -> int:
+        return self.fitted.sign
+
+    def accepts(self, data: Any) -> bool:
+        return super().accepts(data) and data.direction == self.fitted.direction
+
+    def pairs(self, data: J) -> Pairs:
+        return Pairs(np.arange(len(data)), data.shown[:, 0], data.shown[:, 1], data.value)
+
+    @abstractmethod
+    def drawn(
+        self, space: SpaceDraws, data: J, rng: np.random.Generator
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """(observations, simulated values as (observation, draw)), a chunk at a time."""
+
+    def simulated(self, space: SpaceDraws, data: J, rng: np.random.Generator) -> J:
+        value = np.empty(len(data))
+        for rows, drawn in self.drawn(space, data, rng):
+            value[rows] = drawn[:, 0]
+        return replace(data, value=value, **{n: getattr(self.fitted, n) for n in data.SETTINGS})
+
+    def closeness_chunks(
+        self,
+        space: SpaceDraws,
+        data: J,
+        rng: np.random.Generator | None = None,
+        depth: int = 1,
+        typical: bool = False,
+    ) -> Iterator[tuple[Judge, np.ndarray, np.ndarray]]:
+        """(judge, observations, their closeness). The caller makes `depth` values of each."""
+        shown = positions_in(space, data)
+        for judge in self.judges(space, data, rng, typical):
+            for part in slices(len(judge.observations), CHUNK_VALUES // (space.n_draws * depth)):
+                rows = judge.observations[part]
+                first, second = shown[rows].T
+                log_s = space.log_similarity(first, second, np.full(len(rows), judge.row))
+                yield judge, rows, closeness_of(space, log_s, judge)
+
+
+def closeness_of(space: SpaceDraws, log_s: np.ndarray, judge: Judge) -> np.ndarray:
+    """For `log_s` as (pair, draw). The twin of `closeness_line` in anchors.stan."""
+    power = judge.traits["power"]
+    base, near = np.exp(power * space.anchors(judge.row))
+    return (np.exp(power * log_s) - base) / (near - base * (1 - 1e-6) + 1e-100)
