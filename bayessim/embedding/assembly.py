@@ -20,12 +20,12 @@ from bayessim.embedding.parts.point import Point
 from bayessim.embedding.parts.space import Space, information_a_stimulus
 from bayessim.embedding.suited_kernel import suited, tells_sensitivity
 from bayessim.errors import InputError
-from bayessim.fitting.choices import Choices
 from bayessim.fitting.lapses import Lapses
 from bayessim.fitting.part import Part
 from bayessim.fitting.specification import Specification
 from bayessim.judgments import Arrangements
 from bayessim.judgments.mixed import Design, choices_in, spans
+from bayessim.likelihoods.choices import Choices
 from bayessim.likelihoods.task_part import Tasks, leading_kind
 from bayessim.posterior.verdict import Advice
 from bayessim.trials import Displays

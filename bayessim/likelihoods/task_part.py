@@ -8,11 +8,11 @@ import numpy as np
 import xarray as xr
 
 from bayessim.errors import InputError
-from bayessim.fitting.choices import Choices
 from bayessim.fitting.labelled import Draws
 from bayessim.fitting.part import Part, Shape, Start, Variables
 from bayessim.judgments.mixed import Design, choices_in, spans
 from bayessim.likelihoods.board_task import BoardTask, board_data
+from bayessim.likelihoods.choices import Choices
 from bayessim.likelihoods.matrix_task import MatrixTask, matrix_data
 from bayessim.likelihoods.rating_task import RatingTask, rating_data, with_reversals
 from bayessim.likelihoods.sort_task import SortTask, sort_data

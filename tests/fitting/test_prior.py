@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import bayessim as bs
-from bayessim.fitting.choices import Choices
+from bayessim.likelihoods.choices import Choices
 from tests.fits import KERNEL, coordinates, displays
 
 STIMULI = list(coordinates(9).index)

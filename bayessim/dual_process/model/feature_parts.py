@@ -7,12 +7,12 @@ import xarray as xr
 
 from bayessim.dual_process.model.feature_options import FeatureOptions
 from bayessim.dual_process.model.feature_weights import FeatureWeights, alpha_of
-from bayessim.fitting.choices import Choices
 from bayessim.fitting.labelled import DRAWS, Draws
 from bayessim.fitting.lapses import Lapses
 from bayessim.fitting.learned import Learned, prior_text
 from bayessim.fitting.part import Start, Variables
 from bayessim.fitting.specification import PAIR, Specification
+from bayessim.likelihoods.choices import Choices
 from bayessim.posterior.verdict import Advice
 from bayessim.similarity.priors import LogNormal, Prior
 from bayessim.trials import Displays
