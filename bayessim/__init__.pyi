@@ -24,6 +24,8 @@ from .design import information_gain as information_gain
 from .design import plan_study as plan_study
 from .design import rank_trial_types as rank_trial_types
 from .design import write_batch as write_batch
+from .dual_process.model import FeatureFit as FeatureFit
+from .dual_process.model import FeatureModel as FeatureModel
 from .embedding.embedding_model import EmbeddingFit as EmbeddingFit
 from .embedding.embedding_model import Model as Model
 from .errors import BayessimError as BayessimError
@@ -32,14 +34,12 @@ from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .errors import SamplingError as SamplingError
 from .errors import ToolchainError as ToolchainError
-from .features import FeatureFit as FeatureFit
-from .features import FeatureModel as FeatureModel
+from .fitting.fit import Fit as Fit
 from .judgments import read_arrangements as read_arrangements
 from .judgments import read_matrix as read_matrix
 from .judgments import read_ratings as read_ratings
 from .judgments import read_sorts as read_sorts
 from .loading import load as load
-from .model.fit import Fit as Fit
 from .report import write_report as write_report
 from .similarity.kernels import Exponential as Exponential
 from .similarity.kernels import HeavyTailed as HeavyTailed
