@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.spatial.distance import pdist
 
 import bayessim as bs
-from bayessim.judgments.rating_scale import Scale, likert
+from bayessim.judgments.pairs.rating_scale import Scale, likert
 from bayessim.judgments.unanswered import unplaced, unrated, unsorted
 
 STIMULI = list("abcdefghij")

@@ -17,10 +17,10 @@ import xarray as xr
 from pyarrow import csv as arrow_csv
 
 from bayessim.errors import InputError
-from bayessim.trials import read_table
-from bayessim.trials.cells import as_text, cell_text, is_filled, number
-from bayessim.trials.export import unprotect
-from bayessim.trials.opening import UNPACKERS, file_kind, open_text, reading
+from bayessim.tables.cells import as_text, cell_text, is_filled, number
+from bayessim.tables.export import unprotect
+from bayessim.tables.files import read_table
+from bayessim.tables.opening import UNPACKERS, file_kind, open_text, reading
 from bayessim.wording import counted, quote, quote_some
 
 type TableOfAttributes = str | os.PathLike[str] | pd.DataFrame | pd.Series | xr.DataArray

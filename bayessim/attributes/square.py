@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayessim.attributes.keyed import KeyedTable, TableOfAttributes, rows_for
 from bayessim.errors import InputError
-from bayessim.trials.cells import as_text, cell_text, decimal_mark, number
+from bayessim.tables.cells import as_text, cell_text, decimal_mark, number
 from bayessim.wording import quote
 
 

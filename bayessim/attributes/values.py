@@ -10,7 +10,7 @@ import pyarrow as pa
 from bayessim.attributes.keyed import KeyedTable, TableOfAttributes, plural, rows_for
 from bayessim.attributes.square import is_square
 from bayessim.errors import InputError, warn
-from bayessim.trials.cells import (
+from bayessim.tables.cells import (
     as_text,
     decimal_mark,
     is_missing,
@@ -18,8 +18,8 @@ from bayessim.trials.cells import (
     number,
     truth_value,
 )
-from bayessim.trials.labels import check_spelling
-from bayessim.trials.limits import MAX_STIMULI, check_limit
+from bayessim.tables.labels import check_spelling
+from bayessim.tables.limits import MAX_STIMULI, check_limit
 from bayessim.wording import quote, quote_some
 
 MAX_COLUMNS = 10_000

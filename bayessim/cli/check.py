@@ -9,10 +9,10 @@ from bayessim.cli.destinations import is_saved_fit
 from bayessim.cli.fit import print_fit
 from bayessim.cli.judgment_files import add_judgment_files, judgments_from
 from bayessim.errors import InputError
+from bayessim.judgments.base.observations import shared_labels, warn_if_disconnected
 from bayessim.judgments.mixed import spans
 from bayessim.loading import load
 from bayessim.trials import write_table
-from bayessim.trials.observations import shared_labels, warn_if_disconnected
 from bayessim.wording import counted
 
 

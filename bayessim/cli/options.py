@@ -11,9 +11,9 @@ from bayessim.embedding.embedding_model import Model
 from bayessim.embedding.parts.feature_tables import FeatureTables
 from bayessim.errors import InputError
 from bayessim.inference.settings import SAMPLERS
+from bayessim.judgments.formats import FORMATS
 from bayessim.similarity.kernels import KERNELS, Kernel
 from bayessim.similarity.priors import Prior
-from bayessim.trials.formats import FORMATS
 
 PAPER = {"lapse": False, "smoothing": 0.0, "sensitivity": False}
 MODEL_OPTIONS = (

@@ -8,8 +8,8 @@ import pandas as pd
 from bayessim.arguments import usable_seed, whole_number
 from bayessim.errors import InputError
 from bayessim.judgments import read_study
-from bayessim.judgments.item_sets import ItemSets
 from bayessim.judgments.mixed import Study, row_types, spans
+from bayessim.judgments.sets.item_sets import ItemSets
 from bayessim.trials import Trials
 
 HELD_OUT = ("trial", "participant", "stimulus")

@@ -11,8 +11,8 @@ import pandas as pd
 from bayessim.backend.disk import write_output
 from bayessim.design.request import one_of
 from bayessim.errors import InputError
+from bayessim.tables.table import UnclearTrials
 from bayessim.trials import read_trials, write_table
-from bayessim.trials.table import UnclearTrials
 
 FORMATS = ("csv", "json")
 

@@ -14,11 +14,11 @@ from bayessim.design.designer import with_shuffled_positions
 from bayessim.design.pair_design import pairs_to_rate
 from bayessim.errors import InputError
 from bayessim.judgments import Ratings
+from bayessim.judgments.choices.screens import count_repeats
 from bayessim.judgments.unanswered import lists_pairs, unrated
+from bayessim.tables.files import TableSource
+from bayessim.tables.limits import check_trial_count
 from bayessim.trials import MAX_TRIALS, Displays, read_displays
-from bayessim.trials.files import TableSource
-from bayessim.trials.limits import check_trial_count
-from bayessim.trials.screens import count_repeats
 from bayessim.wording import counted, quote_some
 
 People = int | Iterable[object]

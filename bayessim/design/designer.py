@@ -26,9 +26,9 @@ from bayessim.judgments import Ratings
 from bayessim.judgments.mixed import spans
 from bayessim.judgments.unanswered import unrated
 from bayessim.similarity.lookup import positions
+from bayessim.tables.labels import check_spelling
+from bayessim.tables.limits import check_stimulus_count
 from bayessim.trials import MAX_REFERENCES, Displays, TrialType
-from bayessim.trials.labels import check_spelling
-from bayessim.trials.limits import check_stimulus_count
 from bayessim.wording import quote_some
 
 STRATEGIES = ("search", "heuristic", "random")

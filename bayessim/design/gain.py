@@ -15,12 +15,12 @@ from bayessim.embedding.results.task_results import TaskEstimate
 from bayessim.errors import InputError
 from bayessim.fitting.estimate import Estimate
 from bayessim.judgments import Ratings
-from bayessim.judgments.judgment_base import Judgments
+from bayessim.judgments.base.judgment_base import Judgments
 from bayessim.judgments.unanswered import lists_pairs, unrated
 from bayessim.similarity.lookup import positions
 from bayessim.similarity.selection import log_probability, outcomes, sample_orders, with_lapse
+from bayessim.tables.files import TableSource
 from bayessim.trials import Displays, TrialType, read_displays
-from bayessim.trials.files import TableSource
 
 MOST_DRAWS = 500
 MOST_OUTCOMES = 2000

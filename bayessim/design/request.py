@@ -10,8 +10,8 @@ import pandas as pd
 from bayessim.arguments import is_number
 from bayessim.errors import InputError
 from bayessim.similarity.lookup import positions
+from bayessim.tables.cells import cell_text
 from bayessim.trials import ODD_ONE_OUT, TrialType
-from bayessim.trials.cells import cell_text
 from bayessim.wording import quote_some
 
 

@@ -6,7 +6,7 @@ from bayessim.embedding.options import EmbeddingOptions
 from bayessim.errors import InputError
 from bayessim.judgments import Arrangements
 from bayessim.judgments.mixed import Design, spans
-from bayessim.judgments.pair_values import PairValues
+from bayessim.judgments.pairs.pair_values import PairValues
 from bayessim.likelihoods.task_part import leading_kind
 from bayessim.similarity.kernels import Exponential
 

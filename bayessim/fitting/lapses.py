@@ -12,8 +12,8 @@ from bayessim.fitting.labelled import DRAWS, Draws
 from bayessim.fitting.part import Part, Shape, Start, Variables
 from bayessim.judgments.mixed import Design, information
 from bayessim.similarity.selection import bent_sharpness, unbent_sharpness
+from bayessim.tables.labels import recode
 from bayessim.trials import Displays
-from bayessim.trials.labels import recode
 
 # Logits of participants' rates are normal(location, spread). docs/model.md gives the reasons.
 LOCATION_PRIOR = (-3.0, 1.0)

@@ -14,12 +14,12 @@ from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.errors import InputError
 from bayessim.fitting.labelled import Draws
 from bayessim.fitting.specification import Specification
+from bayessim.judgments.base.labelled_rows import LabelledRows
 from bayessim.judgments.mixed import Study, in_words
 from bayessim.posterior.loo import Likelihood
 from bayessim.similarity.lookup import positions, table_positions
 from bayessim.similarity.selection import log_probability, sample_orders, with_lapse
 from bayessim.trials import MAX_REFERENCES, Displays, Trials, TrialType
-from bayessim.trials.labelled_rows import LabelledRows
 from bayessim.wording import quote_some
 
 

@@ -1,12 +1,12 @@
-"""Ratings, arrangements, sorts and matrices: the judgments other than choices."""
+"""Every kind of judgment, and its reader. `kinds` lists them."""
 
 from bayessim.judgments.any_kind import from_dataset, read_any, read_study
-from bayessim.judgments.item_set_reader import read_arrangements, read_sorts
-from bayessim.judgments.item_sets import Arrangements, Sorts
 from bayessim.judgments.mixed import Mixed
-from bayessim.judgments.pair_reader import read_matrix, read_ratings
-from bayessim.judgments.pair_values import Proximities, Ratings
-from bayessim.judgments.rating_scale import Scale
+from bayessim.judgments.pairs.pair_reader import read_matrix, read_ratings
+from bayessim.judgments.pairs.pair_values import Proximities, Ratings
+from bayessim.judgments.pairs.rating_scale import Scale
+from bayessim.judgments.sets.item_set_reader import read_arrangements, read_sorts
+from bayessim.judgments.sets.item_sets import Arrangements, Sorts
 
 __all__ = [
     "Arrangements",

@@ -2,34 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from bayessim.errors import InputError
-from bayessim.judgments.intake import Sources
-from bayessim.judgments.item_set_reader import read_arrangements, read_sorts
-from bayessim.judgments.item_sets import Arrangements, Sorts
+from bayessim.judgments.base.observations import Observations
+from bayessim.judgments.choices.answered import Displays
+from bayessim.judgments.choices.reader import read_displays, read_trials
+from bayessim.judgments.kinds import KINDS
 from bayessim.judgments.mixed import Design, Mixed, Study, mix, stored_parts
-from bayessim.judgments.pair_reader import read_matrix, read_ratings
-from bayessim.judgments.pair_values import Proximities, Ratings
-from bayessim.trials import Displays, Trials, read_displays, read_trials
-from bayessim.trials.kinds import KINDS, OtherKind
-from bayessim.trials.observations import Observations
-from bayessim.trials.sources import kind_of, listed
+from bayessim.judgments.reading.intake import Sources
+from bayessim.judgments.reading.signs import OtherKind
+from bayessim.judgments.reading.sources import kind_of, listed
 from bayessim.wording import quote_some
 
 if TYPE_CHECKING:
     import xarray as xr
-
-# Each reader, with the options that not all take.
-_READERS: dict[str, tuple[Callable[..., Observations], tuple[str, ...]]] = {
-    "trials": (read_trials, ("format", "keys", "selected_first")),
-    "ratings": (read_ratings, ("direction", "levels", "slider")),
-    "arrangements": (read_arrangements, ()),
-    "sorts": (read_sorts, ()),
-    "matrix": (read_matrix, ("direction",)),
-}
-_CLASSES: tuple[type[Observations], ...] = (Ratings, Arrangements, Sorts, Proximities)
 
 
 def read_any(
@@ -51,7 +39,7 @@ def read_any(
     sources = listed(source)
     given = {name: value for name, value in options.items() if value not in (None, False, {})}
     shared = {"columns": columns, "skip_bad_rows": skip_bad_rows, "sheet": sheet}
-    if kind is None and given.keys() <= set(_READERS["trials"][1]):
+    if kind is None and given.keys() <= set(KINDS["trials"].options):
         try:
             return [read_trials(sources, **shared, **given)]  # type: ignore[arg-type]
         except OtherKind:
@@ -63,10 +51,10 @@ def read_any(
         by_kind = {"ratings" if k == "matrix" else k: files for k, files in by_kind.items()}
     found = []
     for name, files in by_kind.items():
-        read, own = _READERS[name]
+        read, own = KINDS[name].read, KINDS[name].options
         found.append(read(files, **shared, **{k: v for k, v in given.items() if k in own}))
-    for option in sorted(given.keys() - {o for name in by_kind for o in _READERS[name][1]}):
-        held = " and ".join(KINDS[name] for name in by_kind)
+    for option in sorted(given.keys() - {o for name in by_kind for o in KINDS[name].options}):
+        held = " and ".join(KINDS[name].words for name in by_kind)
         raise InputError(f"The option {option} does not apply to {held}. Leave it out.")
     return found
 
@@ -105,5 +93,4 @@ def from_dataset(dataset: xr.Dataset) -> Any:
     """The inverse of any kind's `to_dataset`."""
     if dataset.attrs.get("kind") == Mixed.KIND:
         return Mixed({name: from_dataset(own) for name, own in stored_parts(dataset)})
-    stored = (kind for kind in _CLASSES if dataset.attrs.get("kind") == kind.KIND)
-    return next(stored, Trials).from_dataset(dataset)
+    return KINDS[dataset.attrs.get("kind", "trials")].data_class.from_dataset(dataset)

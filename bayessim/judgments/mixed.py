@@ -5,24 +5,22 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayessim.errors import InputError
-from bayessim.judgments.item_sets import Arrangements, ItemSets
-from bayessim.judgments.pair_values import Proximities, Ratings
-from bayessim.trials import Displays, Trials
-from bayessim.trials.labelled_rows import some_labels
-from bayessim.trials.labels import recode
-from bayessim.trials.observations import (
+from bayessim.judgments.base.labelled_rows import some_labels
+from bayessim.judgments.base.observations import (
     Observations,
     shared_labels,
     stacked_rows,
     warn_if_disconnected,
 )
+from bayessim.judgments.choices.answered import Displays
+from bayessim.tables.labels import recode
 from bayessim.wording import counted, quote_some
 
 if TYPE_CHECKING:
@@ -30,9 +28,6 @@ if TYPE_CHECKING:
 
 type Study = Observations | Mixed  # whatever a model can be fitted to
 type Design = Study | Displays
-
-# Roughly what one answer can tell, in nats. They set sizes and scales for the sampler alone.
-NATS_A_VALUE, NATS_AN_ITEM, NATS_A_BOARD = 1.5, 1.2, 4.0
 
 
 class Mixed:
@@ -91,6 +86,13 @@ class Mixed:
         own = [[name, part.fingerprint] for name, part in self.parts.items()]
         return hashlib.sha256(json.dumps(own).encode()).hexdigest()
 
+    @property
+    def further_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(n for x in self.parts.values() for n in x.further_columns))
+
+    def keeping(self, names: Collection[str] = ()) -> Mixed:
+        return Mixed({name: part.keeping(names) for name, part in self.parts.items()})
+
     def summary(self) -> dict[str, str]:
         return {
             "observations": in_words(self),
@@ -131,14 +133,14 @@ def stored_parts(dataset: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
 
 
 def mix(parts: Sequence[Any], join: bool = True) -> Study:
-    """Parts of one kind are joined where the first stood; but not matrices, whose units are
-    unknown, nor ratings on different scales."""
-    alike: dict[Any, list[Observations]] = {}
-    for place, part in enumerate(parts):
-        scale = (part.direction, part.scale) if isinstance(part, Ratings) else None
-        key = (part.KIND, scale) if join and not isinstance(part, Proximities) else place
-        alike.setdefault(key, []).append(part)
-    joined = [own[0] if len(own) == 1 else own[0].concat(own) for own in alike.values()]
+    """Parts that their kind can join are joined where the first stood."""
+    alike: list[list[Observations]] = []
+    for part in parts:
+        if own := next((own for own in alike if join and own[0].joins(part)), None):
+            own.append(part)
+        else:
+            alike.append([part])
+    joined = [own[0] if len(own) == 1 else own[0].concat(own) for own in alike]
     seen: Counter[str] = Counter()
     named = {}
     for part in [part for part in joined if len(part)] or joined[:1]:
@@ -154,19 +156,25 @@ def _simplest(parts: dict[str, Observations]) -> Study:
 
 def spans(study: Design) -> Iterator[tuple[str, Any, slice]]:
     """Each part's name, the part, and its rows in the whole."""
-    if isinstance(study, Mixed):
-        parts: Mapping[str, Any] = study.parts
-    else:
-        parts = {Trials.KIND if isinstance(study, Displays) else study.KIND: study}
     done = 0
-    for name, part in parts.items():
+    for name, part in study.parts.items():
         yield name, part, slice(done, done + len(part))
         done += len(part)
 
 
+def parts_of(study: Design, kind: str) -> list[Any]:
+    """A study's parts of the kind with this name."""
+    return [part for part in study.parts.values() if kind == part.KIND]
+
+
 def choices_in(study: Design) -> Any:
     """The trials or displays among a study's parts, or None."""
-    return next((part for _, part, _ in spans(study) if isinstance(part, Displays)), None)
+    return next(iter(parts_of(study, "trials")), None)
+
+
+def only_choices(study: Design) -> Any:
+    """The trials or displays if the study holds nothing else, or None."""
+    return study if study.KIND == "trials" else None
 
 
 def in_words(study: Design) -> str:
@@ -180,22 +188,12 @@ def row_types(study: Design) -> tuple[list[str], np.ndarray]:
     names: list[str] = []
     codes = []
     for name, part, _ in spans(study):
-        typed = isinstance(part, Displays)
-        codes.append(
-            len(names) + (part.type_index.astype(int) if typed else np.zeros(len(part), int))
-        )
-        names += map(str, part.types) if typed else [name]
+        own, code = part.row_types(name)
+        codes.append(len(names) + code)
+        names += own
     return names, np.concatenate(codes)
 
 
 def information(study: Design, of_weights: bool = False) -> np.ndarray:
     """About the most that each observation could tell, in nats: in all, or of people's weights."""
-    if isinstance(study, Mixed):
-        return np.concatenate([information(part, of_weights) for part in study.parts.values()])
-    if isinstance(study, Displays):
-        return np.log(study.per_row("n_outcomes"))
-    if of_weights and isinstance(study, Arrangements):  # a board is only two directions
-        return np.full(len(study), NATS_A_BOARD)
-    if isinstance(study, ItemSets):
-        return NATS_AN_ITEM * (study.size - 1)
-    return np.full(len(study), NATS_A_VALUE)
+    return np.concatenate([part.information(of_weights) for part in study.parts.values()])

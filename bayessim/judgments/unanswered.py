@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError
-from bayessim.judgments.item_set_reader import read_arrangements, read_sorts
-from bayessim.judgments.item_sets import Arrangements, Sorts
-from bayessim.judgments.pair_reader import read_ratings
-from bayessim.judgments.pair_values import Ratings
-from bayessim.judgments.rating_scale import Scale
-from bayessim.trials.columns import DIRECTIONS, VALUES
+from bayessim.judgments.pairs.pair_reader import read_ratings
+from bayessim.judgments.pairs.pair_values import Ratings
+from bayessim.judgments.pairs.rating_scale import Scale
+from bayessim.judgments.sets.item_set_reader import read_arrangements, read_sorts
+from bayessim.judgments.sets.item_sets import Arrangements, Sorts
+from bayessim.tables.columns import DIRECTIONS, VALUES
 
 ANY_SCALE = Scale(0, 1)
 

@@ -11,7 +11,7 @@ from bayessim.fitting.predictive_checks import CHECK_DRAWS, replicated_row
 from bayessim.fitting.structure import LEAST_DRAWS, LEAST_GAIN, MOST_TRIALS, MOST_VALUES
 from bayessim.likelihoods.task import Pairs, SpaceDraws, Task
 from bayessim.posterior.intervals import interval_ends
-from bayessim.trials.cells import decode, frame_for_users
+from bayessim.tables.cells import decode, frame_for_users
 
 REPLICATES = 100
 SHUFFLES = 5

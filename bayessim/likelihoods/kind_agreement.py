@@ -15,8 +15,8 @@ from bayessim.judgments.mixed import Mixed
 from bayessim.likelihoods.checks import pair_means, singly
 from bayessim.likelihoods.task import Pairs, SpaceDraws, Task
 from bayessim.likelihoods.task_part import Tasks, matched
+from bayessim.tables.labels import recode
 from bayessim.trials import Trials
-from bayessim.trials.labels import recode
 
 LEAST_PAIRS = 10
 FALSE_ALARM = 0.01

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayessim.chunks import CHUNK_VALUES, slices
-from bayessim.judgments.pair_values import PairValues
+from bayessim.judgments.pairs.pair_values import PairValues
 from bayessim.likelihoods.task import Judge, Pairs, SpaceDraws, Task, positions_in
 
 

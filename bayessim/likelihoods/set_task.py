@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayessim.judgments.item_sets import ItemSets
+from bayessim.judgments.sets.item_sets import ItemSets
 from bayessim.likelihoods.task import Judge, Pairs, SpaceDraws, Task, positions_in
 
 EXPECTED_DRAWS, EXPECTED_ANSWERS = 400, 2400

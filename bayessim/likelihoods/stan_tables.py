@@ -8,7 +8,7 @@ import numpy as np
 
 from bayessim.likelihoods.task import Task
 from bayessim.likelihoods.traits import Traits
-from bayessim.trials.labels import recode
+from bayessim.tables.labels import recode
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from bayessim.fitting.predictor import Predictor
-from bayessim.judgments.judgment_base import Judgments
+from bayessim.judgments.base.judgment_base import Judgments
 from bayessim.likelihoods.traits import UNNAMED, Population, Trait
 from bayessim.similarity.lookup import table_positions
 

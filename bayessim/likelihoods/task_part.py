@@ -19,8 +19,8 @@ from bayessim.likelihoods.sort_task import SortTask, sort_data
 from bayessim.likelihoods.stan_tables import Layout, none
 from bayessim.likelihoods.task import NEAR, Setting, Task
 from bayessim.likelihoods.traits import Traits
+from bayessim.tables.labels import recode
 from bayessim.trials import Displays
-from bayessim.trials.labels import recode
 
 # Each kind's class and the writer of its data. Without choices, the first that a study has leads.
 KINDS: dict[str, tuple[type[Task], Any]] = {

@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 
 from bayessim import style
 from bayessim.errors import InputError, warn
-from bayessim.trials.cells import as_text, decimal_mark, number
-from bayessim.trials.labels import check_spelling
+from bayessim.tables.cells import as_text, decimal_mark, number
+from bayessim.tables.labels import check_spelling
 from bayessim.wording import quote_some
 
 MOST_CATEGORIES = len(style.COLOURS) * len(style.MARKERS)

@@ -21,7 +21,7 @@ from bayessim.plots.point_labels import Placer, names_at, thumbnails_at
 from bayessim.plots.requirements import require
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
 from bayessim.posterior.intervals import interval_ends
-from bayessim.trials.cells import as_text
+from bayessim.tables.cells import as_text
 
 MANY = 60  # stimuli, past which marks shrink and only some are labelled
 SOME_LABELS = 20

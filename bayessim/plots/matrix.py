@@ -10,8 +10,8 @@ from bayessim.fitting.estimate import Estimate
 from bayessim.plots.colouring import Colouring
 from bayessim.plots.requirements import require
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
-from bayessim.trials.cells import as_text
-from bayessim.trials.files import TableSource
+from bayessim.tables.cells import as_text
+from bayessim.tables.files import TableSource
 
 LONGEST_NAME = 20
 MOST_COLUMN_LABELS = 60

@@ -18,7 +18,7 @@ from bayessim.errors import InputError
 from bayessim.plots.requirements import require
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
 from bayessim.posterior.intervals import interval_ends
-from bayessim.trials.cells import as_text
+from bayessim.tables.cells import as_text
 
 MOST_ROWS = 12
 ARROW_COLOUR = "#333333"

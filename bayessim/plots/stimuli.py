@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 from bayessim.attributes import KeyedTable, TableOfAttributes, rows_for
 from bayessim.errors import InputError, warn
 from bayessim.similarity.lookup import positions
-from bayessim.trials.cells import cell_text, is_spreadsheet_error
+from bayessim.tables.cells import cell_text, is_spreadsheet_error
 from bayessim.wording import quote, quote_some
 
 type PerStimulus = str | Mapping[Any, Any] | pd.Series

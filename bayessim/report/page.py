@@ -14,7 +14,7 @@ from bayessim.fitting.fit import Fit
 from bayessim.judgments import read_study
 from bayessim.plots.stimuli import PerStimulus
 from bayessim.report import figures, findings, methods, page_tables
-from bayessim.trials.files import TableSource
+from bayessim.tables.files import TableSource
 
 
 def write_report(

@@ -5,7 +5,7 @@ import json
 import pandas as pd
 
 from bayessim.server.database import Sql, fixed_settings
-from bayessim.trials.columns import CHOICES, ITEMS, REFERENCES
+from bayessim.tables.columns import CHOICES, ITEMS, REFERENCES
 
 PAYMENT_COLUMNS = [
     "platform_id",

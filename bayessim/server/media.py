@@ -12,8 +12,8 @@ import pandas as pd
 from PIL import Image
 
 from bayessim.errors import InputError
+from bayessim.tables.limits import check_limit
 from bayessim.trials import read_displays
-from bayessim.trials.limits import check_limit
 from bayessim.wording import counted, quote, quote_some
 
 MOST_STIMULI = 5000

@@ -11,12 +11,12 @@ import pandas as pd
 
 import bayessim as bs
 from bayessim.backend.disk import write_whole
+from bayessim.judgments.base.observations import Observations
 from bayessim.server.answer_tables import trial_table
 from bayessim.server.database import FIT, PICTURE, reading
 from bayessim.server.media import Stimuli
 from bayessim.server.study_settings import StudySettings
 from bayessim.server.trial_pool import Shown, shown_in
-from bayessim.trials.observations import Observations
 
 # Enough to design from, but too short for a verdict.
 QUICK = {"chains": 1, "draws": 200}

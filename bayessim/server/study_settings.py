@@ -11,8 +11,8 @@ from pydantic import (
     model_validator,
 )
 
+from bayessim.tables.cells import is_spreadsheet_error
 from bayessim.trials import MAX_DIMENSIONS, MAX_REFERENCES
-from bayessim.trials.cells import is_spreadsheet_error
 from bayessim.wording import quote, quote_some
 
 MOST_TRIALS_EACH = 5000

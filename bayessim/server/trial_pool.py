@@ -9,7 +9,7 @@ import pandas as pd
 from bayessim.design import design_trials
 from bayessim.server.database import Sql
 from bayessim.server.study_settings import Trial
-from bayessim.trials.columns import SHOWN
+from bayessim.tables.columns import SHOWN
 
 LEAST_DEALT, MOST_PAIRS_DEALT = 100, 5000
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from bayessim.errors import InputError
-from bayessim.trials.labelled_rows import LabelledRows
+from bayessim.judgments.base.labelled_rows import LabelledRows
 from bayessim.wording import quote_some
 
 

@@ -11,8 +11,9 @@ import xarray as xr
 from bayessim.arguments import is_number, whole_number
 from bayessim.errors import InputError
 from bayessim.judgments import Arrangements, Ratings, Sorts
-from bayessim.judgments.item_sets import ItemSets
-from bayessim.judgments.rating_scale import likert, stated_scale
+from bayessim.judgments.base.labelled_rows import LabelledRows
+from bayessim.judgments.pairs.rating_scale import likert, stated_scale
+from bayessim.judgments.sets.item_sets import ItemSets
 from bayessim.judgments.unanswered import unplaced, unrated, unsorted
 from bayessim.similarity import other_answers
 from bayessim.similarity.distance import minkowski
@@ -20,7 +21,6 @@ from bayessim.similarity.kernels import Kernel, as_kernel
 from bayessim.similarity.lookup import positions, table_positions
 from bayessim.similarity.selection import log_probability, sample_orders, with_lapse
 from bayessim.trials import MAX_REFERENCES, Displays, Trials, read_displays, read_trials
-from bayessim.trials.labelled_rows import LabelledRows
 
 
 class VirtualSubject:

@@ -10,8 +10,8 @@ import xarray as xr
 import bayessim as bs
 from bayessim.cli import main
 from bayessim.judgments import from_dataset, read_any
+from bayessim.judgments.base.observations import Labels, shared_labels, warn_if_disconnected
 from bayessim.trials import write_table
-from bayessim.trials.observations import Labels, shared_labels, warn_if_disconnected
 
 KINDS = ("trials", "ratings", "arrangements", "sorts", "matrix")
 

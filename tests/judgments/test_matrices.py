@@ -7,7 +7,7 @@ from scipy.io import savemat
 from scipy.spatial.distance import squareform
 
 import bayessim as bs
-from bayessim.trials import limits
+from bayessim.tables import limits
 
 VALUES = [0.3, 0.5, 0.9, 0.4, 0.7, 0.2]
 NAMES = ["ant", "bee", "cat", "dog"]

@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist
 
 import bayessim as bs
 from bayessim.judgments import Scale
-from bayessim.judgments.direction_checks import transitivity
+from bayessim.judgments.pairs.direction_checks import transitivity
 
 LONG = "item1,item2,similarity,participant\n" + "".join(
     f"{pair},{value},{person}\n"

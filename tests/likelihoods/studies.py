@@ -7,7 +7,7 @@ import pandas as pd
 
 import bayessim as bs
 from bayessim.judgments import Proximities, Scale
-from bayessim.judgments.rating_scale import likert
+from bayessim.judgments.pairs.rating_scale import likert
 from bayessim.judgments.unanswered import unplaced, unrated, unsorted
 
 STIMULI = [f"s{i:02}" for i in range(10)]

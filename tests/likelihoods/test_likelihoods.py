@@ -10,7 +10,7 @@ import pytest
 from scipy import integrate, stats
 
 import bayessim as bs
-from bayessim.judgments.rating_scale import likert
+from bayessim.judgments.pairs.rating_scale import likert
 from bayessim.judgments.unanswered import unplaced, unrated, unsorted
 from tests.likelihoods.studies import LIKERT, SLIDER, answered, matrix, pairs, sets
 

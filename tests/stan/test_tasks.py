@@ -8,7 +8,7 @@ import bayessim as bs
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
 from bayessim.embedding.results.predictor import EmbeddingPredictor
-from bayessim.judgments.rating_scale import likert
+from bayessim.judgments.pairs.rating_scale import likert
 from bayessim.judgments.unanswered import unplaced, unrated, unsorted
 from tests.likelihoods import studies
 from tests.likelihoods.studies import LIKERT, answered, every_kind, pairs, sets

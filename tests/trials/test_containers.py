@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from bayessim.errors import InputError
-from bayessim.trials import limits, read_table, read_trials
+from bayessim.tables import limits
+from bayessim.trials import read_table, read_trials
 
 
 @pytest.mark.parametrize("ending", ["gz", "zip", "bz2", "xz"])

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from bayessim.errors import BayessimWarning, InputError
-from bayessim.trials import TrialType, limits, read_trials
+from bayessim.tables import limits
+from bayessim.trials import TrialType, read_trials
 
 HEADER = "query,ref1,ref2,ref3,n_select,ranked,choice1,choice2,rt_ms,catch\n"
 GOOD = "a,b,c,d,1,,b,,,\n"

@@ -11,8 +11,8 @@ from bayessim.dual_process.model.terms import ScaledFeatures, Term, terms_to_coo
 from bayessim.errors import InputError
 from bayessim.fitting.labelled import DRAWS, Draws
 from bayessim.fitting.part import Part, Start, Variables
+from bayessim.tables.limits import check_limit
 from bayessim.trials import Displays
-from bayessim.trials.limits import check_limit
 from bayessim.wording import counted, quote_some
 
 CONCENTRATION = 1.0  # of the Dirichlet priors on u and v

@@ -17,7 +17,7 @@ from bayessim.attributes import (
 )
 from bayessim.embedding.parts.feature_basis import MOST_OF_ALL_TABLES, MOST_PATTERNS, FeatureBasis
 from bayessim.errors import InputError
-from bayessim.trials.limits import check_limit
+from bayessim.tables.limits import check_limit
 from bayessim.wording import counted, quote, quote_some
 
 type Features = TableOfAttributes | Mapping[str, TableOfAttributes]

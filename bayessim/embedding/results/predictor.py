@@ -13,13 +13,13 @@ from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.geometry.full_weights import Weighting
 from bayessim.errors import InputError
 from bayessim.judgments import Arrangements
+from bayessim.judgments.base.labelled_rows import LabelledRows
 from bayessim.judgments.mixed import Study
 from bayessim.likelihoods.task import NEAR, SpaceDraws
 from bayessim.likelihoods.task_part import matched
 from bayessim.similarity.distance import minkowski
 from bayessim.similarity.kernels import Kernel
 from bayessim.similarity.lookup import positions
-from bayessim.trials.labelled_rows import LabelledRows
 
 LEAST_MODELS = 20  # participants, for a stranger to be modelled on them
 CACHED_VALUES = 100_000  # coordinate differences at a time, to stay in the processor's cache

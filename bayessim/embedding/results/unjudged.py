@@ -8,7 +8,7 @@ from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.embedding.parts.feature_prior import LOADING, SCATTER, FeaturePrior
 from bayessim.errors import InputError
 from bayessim.fitting.labelled import Draws
-from bayessim.trials.labels import sorted_stimuli
+from bayessim.tables.labels import sorted_stimuli
 
 JOINTLY = 2000  # stimuli whose departures from the patterns are drawn together, in cubic time
 

@@ -16,7 +16,7 @@ from bayessim.fitting.rounds import Search
 from bayessim.inference.progress import Progress
 from bayessim.judgments.mixed import Design, choices_in
 from bayessim.similarity.kernels import Kernel
-from bayessim.trials.labels import recode
+from bayessim.tables.labels import recode
 
 # Searches take turns among these quantiles of the kernel's priors: the best arrangement under a
 # sharp kernel can be another than under a broad one, and a chain may take long to cross over.

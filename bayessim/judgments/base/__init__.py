@@ -1,0 +1,1 @@
+"""What the data of every kind of judgment have in common."""

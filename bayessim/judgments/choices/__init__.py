@@ -1,0 +1,1 @@
+"""Choices among stimuli: selections, rankings and the odd one out."""

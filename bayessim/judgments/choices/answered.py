@@ -1,0 +1,237 @@
+"""Displays, and the trials that they become once they are answered."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bayessim.judgments.base.observations import Observations
+from bayessim.judgments.base.stored import COUNTS
+from bayessim.judgments.choices import arrays, serial
+from bayessim.judgments.choices.catch import catch_table, empty_catch_table, shift_catch, take_catch
+from bayessim.judgments.choices.parse import RowParser
+from bayessim.judgments.choices.screen_order import check_selected_first
+from bayessim.judgments.choices.screens import Screens
+from bayessim.judgments.reading.sources import assemble
+from bayessim.tables.cells import decode, frame_for_users, stack_frames
+from bayessim.tables.columns import TRIAL_COLUMNS
+from bayessim.tables.labels import InOrder, recode
+from bayessim.tables.table import Table
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from numpy.typing import ArrayLike
+
+type IndexLabels = Sequence[Any] | Mapping[Any, Any] | pd.Series
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Displays(Screens):
+    """Trials without answers. Make them with `read_displays`.
+
+    Catch trials keep their rows here, so that results line up with the table that was read.
+    """
+
+    UNIT = "display"
+
+    def answer(self, order: np.ndarray) -> Trials:
+        """The trials in which each row's options were selected in this order.
+
+        Each row of `order`, of shape (len(self), 8), lists all that row's option positions,
+        selected ones first, and then -1. Catch trials are scored and set aside.
+        """
+        answered = self._fields_at(slice(None))
+        answered["shown"] = self._shown_in(order)
+        return Trials.from_answered(Displays(**answered))
+
+    def to_frame(self) -> pd.DataFrame:
+        """The trial table with empty answer columns, to be filled in and read as trials."""
+        return frame_for_users(self._frame(answered=False))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trials(Displays, Observations):
+    """Validated similarity judgments. Make them with `read_trials`.
+
+    In `shown`, the selected references come first, in rank order, and the odd item of an
+    odd-one-out trial stands in column 0. So the options chosen are always the first ones.
+    """
+
+    UNIT = "trial"
+
+    _catch: pd.DataFrame = field(default_factory=empty_catch_table)
+    n_instruction_rows: int = 0
+    n_skipped_rows: int = 0
+
+    @classmethod
+    def from_answered(cls, answered: Displays) -> Self:
+        """From displays whose options already stand in the order of selection."""
+        is_catch = answered.is_catch
+        judged = answered._fields_at(np.flatnonzero(~is_catch))
+        return cls(**judged, _catch=catch_table(answered, is_catch))
+
+    @staticmethod
+    def from_cblearn(
+        triplets: ArrayLike,
+        responses: ArrayLike | None = None,
+        *,
+        labels: IndexLabels | None = None,
+        participant: ArrayLike | None = None,
+        odd_one_out: bool = False,
+    ) -> Trials:
+        """From index rows (i, j, k), which mean that i is more like j than like k.
+
+        A response of False or -1 reverses its row, and a count such as 3 or -2 stands for that
+        many trials. With `odd_one_out`, i is the odd item, unless a response gives its position.
+        `labels[i]` names index i, and the stimuli keep the order of their indices.
+        """
+        return _from_indices(
+            *arrays.from_cblearn(triplets, responses, labels, participant, odd_one_out)
+        )
+
+    @staticmethod
+    def from_vice(
+        triplets: ArrayLike,
+        *,
+        labels: IndexLabels | None = None,
+        participant: ArrayLike | None = None,
+    ) -> Trials:
+        """From index rows (i, j, k), in which k is the odd one out. `labels[i]` names index i."""
+        return _from_indices(*arrays.from_vice(triplets, labels, participant))
+
+    @staticmethod
+    def from_psiz(
+        content: Any,
+        outcome: Any,
+        *,
+        n_select: int | None = None,
+        labels: Mapping[Any, Any] | pd.Series | None = None,
+        participant: Any = None,
+        group: Any = None,
+    ) -> Trials:
+        """From the objects of `psiz.data`, or from the arrays that they hold.
+
+        Args:
+            content: A `Rank`, or its `stimulus_set`, in which stimuli count from 1.
+            outcome: A `SparseCategorical`, its indices, or their one-hot form. Give 0 if the
+                selected references stand first in every trial.
+            n_select: How many references were ranked. A `Rank` knows this itself.
+            labels: The label of each index, as a dict or Series.
+            participant: A `Group`, or a value for each sample, or for each sample and timestep.
+            group: Likewise.
+        """
+        people = {"participant": participant, "group": group}
+        return _from_indices(*arrays.from_psiz(content, outcome, n_select, labels, people))
+
+    @classmethod
+    def from_dataset(cls, dataset: xr.Dataset) -> Self:
+        """The inverse of `to_dataset`."""
+        return cls(**serial.fields_from_dataset(dataset))
+
+    @classmethod
+    def _joined(cls, parts: Sequence[Self]) -> dict[str, Any]:
+        offsets = np.cumsum([0, *map(len, parts[:-1])])
+        catch = [shift_catch(p._catch, offset) for p, offset in zip(parts, offsets, strict=True)]
+        return super()._joined(parts) | {"_catch": stack_frames(catch)}
+
+    def __getitem__(self, rows: Any) -> Self:
+        """The rows picked by a mask, positions or a slice, with the catch trials next to them."""
+        positions = self._positions(rows)
+        catch = take_catch(self._catch, positions, len(self))
+        return type(self)(**self._fields_at(positions), _catch=catch)
+
+    def summary(self) -> dict[str, str]:
+        """The facts that printing shows, by name. The first is the number of trials."""
+        facts = super().summary() | {"implied triplets": f"{self.n_triplets:,}"}
+        if len(passed := self._catch["passed"]):
+            facts["catch trials"] = f"{len(passed):,} ({passed.sum():,} passed), set aside"
+        return facts | self._rows_set_aside()
+
+    @property
+    def further_columns(self) -> tuple[str, ...]:
+        own = (name for name in self._catch if name not in (*TRIAL_COLUMNS, *empty_catch_table()))
+        return tuple(dict.fromkeys((*self._carried, *own)))
+
+    def keeping(self, names: Collection[str] = ()) -> Self:
+        kept = (*TRIAL_COLUMNS, *empty_catch_table(), *names)
+        catch = self._catch[[name for name in self._catch if name in kept]]
+        return replace(super().keeping(names), _catch=catch)
+
+    @property
+    def catch(self) -> pd.DataFrame:
+        """The catch trials: `participant` ("" if unnamed), `passed`, and their own columns."""
+        table = frame_for_users(self._catch)
+        return table.assign(participant=pd.Series(self._catch["participant"].tolist(), dtype=str))
+
+    @property
+    def n_triplets(self) -> int:
+        return int(self.per_row("n_triplets").sum())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of each trial's stimuli, answer, type, participant and group, in order."""
+        shown = self.sorted_codes("shown")
+        for kind, rows in self.by_type():
+            # Within these runs of columns the order means nothing.
+            if kind.odd_one_out:
+                runs = [slice(1, 3)]
+            else:
+                runs = [slice(kind.n_select + 1, kind.n_references + 1)]
+                runs += [] if kind.ranked else [slice(1, kind.n_select + 1)]
+            for run in runs:
+                shown[rows, run] = np.sort(shown[rows, run], axis=1)
+        types = [[t.n_references, t.n_select, t.ranked, t.odd_one_out] for t in self.types]
+        labels = json.dumps([sorted(self.stimuli), self.participants, self.groups, types])
+        digest = hashlib.sha256(labels.encode())
+        for codes in (shown, self.type_index, self.participant, self.group):
+            digest.update(codes.astype("<i4").tobytes())
+        return digest.hexdigest()
+
+    def to_frame(self) -> pd.DataFrame:
+        """The trial table in input order, with the other columns carried along."""
+        return frame_for_users(self._frame(answered=True))
+
+    def to_triplets(self) -> pd.DataFrame:
+        """Every implied triplet as labels `query`, `nearer` and `farther`, indexed by trial."""
+        trial, codes = [np.zeros(0, dtype=int)], [np.zeros((0, 3), dtype=np.int32)]
+        for kind, rows in self.by_type():
+            trial.append(np.repeat(rows, kind.n_triplets))
+            codes.append(self.shown[rows][:, np.array(kind.triplet_columns)].reshape(-1, 3))
+        index = np.concatenate(trial)
+        order = np.argsort(index, kind="stable")
+        named = zip(("query", "nearer", "farther"), np.concatenate(codes)[order].T, strict=True)
+        frame = pd.DataFrame({name: decode(column, self.stimuli) for name, column in named})
+        return frame_for_users(frame).set_axis(pd.Index(index[order], name="trial"))
+
+    def to_dataset(self) -> xr.Dataset:
+        """A lossless form that can be written as netCDF."""
+        counts = {name: getattr(self, name) for name in COUNTS}
+        return serial.to_dataset(self, self._catch, counts)
+
+
+def trials_in(table: Table, selected_first: bool) -> Trials:
+    """The usable rows of a trial table. The others are marked in it."""
+    parser = RowParser(table, answered=True)
+    displays = Displays(**parser.fields())
+    if not parser.has_choices and not selected_first:
+        check_selected_first(displays, ~displays.per_row("odd_one_out"), table.source)
+    return replace(
+        displays.answer(parser.order[~table.bad]),
+        n_instruction_rows=table.n_instruction_rows,
+        n_skipped_rows=int(table.bad.sum()),
+    )
+
+
+def _from_indices(table: Table, names: list[str] | None) -> Trials:
+    trials = assemble([table], [trials_in(table, selected_first=True)], skip_bad_rows=None)
+    if names is None:
+        return trials
+    order = InOrder(dict.fromkeys([*names, *trials.stimuli]))
+    return replace(trials, stimuli=order, shown=recode(trials.shown, trials.stimuli, order))

@@ -1,0 +1,79 @@
+"""The kinds of judgment. This is the one place that lists them.
+
+Any judgments or displays give their entry as `.kind`. Entries name their code, as
+`pkgutil.resolve_name` takes it, so that all of that code can in turn ask for any kind.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str  # as in read_trials, without "read_"
+    words: str  # that follow "This file holds"
+    row: Literal["display", "pair", "set"]  # what one observation shows
+    data: str  # the class
+    reader: str
+    options: tuple[str, ...]  # of the reader, beyond those that all readers take
+    likelihood: str
+
+    @property
+    def data_class(self) -> Any:
+        return resolve_name(self.data)
+
+    @property
+    def read(self) -> Callable[..., Any]:
+        return resolve_name(self.reader)
+
+
+_ALL = (
+    Kind(
+        "trials",
+        "choices among stimuli",
+        row="display",
+        data="bayessim.judgments.choices.answered:Trials",
+        reader="bayessim.judgments.choices.reader:read_trials",
+        options=("format", "keys", "selected_first"),
+        likelihood="bayessim.likelihoods.choices:Choices",
+    ),
+    Kind(
+        "ratings",
+        "ratings of pairs",
+        row="pair",
+        data="bayessim.judgments.pairs.pair_values:Ratings",
+        reader="bayessim.judgments.pairs.pair_reader:read_ratings",
+        options=("direction", "levels", "slider"),
+        likelihood="bayessim.likelihoods.rating_task:RatingTask",
+    ),
+    Kind(
+        "arrangements",
+        "arrangements of stimuli",
+        row="set",
+        data="bayessim.judgments.sets.item_sets:Arrangements",
+        reader="bayessim.judgments.sets.item_set_reader:read_arrangements",
+        options=(),
+        likelihood="bayessim.likelihoods.board_task:BoardTask",
+    ),
+    Kind(
+        "sorts",
+        "sorts into piles",
+        row="set",
+        data="bayessim.judgments.sets.item_sets:Sorts",
+        reader="bayessim.judgments.sets.item_set_reader:read_sorts",
+        options=(),
+        likelihood="bayessim.likelihoods.sort_task:SortTask",
+    ),
+    Kind(
+        "matrix",
+        "a matrix of similarities or dissimilarities",
+        row="pair",
+        data="bayessim.judgments.pairs.pair_values:Proximities",
+        reader="bayessim.judgments.pairs.pair_reader:read_matrix",
+        options=("direction",),
+        likelihood="bayessim.likelihoods.matrix_task:MatrixTask",
+    ),
+)
+KINDS = {kind.name: kind for kind in _ALL}

@@ -1,0 +1,1 @@
+"""The steps from a table to judgments that every kind takes."""

@@ -1,0 +1,36 @@
+"""The columns that a table of any kind of judgment may have: participant, group and rt_ms."""
+
+from typing import Any
+
+import numpy as np
+
+from bayessim.errors import warn
+from bayessim.tables import labels
+from bayessim.tables.table import Table
+
+
+def check_groups(table: Table) -> None:
+    grouped = table.filled("group")
+    table.reject(
+        ~grouped & grouped.any(),
+        "group is empty, but other rows name one. Give every row a group, or none.",
+    )
+
+
+def people_in(table: Table, rows: np.ndarray) -> dict[str, Any]:
+    """The labels of participants and groups, and their codes in these rows."""
+    fields: dict[str, Any] = {}
+    for name in ("participant", "group"):
+        found = fields[f"{name}s"] = labels.distinct_labels([table[name]])
+        fields[name] = labels.encode(table, [name], found)[rows, 0]
+    return fields
+
+
+def read_times(table: Table) -> np.ndarray:
+    times = table.times("rt_ms")
+    if (row := table.thousands_point("rt_ms", times)) is not None:
+        warn(
+            f"{table.where(row)}: {table.cell('rt_ms', row)}, which was read as "
+            f"{times[row]:g} ms. If the points mark thousands, remove them."
+        )
+    return times

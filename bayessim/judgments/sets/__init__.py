@@ -1,0 +1,1 @@
+"""A whole set of stimuli at once: sorts, and arrangements on a board."""
