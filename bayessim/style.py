@@ -1,10 +1,16 @@
 """What all figures share: colours that colour-blind readers can tell apart, and plain labels."""
 
 import math
+import os
+import re
+import textwrap
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 from unicodedata import category
 
+import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -22,6 +28,11 @@ MARKERS = "os^DvPX<"
 COLOUR_MAP = "viridis"
 LONGEST_LABEL = 28
 LABEL_POINTS = 8
+WIDTHS = {"column": "85 mm", "page": "175 mm"}
+FURNITURE = 1.3  # inches of a figure's height that its key, axis title and caption take
+PRINT_DPI = 400
+
+type Width = float | str | None
 
 
 def colour_and_marker(number: int) -> dict[str, Any]:
@@ -41,15 +52,68 @@ def plain(label: object, longest: int = LONGEST_LABEL) -> str:
     return text.replace("$", r"\$")
 
 
-def axes(ax: Axes | None, width: float = 6.0, height: float = 4.0) -> Axes:
-    """The user's axes, untouched; or new ones of pyplot's, in a figure of this size in inches."""
+def axes(
+    ax: Axes | None,
+    width: float = 6.0,
+    height: float = 4.0,
+    wanted: Width = None,
+    rows: bool = False,
+) -> Axes:
+    """The user's axes; or new ones of pyplot's, in a figure of this size in inches.
+
+    At a `wanted` width the height follows, unless it is that of a list of `rows`.
+    """
     if ax is None:
         import matplotlib.pyplot as plt
 
-        return _tidied(plt.figure(figsize=(width, height), layout="constrained").add_subplot())
-    if not isinstance(ax, Axes):
+        if wanted is not None:
+            scale, width = inches(wanted) / width, inches(wanted)
+            height = height if rows else FURNITURE + (height - FURNITURE) * scale
+        ax = _tidied(plt.figure(figsize=(width, height), layout="constrained").add_subplot())
+        if wanted is not None:
+            ax.tick_params(labelsize=LABEL_POINTS)
+            for axis in (ax.xaxis, ax.yaxis):
+                axis.label.set_fontsize(LABEL_POINTS)
+    elif not isinstance(ax, Axes):
         raise InputError(f"ax is a {type(ax).__name__}. Give one matplotlib Axes, or leave it out.")
+    elif wanted is not None:
+        raise InputError(
+            "width= sizes a new figure, and ax has one already. Give only one of them."
+        )
+    figure = figure_of(ax)
+    # Matplotlib reads the type of font only on saving, and its global settings are not ours.
+    vars(figure).setdefault("savefig", partial(_save_for_print, figure))
     return ax
+
+
+def inches(width: float | str) -> float:
+    """From inches, a length such as "85 mm", or the name of a journal's usual width."""
+    text = str(width).strip().lower()
+    found = re.fullmatch(r"(\d+\.?\d*) *(mm|cm|in|)", WIDTHS.get(text, text))
+    length = float(found[1]) / {"mm": 25.4, "cm": 2.54}.get(found[2], 1) if found else 0
+    if not 2 <= length <= 40:
+        raise InputError(
+            f"width is {width!r}. Give 'column', 'page', a length such as '85 mm', or a number of "
+            "inches from 2 to 40."
+        )
+    return length
+
+
+def _save_for_print(figure: Figure, fname: Any, **options: Any) -> None:
+    """Journals refuse Matplotlib's Type 3 fonts, and it blurs images in a PDF to 100 dpi."""
+    suffix = Path(fname).suffix[1:] if isinstance(fname, str | os.PathLike) else None
+    kind = options.get("format") or suffix or matplotlib.rcParams["savefig.format"]
+    settings: Any = {}
+    if (
+        kind.lower() in ("pdf", "svg", "eps", "ps")
+        and matplotlib.rcParams["savefig.dpi"] == "figure"
+    ):
+        settings["savefig.dpi"] = PRINT_DPI
+    # PdfPages writes its fonts when it closes, and they must be of the type that the text had.
+    if not hasattr(fname, "get_pagecount"):
+        settings |= {"pdf.fonttype": 42, "ps.fonttype": 42}
+    with matplotlib.rc_context(settings):
+        type(figure).savefig(figure, fname, **options)
 
 
 def detached_axes(width: float = 6.0, height: float = 4.0) -> Axes:
@@ -106,10 +170,11 @@ def caption(ax: Axes, text: str, fit: object = None) -> None:
     if isinstance(fit, Fit):
         lines.append(("The fit did NOT converge." * (not fit.diagnose().converged), RED))
         lines.append(("The fit found NO structure in the data." * (not fit.finds_structure), RED))
+    letters = max(30, int(size_in_points(ax)[0] / (0.52 * LABEL_POINTS)))
     for line, colour in lines:
         if line:
             above = ax.annotate(
-                line,
+                "\n".join(textwrap.fill(part, letters) for part in line.split("\n")),
                 (0.5, 0),
                 (0, -4),
                 xycoords=above,

@@ -37,11 +37,16 @@ def embedding(
     color: PerStimulus | None = None,
     labels: PerStimulus | bool | None = None,
     images: PerStimulus | os.PathLike[str] | None = None,
+    images_as_points: bool = False,
     arrows: str | Sequence[str] = (),
     rotate: str | Sequence[str] = (),
     probability: float | None = 0.9,
+    width: style.Width = None,
 ) -> Axes:
     """Each stimulus's mean position, with its credible ellipse.
+
+    An ellipse shows where a stimulus lies among the others. It leaves out the doubt about the size
+    of the whole map, which moves all stimuli together.
 
     Args:
         dimensions: Which to show, counted from 1: a pair, or one for a sorted list of intervals.
@@ -53,9 +58,11 @@ def embedding(
             else 20 that are far apart. True shows all that fit.
         images: Thumbnails to set beside the points: a column or a dict of files, or a folder of
             files named by label.
+        images_as_points: Draw each thumbnail at its stimulus's place, even where they overlap.
         arrows: Columns of properties, each drawn as an arrow in the direction in which it grows.
         rotate: Columns of properties to turn the axes towards; see `bs.interpret_axes`.
         probability: The share of its draws that each ellipse holds; None for no ellipses.
+        width: Of a new figure: "column", "page", a length such as "85 mm", or inches.
     """
     require(fit, EmbeddingEstimate, "embedding")
     table, count = StimulusTable(stimuli, fit.stimuli), len(fit.stimuli)
@@ -64,6 +71,8 @@ def embedding(
     if labels is not None and not isinstance(labels, bool):
         names = as_text(table.values(labels, "labels")).tolist()
     thumbnails = None if images is None else table.images(images)
+    if images_as_points and images is None:
+        raise InputError("images_as_points needs images. Give images= too.")
     shown = shown_dimensions(fit, dimensions)
     if probability is not None:
         interval_ends(probability)  # refuses a wrong one before a figure is opened
@@ -75,7 +84,7 @@ def embedding(
         meanings.require_mattering(shown, axes)
         if len(shown) == 1:
             raise InputError("Arrows need two dimensions. For one, see bs.interpret_axes.")
-    z = axes.coordinates.sel(dimension=shown)
+    z = at_one_size(fit, axes.coordinates, shown)
     titles = [
         style.plain(axes.title(d), 60)
         if axes.names
@@ -102,7 +111,7 @@ def embedding(
 
     if len(shown) == 1:
         rows = figure_values.intervals(z.squeeze("dimension"), probability or 0.9).set_axis(names)
-        ax = style.axes(ax, 6, style.height_for_rows(count))
+        ax = style.axes(ax, 6, style.height_for_rows(count), width, rows=True)
         interval_rows(ax, rows if probability else rows[["mean"]], colouring)
         if labels is False:
             ax.set_yticks([])
@@ -112,13 +121,17 @@ def embedding(
             marks = np.column_stack([low, row, high, row])
             size = np.clip(0.75 * style.size_in_points(ax)[1] / count, 12, 36)
             ax.margins(x=0.15)
-            boxes = thumbnails_at(ax, marks[:, 2:], thumbnails, colouring.colours, size)
-            Placer(ax, marks, 3.0, ["east"]).add("images", boxes, len(boxes))
+            at = np.column_stack([rows["mean"], row]) if images_as_points else marks[:, 2:]
+            boxes = thumbnails_at(ax, at, thumbnails, colouring.colours, size, images_as_points)
+            if not images_as_points:
+                Placer(ax, marks, 3.0, ["east"]).add("images", boxes, len(boxes))
     else:
-        ax = style.axes(ax, 7, 6)
+        ax = style.axes(ax, 7, 6, width)
         points = _plane(ax, z, colouring, probability)
         ax.set_ylabel(titles[1])
-        placer = Placer(ax, np.tile(points, 2), 2.0 if count > MANY else 3.0)
+        size = np.clip(0.4 * np.sqrt(np.prod(style.size_in_points(ax)) / count), 12, 36)
+        radius = size / 2 if images_as_points else 2.0 if count > MANY else 3.0
+        placer = Placer(ax, np.tile(points, 2), radius)
         if arrows:
             reach = float(np.linalg.norm(points, axis=1).max())
             tips, texts = meanings.draw_arrows(ax, axes, arrows, shown, reach, probability)
@@ -129,10 +142,10 @@ def embedding(
             note += "\nArrows: longer for a better fit in this plane"
             note += "" if probability is None else ", with the interval of their angle"
         if thumbnails:
-            size = np.clip(0.4 * np.sqrt(np.prod(style.size_in_points(ax)) / count), 12, 36)
             ax.margins(0.12)
-            boxes = thumbnails_at(ax, points, thumbnails, colouring.colours, size)
-            placer.add("images", boxes, len(boxes))
+            boxes = thumbnails_at(ax, points, thumbnails, colouring.colours, size, images_as_points)
+            if not images_as_points:
+                placer.add("images", boxes, len(boxes))
         if labels is not False and not (labels is None and thumbnails):
             most = count if labels is True or len(set(names)) <= MANY else SOME_LABELS
             placer.add("labels", *names_at(ax, points, names, most))
@@ -149,6 +162,16 @@ def shown_dimensions(fit: EmbeddingEstimate, wanted: int | Sequence[int] | None)
     if len(shown) not in (1, 2) or len(set(shown)) < len(shown):
         raise InputError(f"dimensions is {wanted!r}. Give one, or two different ones like (1, 3).")
     return shown
+
+
+def at_one_size(fit: EmbeddingEstimate, z: xr.DataArray, shown: Sequence[int]) -> xr.DataArray:
+    """The `shown` dimensions of `z`, with every draw scaled to one size about the same means."""
+    measured = sorted({*fit.dimensions_that_matter, *shown})
+    judged = z.sel(stimulus=list(fit.trials.stimuli), dimension=measured).values
+    size = np.sqrt(judged.var(axis=2).sum(axis=-1))[..., None, None]
+    z = z.sel(dimension=list(shown))
+    scaled = z.values * (size.mean() / size)
+    return z.copy(data=scaled + (z.values.mean(axis=(0, 1)) - scaled.mean(axis=(0, 1))))
 
 
 def _plane(
@@ -168,7 +191,7 @@ def _plane(
         fill[:, 3], edge[:, 3] = (0.04, 0.25) if many else (0.15, 0.6)
         ax.add_collection(PatchCollection(patches, facecolors=fill, edgecolors=edge, lw=0.6))
         ax.update_datalim(np.vstack([patch.get_extents().get_points() for patch in patches]))
-    size = 20 if many else 36
+    size = (20 if many else 36) * min(1, style.size_in_points(ax)[0] / 350)
     colouring.scatter(ax, *points.T, s=size, edgecolors="white", linewidths=0.4, zorder=3)
     ax.margins(0.06)
     ax.set_aspect("equal", adjustable="datalim")  # so that distances on the page are true

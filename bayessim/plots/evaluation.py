@@ -30,7 +30,13 @@ ANSWERS = {
 
 
 def calibration(
-    fit: Estimate, trials: Any, ax: Axes | None = None, *, bins: int = 10, probability: float = 0.9
+    fit: Estimate,
+    trials: Any,
+    ax: Axes | None = None,
+    *,
+    bins: int = 10,
+    probability: float = 0.9,
+    width: style.Width = None,
 ) -> Axes:
     """How often options of held-out `trials` were selected first, against the predicted chance.
 
@@ -44,13 +50,13 @@ def calibration(
     fitted = any(trials.fingerprint == part.fingerprint for _, part, _ in spans(fit.trials))
     which = f"FITTED {trials.UNIT}s, which flatter the fit" if fitted else f"{trials.UNIT}s"
     if not isinstance(trials, Trials):
-        ax = _expected_answers(fit, trials, ax, bins)
+        ax = _expected_answers(fit, trials, ax, bins, width)
         style.caption(ax, f"{len(trials):,} {which}; bins of equal size", fit)
         return ax
     table = figure_values.calibration_table(
         figure_values.option_forecasts(fit, trials), bins, probability
     )
-    ax = style.axes(ax, 4.5, 4.5)
+    ax = style.axes(ax, 4.5, 4.5, width)
     ax.plot([0, 1], [0, 1], color=style.GREY, lw=0.8, ls="--")
     ax.vlines(table["predicted"], table["low"], table["high"], style.BLUE, lw=1.5)
     ax.plot(table["predicted"], table["selected"], "o", color=style.BLUE, ms=5, clip_on=False)
@@ -60,11 +66,13 @@ def calibration(
     return ax
 
 
-def _expected_answers(fit: Estimate, data: Study, ax: Axes | None, bins: int) -> Axes:
+def _expected_answers(
+    fit: Estimate, data: Study, ax: Axes | None, bins: int, width: style.Width
+) -> Axes:
     if not isinstance(fit, TaskEstimate):
         raise InputError(f"This model predicts only choices, and not {in_words(data)}.")
     table = figure_values.answer_bins(fit, data, bins)
-    ax, name = style.axes(ax, 4.5, 4.5), ANSWERS[str(table.columns[0])]
+    ax, name = style.axes(ax, 4.5, 4.5, width), ANSWERS[str(table.columns[0])]
     ends = [table.min(axis=None), table.max(axis=None)]
     ax.plot(ends, ends, color=style.GREY, lw=0.8, ls="--")
     ax.plot(table["expected"], table.iloc[:, 0], "o", color=style.BLUE, ms=5)
@@ -72,7 +80,9 @@ def _expected_answers(fit: Estimate, data: Study, ax: Axes | None, bins: int) ->
     return ax
 
 
-def comparison(table: pd.DataFrame | Mapping[str, Fit], ax: Axes | None = None) -> Axes:
+def comparison(
+    table: pd.DataFrame | Mapping[str, Fit], ax: Axes | None = None, *, width: style.Width = None
+) -> Axes:
     """Each model's distance from the best, from the table of `bs.compare` or from named fits.
 
     A line that reaches zero marks a model that cannot be told from the best.
@@ -89,7 +99,7 @@ def comparison(table: pd.DataFrame | Mapping[str, Fit], ax: Axes | None = None) 
     gap = (table["elpd"] - table["elpd"].max()).to_numpy()
     sound = table["converged"].to_numpy(dtype=bool)
     colours = [style.BLUE if converged else style.RED for converged in sound]
-    ax = style.axes(ax, 5.5, 1.4 + 0.3 * min(len(table), 20))
+    ax = style.axes(ax, 5.5, 1.4 + 0.3 * min(len(table), 20), width, rows=True)
     ax.axvline(0, color=style.GREY, lw=0.8, ls="--")
     ax.hlines(rows, gap - 2 * error, gap + 2 * error, colours, lw=1)
     ax.hlines(rows, gap - error, gap + error, colours, lw=3)

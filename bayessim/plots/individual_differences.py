@@ -23,6 +23,7 @@ def participant_space(
     dimensions: int | Sequence[int] | None = None,
     color: str | None = None,
     probability: float = 0.9,
+    width: style.Width = None,
 ) -> Axes:
     """Each participant's weights on two dimensions, relative to the average participant's.
 
@@ -42,11 +43,11 @@ def participant_space(
     titles = [f"Weight on dimension {d}, relative to the average" for d in shown]
     note = f"Means and {style.percent(probability)} intervals"
     if len(shown) == 1:
-        ax = style.axes(ax, 6, style.height_for_rows(len(roster)))
+        ax = style.axes(ax, 6, style.height_for_rows(len(roster)), width, rows=True)
         ax.axvline(0, color=style.GREY, lw=0.7, ls="--", zorder=0.5)
         interval_rows(ax, sides[0], colouring)
     else:
-        ax, (x, y), many = style.axes(ax, 6.5, 6), sides, len(roster) > MANY
+        ax, (x, y), many = style.axes(ax, 6.5, 6, width), sides, len(roster) > MANY
         ax.axline((0, 0), slope=1, color=style.GREY, lw=0.7, ls="--", zorder=0.5)
         if many:
             note = "Means"
@@ -69,7 +70,11 @@ def participant_space(
 
 
 def covariate_effects(
-    fit: EmbeddingFit, ax: Axes | None = None, *, probability: float = 0.9
+    fit: EmbeddingFit,
+    ax: Axes | None = None,
+    *,
+    probability: float = 0.9,
+    width: style.Width = None,
 ) -> Axes:
     """By dimension, the effect of one standard deviation of each number, and of each level."""
     require(fit, EmbeddingFit, "covariate effects")
@@ -80,7 +85,7 @@ def covariate_effects(
     named = pd.Series(pd.Categorical(table["dimension"].astype(str)), name="Dimension")
     named = named.cat.reorder_categories(list(map(str, fit.dimensions_that_matter)))
     colouring = Colouring(named if count <= MOST_CATEGORIES else None, len(table))
-    ax = style.axes(ax, 6, min(8, 2.2 + 0.16 * len(table) + 0.15 * len(names)))
+    ax = style.axes(ax, 6, min(8, 2.2 + 0.16 * len(table) + 0.15 * len(names)), width, rows=True)
     for place in range(1, len(names), 2):
         ax.axhspan(place - 0.5, place + 0.5, color="#f2f2f2", lw=0, zorder=0)
     ax.axvline(0, color=style.GREY, lw=0.7, ls="--")

@@ -27,6 +27,7 @@ def similarity(
     labels: PerStimulus | bool | None = None,
     cluster: bool = True,
     log: bool = True,
+    width: style.Width = None,
 ) -> Axes:
     """The posterior mean similarity of every pair, with similar stimuli side by side.
 
@@ -47,7 +48,7 @@ def similarity(
     # Nobody judged a stimulus against itself, and the diagonal would use up the colour scale.
     pairs = np.ma.masked_array(values[np.ix_(order, order)], np.eye(count, dtype=bool))
 
-    ax = style.axes(ax, 7, 6)
+    ax = style.axes(ax, 7, 6, width)
     ends = (max(pairs.min(), pairs.max() * 1e-8), pairs.max())
     norm = LogNorm(*ends) if log else Normalize(0, ends[1])
     image = ax.imshow(pairs, style.COLOUR_MAP, norm, interpolation="none" if count < 400 else None)

@@ -35,6 +35,7 @@ def extremes(
     labels: PerStimulus | bool | None = None,
     images: PerStimulus | os.PathLike[str] | None = None,
     rotate: str | Sequence[str] = (),
+    width: style.Width = None,
 ) -> Axes:
     """A row for each dimension, with the `k` stimuli at its low end and the `k` at its high end.
 
@@ -54,9 +55,10 @@ def extremes(
     require_mattering(shown, axes)
     k, sampled = int(ends["rank"].max()), fit.predictor.n_draws > 2
 
-    ax = style.axes(ax, 1.6 + 2.2 * k, 1 + len(shown) * (0.6 if images is None else 1.05))
-    width, height = style.size_in_points(ax)
-    cell = width / (2 * k + 0.4)
+    tall = 1 + len(shown) * (0.6 if images is None else 1.05)
+    ax = style.axes(ax, 1.6 + 2.2 * k, tall, width, rows=True)
+    across, height = style.size_in_points(ax)
+    cell = across / (2 * k + 0.4)
     side = max(8.0, min(0.9 * cell, height / len(shown) - 24))
     for row in ends[ends["dimension"].isin(shown)].itertuples():
         at = judged.index(row.stimulus)

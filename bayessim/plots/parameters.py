@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
@@ -30,7 +31,12 @@ MEASURES = {
 
 
 def kernel(
-    fit: EmbeddingEstimate, ax: Axes | None = None, *, probability: float = 0.9, log: bool = False
+    fit: EmbeddingEstimate,
+    ax: Axes | None = None,
+    *,
+    probability: float = 0.9,
+    log: bool = False,
+    width: style.Width = None,
 ) -> Axes:
     """Similarity against distance with its credible band, over the distances that occur.
 
@@ -40,7 +46,7 @@ def kernel(
     distances = figure_values.pair_distances(fit)
     longest = float(np.quantile(distances, 0.995))
     curve = figure_values.kernel_curve(fit, longest, probability)
-    ax = style.axes(ax, 5.5, 3.8)
+    ax = style.axes(ax, 5.5, 3.8, width)
     counts, edges = np.histogram(distances, 30, (0, longest))
     heights, across = 0.3 * counts / counts.max(), ax.get_xaxis_transform()
     ax.fill_between(
@@ -68,6 +74,7 @@ def attention(
     *,
     by: str | None = None,
     probability: float = 0.9,
+    width: style.Width = None,
 ) -> Axes:
     """Full weights on the dimensions that matter, relative to everybody's geometric mean.
 
@@ -78,22 +85,30 @@ def attention(
         only_people = fit.weighting("participant") and not fit.weighting("group").attention
         by = "participant" if only_people else "group"
     weights = fit.attention(by, relative=True)
+    # A weight is a ratio, so its mean is geometric, as in the tables of log weights.
+    means = xr.ufuncs.exp(xr.ufuncs.log(weights).mean(("chain", "draw")))
     places = np.arange(weights.sizes["dimension"])
     if by == "group":
         tables = [figure_values.intervals(weights.sel(group=g), probability) for g in fit.groups]
         rows, count = pd.concat(tables), len(tables)
-        groups, note = list(fit.groups), f"Means and {style.percent(probability)} intervals."
+        rows["mean"] = means.sel(group=list(fit.groups)).transpose("group", ...).values.ravel()
+        groups, note = (
+            list(fit.groups),
+            f"Geometric means and {style.percent(probability)} intervals.",
+        )
     else:
-        means = weights.mean(("chain", "draw")).transpose("individual", "dimension")
-        means = means.sortby("individual_group")
+        means = means.transpose("individual", "dimension").sortby("individual_group")
         rows, count = pd.DataFrame({"mean": means.values.ravel()}), len(means)
-        groups, note = means["individual_group"].values.tolist(), "A mark is a participant's mean."
+        groups, note = (
+            means["individual_group"].values.tolist(),
+            "A mark is a participant's geometric mean.",
+        )
     named = pd.Series(np.repeat(groups, len(places)), name="group") if fit.groups else None
     colouring = _by_group(named, len(rows))
     shifts = (np.arange(count) - (count - 1) / 2) * min(0.2, 0.7 / count)
     x = (shifts[:, None] + places).ravel()
 
-    ax = style.axes(ax, 5.5, 3.8)
+    ax = style.axes(ax, 5.5, 3.8, width)
     for place in places[1::2]:
         ax.axvspan(place - 0.5, place + 0.5, color="#f2f2f2", lw=0, zorder=0)
     ax.axhline(1, color=style.GREY, lw=0.7, ls="--")
@@ -114,11 +129,17 @@ def attention(
     return ax
 
 
-def dimensions(fit: EmbeddingFit, ax: Axes | None = None, *, probability: float = 0.9) -> Axes:
+def dimensions(
+    fit: EmbeddingFit,
+    ax: Axes | None = None,
+    *,
+    probability: float = 0.9,
+    width: style.Width = None,
+) -> Axes:
     """The spread of the stimuli along each dimension of the embedding, and which matter."""
     require(fit, EmbeddingFit, "dimensions")
     found = fit.dimensions(probability)
-    scales, ax = found.scales, style.axes(ax, 5.5, 3.8)
+    scales, ax = found.scales, style.axes(ax, 5.5, 3.8, width)
     matters = scales["matters"] >= ESTABLISHED
     colours = np.where(matters, style.SKY, "#d0d0d0")
     ax.bar(scales.index, scales["mean"], 0.7, color=colours)
@@ -136,7 +157,12 @@ def dimensions(fit: EmbeddingFit, ax: Axes | None = None, *, probability: float 
 
 
 def participants(
-    fit: Fit, ax: Axes | None = None, *, measure: str | None = None, probability: float = 0.9
+    fit: Fit,
+    ax: Axes | None = None,
+    *,
+    measure: str | None = None,
+    probability: float = 0.9,
+    width: style.Width = None,
 ) -> Axes:
     """A row for each participant, the most doubtful at the top.
 
@@ -155,7 +181,7 @@ def participants(
         table = table.set_axis([f"{person} ({kind})" for kind, person in table.index])
     ends = {measure: "mean", f"{measure}_low": "low", f"{measure}_high": "high"}
     rows = table.filter(list(ends)).rename(columns=ends).astype(float)
-    ax = style.axes(ax, 5.5, min(5.0, style.height_for_rows(len(rows))))
+    ax = style.axes(ax, 5.5, min(5.0, style.height_for_rows(len(rows))), width, rows=True)
     interval_rows(ax, rows, _by_group(table.get("group"), len(rows)), measure in ("lapse", "noise"))
     ax.set(xlabel=MEASURES[measure], ylabel="Participant")
     if "low" in rows:

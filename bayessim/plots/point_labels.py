@@ -59,6 +59,7 @@ def thumbnails_at(
     images: Sequence[np.ndarray | None],
     colours: np.ndarray,
     size: float,
+    as_points: bool = False,
 ) -> list[AnnotationBbox]:
     boxes = []
     for row in _spread_out(points, len(points)):
@@ -70,8 +71,8 @@ def thumbnails_at(
                 boxcoords="offset points",
                 pad=0.05,
                 bboxprops={"edgecolor": colours[row], "linewidth": 1},
-                arrowprops=dict(LEADER),
-                zorder=0.9,  # under the ellipses, which are translucent
+                arrowprops=None if as_points else dict(LEADER),
+                zorder=4 if as_points else 2.5,  # over the ellipses, which would tint them
             )
             box.set_in_layout(False)
             ax.add_artist(box)

@@ -16,7 +16,8 @@ from bayessim.tables.cells import cell_text, is_spreadsheet_error
 from bayessim.wording import quote, quote_some
 
 type PerStimulus = str | Mapping[Any, Any] | pd.Series
-THUMBNAIL_PIXELS = 96
+THUMBNAIL_PIXELS = 256  # of the longer side: over 400 dpi at the largest size drawn
+MOST_LARGE_THUMBNAILS = 200  # more are drawn small, and half the pixels spare the memory
 
 
 class StimulusTable:
@@ -59,6 +60,7 @@ class StimulusTable:
 
         A stimulus whose cell is empty has none.
         """
+        side = THUMBNAIL_PIXELS // (1 if len(self.stimuli) <= MOST_LARGE_THUMBNAILS else 2)
         if isinstance(wanted, os.PathLike) or self._is_folder(wanted):
             folder = Path(wanted).expanduser()  # type: ignore[arg-type]
             if not folder.is_dir():
@@ -66,10 +68,14 @@ class StimulusTable:
             known = Image.registered_extensions()
             files = [file for file in sorted(folder.iterdir()) if file.suffix.lower() in known]
             found = {file.stem: file for file in files} | {file.name: file for file in files}
-            return list(map(_thumbnail, rows_for(pd.Series(found), self.stimuli, str(folder))))
+            return [
+                _thumbnail(x, side) for x in rows_for(pd.Series(found), self.stimuli, str(folder))
+            ]
         base = self.folder if isinstance(wanted, str) else Path()
         names = [cell_text(value) for value in self.values(wanted, "images")]
-        return [_thumbnail(base / Path(name).expanduser()) if name else None for name in names]
+        return [
+            _thumbnail(base / Path(name).expanduser(), side) if name else None for name in names
+        ]
 
     def _is_folder(self, wanted: PerStimulus) -> bool:
         if not isinstance(wanted, str):
@@ -92,10 +98,10 @@ def _without_errors(values: pd.Series, source: str) -> pd.Series:
     return values.mask(errors)
 
 
-def _thumbnail(path: Path) -> np.ndarray:
+def _thumbnail(path: Path, side: int) -> np.ndarray:
     try:
         with Image.open(path) as image:
-            image.thumbnail((THUMBNAIL_PIXELS, THUMBNAIL_PIXELS))
+            image.thumbnail((side, side))
             return np.asarray(ImageOps.exif_transpose(image).convert("RGBA"))
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(

@@ -49,3 +49,18 @@ def families(fit, count=3):
     """A stimulus table, in the reverse of the fit's order."""
     names = [f"family {i % count}" for i in range(len(fit.stimuli))]
     return pd.DataFrame({"stimulus": fit.stimuli, "family": names}).iloc[::-1]
+
+
+def people_fit(n_stimuli=10, dimensions=2, *, people=6, draws=50):
+    """With uncertain attention weights for each participant."""
+    truth, rng = coordinates(n_stimuli, dimensions), np.random.default_rng(0)
+    shown = displays(truth.index, max(18 * n_stimuli, 2 * people), participants=people)
+    trials = bs.VirtualSubject(truth, KERNEL).respond(shown, seed=0)
+    logs = rng.normal(rng.normal(0, 0.5, (people, dimensions)), 0.6, (4, draws, people, dimensions))
+    weights = np.exp(logs) / np.exp(logs).mean(-1, keepdims=True)
+    return fake_fit(
+        noisy_draws(truth, 4, draws),
+        trials,
+        individual_attention=(("individual", "dimension"), weights),
+        individual_attention_spread=((), rng.lognormal(-0.7, 0.1, (4, draws))),
+    )

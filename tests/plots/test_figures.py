@@ -11,7 +11,7 @@ import bayessim as bs
 from bayessim import plots, style
 from bayessim.answers import figure_values
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
-from tests.plots.studies import AWKWARD, full_fit, plain_fit, stuck_fit
+from tests.plots.studies import AWKWARD, full_fit, people_fit, plain_fit, stuck_fit
 
 OF_A_FIT = ["embedding", "kernel", "similarity", "attention", "dimensions", "participants"]
 
@@ -159,3 +159,10 @@ def test_anything_but_a_fit_is_refused(name):
 
 def test_long_labels_keep_both_ends():
     assert style.plain("Blue_Grosbeak_0002_36648_cropped.jpg") == "Blue_Grosbeak_0002…opped.jpg"
+
+
+def test_attention_by_participant_agrees_with_its_table():
+    fit = people_fit()
+    (marks,) = plots.attention(fit, by="participant").collections
+    expected = np.exp(fit.participant_attention()["mean"])
+    np.testing.assert_allclose(marks.get_offsets()[:, 1], expected)
