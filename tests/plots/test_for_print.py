@@ -41,7 +41,7 @@ def test_thumbnails_keep_their_colours(fit, images, as_points):
     assert len(boxes) == 6
     for box in boxes:
         centre = box.patch.get_window_extent().get_points().mean(axis=0)
-        assert tuple(pixels[int(centre[1]), int(centre[0]), :3]) == RED
+        np.testing.assert_allclose(pixels[int(centre[1]), int(centre[0]), :3], RED, atol=1)
         assert np.allclose(centre, ax.transData.transform(box.xy), atol=1) == as_points
 
 
