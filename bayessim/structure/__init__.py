@@ -1,0 +1,1 @@
+"""What a space says of its stimuli: a tree, how well categories fit, and sparse dimensions."""

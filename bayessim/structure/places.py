@@ -1,0 +1,39 @@
+"""Draws of where the stimuli lie, and the distances between them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+
+@dataclass(frozen=True)
+class Places:
+    stimuli: tuple[str, ...]
+    coordinates: np.ndarray  # (draw, stimulus, dimension)
+    rho: np.ndarray  # each draw's Minkowski exponent
+
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+    def distances(self) -> Iterator[np.ndarray]:
+        """One draw's at a time, in SciPy's condensed form."""
+        for z, rho in zip(self.coordinates, self.rho, strict=True):
+            yield pdist(z) if rho == 2 else pdist(z, "minkowski", p=rho)
+
+    @cached_property
+    def mean_distances(self) -> np.ndarray:
+        return np.asarray(sum(self.distances())) / len(self)
+
+    def as_cloud(self, rng: np.random.Generator) -> Self:
+        """For each draw, a normal cloud of as many points with exactly the same covariance."""
+        clouds = np.empty_like(self.coordinates)
+        for cloud, z in zip(clouds, self.coordinates, strict=True):
+            _, spread, axes = np.linalg.svd(z - z.mean(axis=0), full_matrices=False)
+            rank = min(len(z) - 1, len(spread))
+            noise = rng.normal(size=(len(z), rank))
+            white = np.linalg.qr(noise - noise.mean(axis=0))[0]
+            cloud[:] = white * spread[:rank] @ axes[:rank]
+        return replace(self, coordinates=clouds)
