@@ -11,9 +11,8 @@ from bayessim.comparison.noted import listed, noted
 from bayessim.comparison.ranking import rank
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
 from bayessim.fitting.fit import Fit
-from bayessim.judgments.mixed import Study, in_words, spans
+from bayessim.judgments.mixed import Study, in_words, row_types, spans
 from bayessim.posterior.loo import count_high_k
-from bayessim.trials import Trials
 
 KNOWN_PEOPLE = (
     "Leaving out one trial at a time measures how well new trials of these same participants are "
@@ -35,7 +34,7 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
         clearly_worse: Whether that difference is beyond both kinds of error.
         weight: The stacking weight, which is no probability that the model is true.
         loss: -elpd for each trial.
-        high_k: Study whose Pareto k is too high for their value to be trusted.
+        high_k: Trials whose Pareto k is too high for their value to be trusted.
         converged: The fit's verdict.
     """
     _check_fits(fits)
@@ -56,8 +55,8 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
     table["converged"] = [fits[name].diagnose().converged for name in table.index]
 
     notes.append(KNOWN_PEOPLE)
-    if not isinstance(reference.trials, Trials):
-        units = " or one ".join(dict.fromkeys(x.UNIT for _, x, _ in spans(reference.trials)))
+    units = " or one ".join(dict.fromkeys(x.UNIT for _, x, _ in spans(reference.trials)))
+    if units != "trial":
         notes.append(f"What is left out at a time here is one {units}.")
     if table["high_k"].any():
         counts = (f"{count:,} in {name!r}" for name, count in table["high_k"].items() if count)
@@ -104,26 +103,29 @@ def _matching_rows(trials: Study, other: Study) -> np.ndarray | None:
     """Where each trial stands in `other`, or None unless the two hold the same trials."""
     if trials.fingerprint == other.fingerprint:
         return np.arange(len(trials))
-    if not isinstance(trials, Trials) or not isinstance(other, Trials):
-        return None
-    order, other_order = (
-        np.lexsort((*t.sorted_codes("shown").T, t.type_index, t.participant, t.group))
-        for t in (trials, other)
-    )
+    order, other_order = _sorted_rows(trials), _sorted_rows(other)
     if trials[order].fingerprint != other[other_order].fingerprint:
         return None
     return other_order[np.argsort(order)]
 
 
+def _sorted_rows(study: Study) -> np.ndarray:
+    """An order that does not depend on that of the file. Rows stay within their parts."""
+    return np.concatenate(
+        [
+            span.start
+            + np.lexsort((*x.sorted_codes("shown").T, row_types(x)[1], x.participant, x.group))
+            for _, x, span in spans(study)
+        ]
+    )
+
+
 def _difference(trials: Study, other: Study) -> str:
     if in_words(trials) != in_words(other):
-        first = f"{len(trials):,}" if isinstance(trials, Trials) else in_words(trials)
-        second = f"{len(other):,}" if type(other) is type(trials) is Trials else in_words(other)
-        return f"{first} against {second}. Fit both to one table."
+        return f"{in_words(trials)} against {in_words(other)}. Fit both to one table."
     if (trials.participants, trials.groups) != (other.participants, other.groups):
         return (
             "their participants or groups differ. Fit both to one table; a model ignores groups "
             "with attention=None, and participants with lapse=False."
         )
-    order = "" if isinstance(trials, Trials) else ", or their order"
-    return f"their displays or answers differ{order}. Fit both to one table."
+    return "their displays or answers differ, or the order of repeated ones. Fit both to one table."

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayessim.comparison.by_loo import convergence_notes
+from bayessim.comparison.fold_models import for_fold
 from bayessim.comparison.folds import assign_folds, holds_out_people, predictable, stimulus_folds
 from bayessim.comparison.jobs import Job
 from bayessim.comparison.model_sets import usable_models
@@ -101,11 +102,16 @@ def cross_validate(
     usable = np.any(list(scored.values()), axis=0)
     unseen_notes = _unseen_notes(usable)
     splits = {k: (trials[fitted[k]], trials[rows]) for k, rows in scored.items() if rows.any()}
-    jobs = [
-        Job(name, model, train, scheduler.seed + k, options, test, k, point)
-        for name, model in models.items()
-        for k, (train, test) in splits.items()
-    ]
+    jobs, reduced_notes = [], []
+    for name, model in models.items():
+        for k, (train, test) in splits.items():
+            suited, left_out = for_fold(model, train)
+            jobs.append(Job(name, suited, train, scheduler.seed + k, options, test, k, point))
+            if left_out:
+                reduced_notes.append(
+                    f"In fold {k}, {name!r} was fitted without {listed(left_out)}: the people "
+                    "who remained could not show that effect."
+                )
     outcomes, failures = scheduler.run(jobs)
 
     scores, records = {name: np.full(len(trials), np.nan) for name in models}, []
@@ -134,7 +140,7 @@ def cross_validate(
         notes = [*convergence_notes(table, "`.fits` shows in which folds."), *notes]
     if failed:
         notes.insert(0, f"Left out, since a fold failed (see `.fits`): {listed(failed)}.")
-    notes += [*_method_notes(trials, fold, by, point, options), *unseen_notes]
+    notes += [*_method_notes(trials, fold, by, point, options), *unseen_notes, *reduced_notes]
     if by == "stimulus":
         notes.append(
             "A fit leaves out every trial that shows a held-out stimulus, so each had about "

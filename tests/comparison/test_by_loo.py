@@ -142,7 +142,11 @@ def test_trials_are_matched_whatever_order_whole_number_stimuli_take():
 def test_different_trials_are_refused(fits):
     other_answers = bs.VirtualSubject(TRUTH, KERNEL).respond(TRIALS, seed=1)
     unnamed = bs.read_trials(TRIALS.to_frame().drop(columns="participant"))
-    cases = {"120 against 119": TRIALS[1:], "answers": other_answers, "participants": unnamed}
+    cases = {
+        "120 trials against 119": TRIALS[1:],
+        "answers": other_answers,
+        "participants": unnamed,
+    }
     for reason, trials in cases.items():
         with pytest.raises(bs.InputError, match=f"different trials.*{reason}"):
             bs.compare({"a": fits["true"], "b": fit_of(TRUTH, trials)})
