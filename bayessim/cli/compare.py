@@ -3,7 +3,6 @@
 import argparse
 import shlex
 import sys
-from pathlib import Path
 
 import pandas as pd
 
@@ -14,6 +13,7 @@ from bayessim.cli.destinations import (
     load_fits,
     output_file,
     output_folder,
+    save_together,
     study_name,
 )
 from bayessim.cli.judgment_files import add_judgment_files, judgments_from
@@ -43,7 +43,12 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     add_judgment_files(parser, also="; or saved fits, to rank just those")
     add = parser.add_argument
-    add("-o", "--output", metavar="FOLDER", help="for the fits (default: FILE-fits here)")
+    add(
+        "-o",
+        "--output",
+        metavar="FOLDER",
+        help="for the fits (default: FILE-fits here, or the next free name)",
+    )
     add("--folds", type=int, metavar="K", help="K-fold cross-validation in place of LOO")
     add("--by", choices=HELD_OUT, help="what a fold holds out (default: trial)")
     add("--table", action="store_true", help="print the table as CSV, and its notes to stderr")
@@ -71,22 +76,20 @@ def run(args: argparse.Namespace) -> int:
 def _fit_and_rank(args: argparse.Namespace, models: dict[str, Model]) -> pd.DataFrame:
     trials = mix(judgments_from(args))
     folder = output_folder(args.output or f"{study_name(args.files)}-fits")
-    paths = {name: output_file(folder / f"{name}.nc", "fit.nc", args.files) for name in models}
+    for name in models if args.output else ():
+        output_file(folder / f"{name}.nc", "fit.nc", args.files)
     settings = options.sampler_settings(args)
     settings["folder"] = folder / "kept"
-    tell(f"{trials}\nFitting {', '.join(models)}; the fits go to {folder}")
+    tell(f"{trials}\nFitting {', '.join(models)}; each fit is kept in {folder / 'kept'}")
     if args.folds is not None:
         found = cross_validate(models, trials, folds=args.folds, by=args.by or "trial", **settings)
         tell(f"Seed {found.seed}.")
         return found.table
     with own_verdicts():  # `compare` warns of the same fits
         fits = fit_models(models, trials, **settings)
-    saved: list[Path] = []
-    for name, fit in fits.items():
-        fit.save(paths[name])
-        saved.append(paths[name])
+    saved = save_together(fits, folder, replace=args.output is not None)
     command = shlex.join(["bayessim", "report", *map(str, saved)])
-    tell(f"Seed {fit.info['seed']}. For figures and tables: {command}")
+    tell(f"Seed {next(iter(fits.values())).info['seed']}. For figures and tables: {command}")
     return compare(fits)
 
 

@@ -2,16 +2,18 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 import h5py
+from filelock import FileLock
 
 from bayessim.backend.disk import is_stream
 from bayessim.errors import InputError
+from bayessim.fitting.fit import Fit
 from bayessim.loading import load
 
 type Inputs = Iterable[str | Path | None]
@@ -66,6 +68,18 @@ def output_folder(path: str | Path) -> Path:
     return path
 
 
+def save_together(fits: Mapping[str, Fit], folder: Path, replace: bool) -> list[Path]:
+    """Save each fit as NAME.nc. If the folder holds other fits, and they are not to be replaced,
+    all go to the next one that does not: FOLDER-2, and so on."""
+    with FileLock(folder / ".lock"):
+        numbered = (folder.with_name(f"{folder.name}-{number}") for number in count(2))
+        chosen = next(x for x in chain([folder], numbered) if replace or _holds_only(fits, x))
+        paths = [output_folder(chosen) / f"{name}.nc" for name in fits]
+        for path, fit in zip(paths, fits.values(), strict=True):
+            fit.save(path)
+    return paths
+
+
 def study_name(files: Sequence[str | Path]) -> str:
     """What to name outputs after: the one input, or else the folder of the first."""
     first = Path(files[0]).expanduser()
@@ -96,6 +110,16 @@ def load_fits(files: Sequence[str | Path]) -> dict[str, Any]:
             raise InputError(f"{path} is listed twice. Name each fit once.")
     stems_differ = len({path.stem for path in paths}) == len(paths)
     return {path.stem if stems_differ else str(path): load(path) for path in paths}
+
+
+def _holds_only(fits: Mapping[str, Fit], folder: Path) -> bool:
+    try:
+        return not folder.is_file() and all(
+            path.stem in fits and load(path).posterior.equals(fits[path.stem].posterior)
+            for path in folder.glob("*.nc")
+        )
+    except InputError:  # a file that is no fit is not ours to replace either
+        return False
 
 
 def _free_names(default: str) -> Iterator[Path]:

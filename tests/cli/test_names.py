@@ -6,6 +6,7 @@ from pathlib import Path
 import bayessim as bs
 from bayessim.cli import main, report
 from bayessim.cli.destinations import claimed
+from tests.fits import coordinates, fake_fit, noisy_draws
 
 
 def test_a_fit_that_ends_during_another_is_kept(bayessim, fake, monkeypatch):
@@ -41,3 +42,27 @@ def test_claims_never_collide_and_an_unused_one_leaves_no_file(tmp_path, monkeyp
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(write, range(80)))
     assert sorted(int(path.read_text()) for path in tmp_path.iterdir()) == list(range(1, 80, 2))
+
+
+def test_a_comparison_never_replaces_the_fits_of_another(bayessim, monkeypatch):
+    def fit(model, trials, seed, cores, progress):
+        z = noisy_draws(coordinates(len(trials.stimuli)), 2, 20, seed=seed)
+        made = fake_fit(z, trials)
+        return type(made)(made.model, trials, made.idata, made.info | {"seed": seed})
+
+    def seeds():
+        return {str(x): bs.load(x).info["seed"] for x in Path().glob("judgments-fits*/*.nc")}
+
+    monkeypatch.setattr(bs.Model, "fit", fit)
+    command = "compare judgments.csv --cores 1 --kernel student_t"
+    for options in ("--seed 1", "--seed 2", "--seed 2", "exponential --seed 1"):
+        result = bayessim(f"{command} {options}")
+        assert result.code == 0
+    assert "report judgments-fits/student_t.nc judgments-fits/exponential.nc" in result.err
+    assert seeds() == {
+        "judgments-fits/student_t.nc": 1,
+        "judgments-fits/exponential.nc": 1,
+        "judgments-fits-2/student_t.nc": 2,
+    }
+    bayessim(f"{command} --seed 3 -o judgments-fits-2")
+    assert seeds()["judgments-fits-2/student_t.nc"] == 3
