@@ -59,7 +59,6 @@ def test_numpy_equals_the_program_and_the_gradient_is_the_slope(name):
     assert total == pytest.approx(variables["log_likelihood"].item(), rel=1e-9)
 
 
-@pytest.mark.slow  # it compiles a further program
 @pytest.mark.parametrize("name", CASES)
 def test_cpp_equals_the_stan_language_in_value_and_gradient(name):
     study = study_of(name)
