@@ -30,17 +30,13 @@ FILES = {
 PARTS = {
     "speed": speed.run,
     **{part: partial(real_data.default_fit, name, "auto") for part, name in FILES.items()},
-    **{
-        f"{part}-shared": partial(real_data.default_fit, FILES[part], "group")
-        for part in ("birds", "faces", "words")
-    },
+    "birds-shared": partial(real_data.default_fit, FILES["birds"], "group"),
     "new-people": individuals.new_people,
     "people-alike": individuals.alike,
     "people-coverage": individuals.coverage,
     "psiz": real_data.psiz,
     "bias": bias.run,
     "calibration": calibration.run,
-    "calibration-langevin": calibration.run_langevin,
     "calibration-individuals": calibration.run_individuals,
     "dimensions": dimensions.run,
     "colours": other_judgments.colours,

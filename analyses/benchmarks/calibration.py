@@ -91,9 +91,5 @@ def run(options: Namespace) -> dict:
     return judge(bs.Model(attention="group"), 200, "nuts")
 
 
-def run_langevin(options: Namespace) -> dict:
-    return judge(bs.Model(attention="group"), 200, "langevin")
-
-
 def run_individuals(options: Namespace) -> dict:
     return judge(bs.Model(), 200, "langevin")

@@ -3,10 +3,8 @@
 import argparse
 import json
 import os
-import time
 import warnings
 from argparse import Namespace
-from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
 
@@ -18,11 +16,7 @@ from scipy.special import expit
 import bayessim as bs
 from analyses.benchmarks.real_data import fixed_split, loss
 from analyses.folders import OUTPUT, RESULTS
-from bayessim import style
 from bayessim.backend.build import build
-from bayessim.backend.run import runner
-from bayessim.embedding.parts.point import Point
-from bayessim.embedding.search import starts
 
 KERNEL = bs.Exponential(tau=1, beta=10, gamma=0.001)
 
@@ -47,16 +41,16 @@ def shares(fit: bs.Fit) -> dict:
     return table[["mean", "low", "high"]].round(3).T.to_dict("list")
 
 
-def bird_fits(options: Namespace, counts: list[int], names: list[str], seed: int) -> dict:
+def birds(options: Namespace) -> dict:
     """Nested random subsets of the fixed split's 8-choose-2 trials, scored on its held-out ones."""
     trials = bs.read_trials(options.data / "birds16.csv")
     train, test = (part[part.per_row("n_references") == 8] for part in fixed_split(trials))
     table = pd.read_csv(options.data / "birds16_stimuli.csv", index_col="stimulus")
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(1)
     order, shuffled = rng.permutation(len(train)), table.set_axis(rng.permutation(table.index))
     tables = {"none": None, "species": table, "shuffled": shuffled}
-    results: dict = {name: {} for name in names}
-    for count, name in product(counts, names):
+    results: dict = {name: {} for name in tables}
+    for count, name in product(options.counts, tables):
         fit, record = fitted(
             bs.Model(features=tables[name]), train[np.sort(order[:count])], options
         )
@@ -66,31 +60,6 @@ def bird_fits(options: Namespace, counts: list[int], names: list[str], seed: int
         results[name][count] = record
         print(count, name, record, flush=True)
     return results
-
-
-def birds(options: Namespace) -> dict:
-    results = bird_fits(options, options.counts, ["none", "species", "shuffled"], seed=1)
-    plot_curve(results, options.fits / "features-birds.png")
-    return results
-
-
-def birds_time(options: Namespace) -> dict:
-    """Other subsets than the curve's. Run it without lengths, to time default fits."""
-    return bird_fits(options, options.counts, ["none", "species"], seed=2)
-
-
-def plot_curve(results: dict, path: Path) -> None:
-    ax = style.detached_axes(6, 3.8)
-    titles = {"none": "No features", "species": "Species and family", "shuffled": "Shuffled table"}
-    for place, (name, title) in enumerate(titles.items()):
-        counts, losses = list(map(int, results[name])), [x["loss"] for x in results[name].values()]
-        line = ":" if name == "shuffled" else "-"
-        ax.plot(counts, losses, ls=line, ms=5, label=title, **style.colour_and_marker(place))
-    ax.set(xscale="log", xlabel="8-choose-2 trials fitted", ylabel="Held-out loss")
-    ax.set_xticks(counts, [f"{count:,}" for count in counts])
-    ax.minorticks_off()
-    ax.legend(frameon=False)
-    style.figure_of(ax).savefig(path, dpi=110)
 
 
 def things(options: Namespace, withhold: bool = False) -> dict:
@@ -190,73 +159,11 @@ def covered(truth_name: str, options: Namespace) -> dict:
     return table.set_axis(names).to_dict("index")
 
 
-def first_wave(options: Namespace) -> dict:
-    """Correlation with the truth after 150 trials that were designed from the features alone."""
-    rows = []
-    for seed in range(options.studies):
-        features, truth = linear_stimuli(50, np.random.default_rng(seed))
-        subject, model = bs.VirtualSubject(truth, KERNEL), bs.Model(features=features)
-        rows.append({})
-        for strategy in ("random", "search"):
-            displays = bs.design_trials(model, 150, strategy=strategy, seed=seed)
-            fit, _ = fitted(model, subject.respond(displays, seed=seed), options)
-            rows[-1][strategy] = bs.similarity_correlation(fit.similarity(), subject.similarity())
-    table = pd.DataFrame(rows).eval("gain = search - random")
-    return {"studies": options.studies} | table.agg(["mean", "sem"]).round(4).to_dict()
-
-
-def gradient_ms(models: dict[str, bs.Model], trials: bs.Trials) -> dict[str, float]:
-    """The least of many short timings, which the models take in turn."""
-    with ExitStack() as stack:
-        workers = {}
-        for name, model in models.items():
-            parts = model.specify(trials)
-            shape = len(trials.stimuli), parts.space.dimensions
-            z = np.random.default_rng(0).normal(0, 0.2, shape)
-            init = starts.sampling_init(
-                parts, Point(z, np.zeros((parts.groups.n_groups, shape[1])))
-            )
-            stan = stack.enter_context(runner(build(parts.source), parts.data))
-            worker = stack.enter_context(stan.worker())
-            workers[name] = worker, worker.checked_position(init)
-        best, steps = dict.fromkeys(models, np.inf), 2 if len(trials) > 1e5 else 8
-        for _ in range(30):
-            for name, (worker, position) in workers.items():
-                began = time.perf_counter()
-                worker.leapfrog(position, 0 * position, 0 * position, steps)
-                best[name] = min(best[name], 1000 * (time.perf_counter() - began) / steps)
-    return {name: round(value, 3) for name, value in best.items()}
-
-
-def gradients(options: Namespace) -> dict:
-    """The time of one gradient without features, with real ones, and with random wide tables."""
-    table = pd.read_csv(options.data / "birds16_stimuli.csv", index_col="stimulus")
-    tables, rng = {"none": None, "species": table}, np.random.default_rng(0)
-    for width in (500, 10_000):
-        tables[f"{width} columns"] = pd.DataFrame(rng.normal(size=(len(table), width)), table.index)
-    models = {name: bs.Model(features=x) for name, x in tables.items()}
-    trials = bs.read_trials(options.data / "birds16.csv")
-    ranked = trials[trials.per_row("n_references") == 8]
-    some = ranked[np.sort(rng.permutation(len(ranked))[:500])]
-    folder = options.data / "things"
-    both = {name: folder / f"{name}.csv.gz" for name in ("clip", "word2vec")}
-    large = {"none": None, "clip and word2vec": both}
-    large = {name: bs.Model(features=x, max_dimensions=24) for name, x in large.items()}
-    return {
-        "birds, 500 trials": gradient_ms(models, some),
-        "birds, all trials": gradient_ms(models, trials),
-        "things, 24 axes": gradient_ms(large, bs.read_trials(folder / "train.csv.gz")),
-    }
-
-
 PARTS = {
     "birds": birds,
-    "birds-time": birds_time,
     "things": things,
     "things-withheld": things_withheld,
-    "gradients": gradients,
     "coverage": coverage,
-    "first-wave": first_wave,
 }
 
 
@@ -271,7 +178,7 @@ def main() -> None:
     add("--counts", type=int, nargs="+", default=[250, 500, 1000, 1500, 3000, 7895])
     add("--studies", type=int, default=30, help="how many to simulate")
     add("--results", type=Path, default=RESULTS)
-    add("--fits", type=Path, default=OUTPUT, help="where to keep the fits and the figure")
+    add("--fits", type=Path, default=OUTPUT, help="where to keep the fits")
     options = parser.parse_args()
     warnings.simplefilter("ignore", bs.ConvergenceWarning)  # verdicts go into the results
     for folder in (options.results, options.fits):
