@@ -12,9 +12,9 @@ from bayessim.answers.reweighting import FEWEST_STIMULI, reweighted_distances
 from bayessim.arguments import usable_seed
 from bayessim.attributes import TableOfAttributes, read_attributes, read_square
 from bayessim.chunks import CHUNK_VALUES, slices
-from bayessim.comparison.noted import listed, noted
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit, chosen_stimuli
+from bayessim.noted import listed, noted
 from bayessim.posterior.intervals import interval_ends
 from bayessim.wording import quote
 

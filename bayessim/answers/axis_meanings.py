@@ -11,10 +11,10 @@ from bayessim.answers import pair_draws
 from bayessim.answers.rotation import rotation_towards
 from bayessim.arguments import usable_seed, whole_number
 from bayessim.attributes import TableOfAttributes, categorical_columns, read_attributes
-from bayessim.comparison.noted import listed, noted
 from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit, chosen_stimuli
+from bayessim.noted import listed, noted
 from bayessim.posterior.intervals import interval_ends
 from bayessim.similarity.lookup import positions
 from bayessim.wording import counted, quote

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from bayessim.answers import pair_draws
-from bayessim.comparison.noted import noted
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.geometry.full_weights import ADJUSTED_NOTE, RATIO_NOTE
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit, pair_positions
+from bayessim.noted import noted
 from bayessim.similarity.lookup import positions
 
 FEW_PEOPLE = 5

@@ -6,9 +6,9 @@ import xarray as xr
 
 from bayessim.answers.pair_draws import verdict_notes
 from bayessim.arguments import whole_number
-from bayessim.comparison.noted import noted
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit
+from bayessim.noted import noted
 
 MAX_ROWS = 5_000_000
 SAMPLE = ("chain", "draw")

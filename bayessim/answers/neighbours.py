@@ -7,8 +7,8 @@ import pandas as pd
 
 from bayessim.answers import pair_draws
 from bayessim.arguments import whole_number
-from bayessim.comparison.noted import noted
 from bayessim.fitting.fit import Fit, chosen_stimuli, pair_positions
+from bayessim.noted import noted
 
 
 def nearest_neighbours(

@@ -18,12 +18,12 @@ from bayessim.answers.pair_draws import (
     with_labels,
 )
 from bayessim.chunks import CHUNK_VALUES, slices
-from bayessim.comparison.noted import noted
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.results.people import MOST_PEOPLE_IN_PAIRS
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
 from bayessim.fitting import structure
 from bayessim.fitting.fit import Fit, chosen_stimuli
+from bayessim.noted import noted
 from bayessim.similarity.distance import minkowski
 from bayessim.trials import write_table
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayessim.comparison.noted import listed, noted
 from bayessim.comparison.ranking import rank
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
 from bayessim.fitting.fit import Fit
 from bayessim.judgments.mixed import Study, in_words, row_types, spans
+from bayessim.noted import listed, noted
 from bayessim.posterior.loo import count_high_k
 
 KNOWN_PEOPLE = (

@@ -11,13 +11,13 @@ from bayessim.arguments import usable_seed, whole_number
 from bayessim.comparison.by_loo import compare, convergence_notes, quiet_loo
 from bayessim.comparison.kfold import cross_validate
 from bayessim.comparison.model_sets import fit_models
-from bayessim.comparison.noted import noted
 from bayessim.comparison.ranking import rank
 from bayessim.embedding.embedding_model import Model
 from bayessim.errors import ConvergenceWarning, InputError, warn
 from bayessim.fitting.fit import Fit
 from bayessim.fitting.sampled import usable_trials
 from bayessim.judgments.mixed import Study
+from bayessim.noted import noted
 from bayessim.trials import MAX_DIMENSIONS
 
 

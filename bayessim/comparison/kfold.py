@@ -14,12 +14,12 @@ from bayessim.comparison.fold_models import for_fold
 from bayessim.comparison.folds import assign_folds, holds_out_people, predictable, stimulus_folds
 from bayessim.comparison.jobs import Job
 from bayessim.comparison.model_sets import usable_models
-from bayessim.comparison.noted import listed, noted
 from bayessim.comparison.ranking import rank
 from bayessim.comparison.scheduler import Scheduler
 from bayessim.errors import InputError, SamplingError, warn
 from bayessim.fitting.sampled import SampledModel, usable_trials
 from bayessim.judgments.mixed import Study, row_types
+from bayessim.noted import listed, noted
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,13 +6,13 @@ from concurrent.futures import Executor
 from typing import Any
 
 from bayessim.comparison.jobs import Job
-from bayessim.comparison.noted import listed
 from bayessim.comparison.scheduler import Scheduler
 from bayessim.embedding.embedding_model import Model
 from bayessim.errors import ConvergenceWarning, InputError, warn
 from bayessim.fitting.fit import Fit
 from bayessim.fitting.sampled import SampledModel, usable_trials
 from bayessim.judgments.mixed import Study
+from bayessim.noted import listed
 from bayessim.similarity.kernels import KERNELS, Kernel
 
 

@@ -10,8 +10,8 @@ from arviz_stats import compare
 from arviz_stats.utils import ELPDData
 from scipy import stats
 
-from bayessim.comparison.noted import listed
 from bayessim.errors import warn
+from bayessim.noted import listed
 
 STANDARD_ERRORS = 2.0
 SMALL_DIFFERENCE = 4.0  # below this many nats, the standard error of a difference is unreliable
