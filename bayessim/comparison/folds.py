@@ -9,8 +9,6 @@ from bayessim.arguments import usable_seed, whole_number
 from bayessim.errors import InputError
 from bayessim.judgments import read_study
 from bayessim.judgments.mixed import Study, row_types, spans
-from bayessim.judgments.sets.item_sets import ItemSets
-from bayessim.trials import Trials
 
 HELD_OUT = ("trial", "participant", "stimulus")
 
@@ -56,12 +54,12 @@ def stimulus_folds(trials: Study, folds: Any, seed: int | None) -> tuple[np.ndar
     of_stimulus = _deal(whole_number("folds", folds, 2, count), rng, np.zeros(count))
     place = rng.integers(3, size=len(trials))
     for _, part, span in spans(trials):
-        if isinstance(part, ItemSets):
+        if part.kind.row == "set":
             raise InputError(
                 f"by='stimulus' cannot hold a stimulus out of a {part.UNIT}, which is one "
                 "observation of many stimuli. Use by='participant' or by='trial'."
             )
-        if isinstance(part, Trials):
+        if part.kind.row == "display":
             place[span] *= part.per_row("odd_one_out")
         else:
             place[span] = rng.integers(2, size=len(part))
