@@ -1,4 +1,5 @@
 import pickle
+from itertools import combinations
 
 import arviz as az
 import numpy as np
@@ -7,8 +8,10 @@ import pytest
 from scipy.signal import lfilter
 
 import bayessim as bs
+from bayessim.comparison import ranking
 from bayessim.comparison.by_loo import _matching_rows, quiet_loo
 from bayessim.comparison.ranking import clustered_error, clusters, rank, stacking_weights
+from bayessim.judgments import read_study
 from bayessim.posterior.loo import held_out_error
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
@@ -69,12 +72,13 @@ def test_without_several_participants_errors_are_by_trial(participant):
     assert "independent" in notes[-1]
 
 
-def test_three_people_seldom_give_a_false_winner():
+def test_three_people_seldom_give_a_false_winner(monkeypatch):
+    """Two standard errors allow 4.6%. Without the t factor, three people would give 18%."""
+    monkeypatch.setattr(ranking, "stacking_weights", lambda values: 0.5)  # most of the time
     rng, people = np.random.default_rng(0), np.repeat(np.arange(3), 40)
-    studies = (rng.normal(size=(3, 2))[people] + rng.normal(size=(120, 2)) for _ in range(200))
-    assert (
-        np.mean([rank(pd.DataFrame(x), people)[0]["clearly_worse"].any() for x in studies]) < 0.09
-    )
+    studies = (rng.normal(size=(3, 2))[people] + rng.normal(size=(120, 2)) for _ in range(1000))
+    rate = np.mean([rank(pd.DataFrame(x), people)[0]["clearly_worse"].any() for x in studies])
+    assert rate == pytest.approx(0.046, abs=0.02)
 
 
 def test_a_lead_within_the_monte_carlo_error_is_not_clear():
@@ -137,6 +141,15 @@ def test_trials_are_matched_whatever_order_whole_number_stimuli_take():
     assert by_value.stimuli == ("1", "2", "10", "30") and shuffled.stimuli == tuple(as_text)
     assert _matching_rows(by_value, shuffled).tolist() == np.argsort(order).tolist()
     assert _matching_rows(by_value[1:], shuffled[order != 1]) is None
+
+
+def test_the_rows_of_a_mix_are_matched_in_any_order():
+    pairs = pd.DataFrame(combinations(TRUTH.index, 2), columns=["item1", "item2"])
+    study = read_study([TRIALS, bs.VirtualSubject(TRUTH, KERNEL).rate(pairs, seed=1)])
+    shuffled = study[np.random.default_rng(0).permutation(len(study))]
+    assert shuffled.fingerprint != study.fingerprint
+    assert shuffled[_matching_rows(study, shuffled)].fingerprint == study.fingerprint
+    assert _matching_rows(study, TRIALS) is None
 
 
 def test_different_trials_are_refused(fits):

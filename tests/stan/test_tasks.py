@@ -1,5 +1,7 @@
 """The program for other judgments: the Stan language, the C++ and NumPy agree."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -8,6 +10,7 @@ import bayessim as bs
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
 from bayessim.embedding.results.predictor import EmbeddingPredictor
+from bayessim.judgments.kinds import KINDS
 from bayessim.judgments.pairs.rating_scale import likert
 from bayessim.judgments.unanswered import unplaced, unrated, unsorted
 from tests.likelihoods import studies
@@ -31,6 +34,7 @@ CASES = {
 }
 
 
+@cache
 def study_of(name):
     model, design = CASES[name]
     return model.specify(answered(design()))
@@ -63,6 +67,11 @@ def test_numpy_equals_the_program_and_the_gradient_is_the_slope(name):
 def test_cpp_equals_the_stan_language_in_value_and_gradient(name):
     study = study_of(name)
     assert_engines_agree(study, random_point(study))
+
+
+def test_the_cases_hold_every_kind():
+    found = {x.kind.name for name in CASES for x in study_of(name).trials.parts.values()}
+    assert found == set(KINDS)
 
 
 def test_every_mix_runs_one_program():
