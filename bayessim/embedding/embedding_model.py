@@ -16,6 +16,7 @@ from bayessim.embedding.options import EmbeddingOptions
 from bayessim.embedding.parts.covariate_table import CovariateTable
 from bayessim.embedding.parts.feature_tables import Features, FeatureTables
 from bayessim.embedding.results.estimates import EmbeddingPosterior, PointEstimate, PriorDraws
+from bayessim.embedding.results.structure import Structure
 from bayessim.embedding.search import ceiling, starts
 from bayessim.embedding.search.optimum import optimum
 from bayessim.errors import InputError, warn
@@ -28,7 +29,7 @@ from bayessim.judgments.mixed import Design, choices_in
 from bayessim.similarity.kernel_storage import kernel_from_dict, kernel_to_dict
 
 
-class EmbeddingFit(EmbeddingPosterior):
+class EmbeddingFit(Structure, EmbeddingPosterior):
     """The posterior of an embedding, as `Model.fit` returns it."""
 
     model: "Model"
