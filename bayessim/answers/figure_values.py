@@ -9,6 +9,7 @@ import xarray as xr
 from scipy import stats
 from scipy.cluster import hierarchy
 
+from bayessim.embedding.results import view
 from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.embedding.results.task_results import TaskEstimate
 from bayessim.fitting.estimate import Estimate
@@ -16,7 +17,6 @@ from bayessim.fitting.predictive_checks import CHECK_DRAWS
 from bayessim.judgments.mixed import Study
 from bayessim.likelihoods.checks import prediction_table
 from bayessim.posterior.intervals import interval_ends, summarise
-from bayessim.similarity.distance import minkowski
 from bayessim.similarity.selection import outcomes
 from bayessim.trials import MAX_REFERENCES, Trials
 
@@ -50,13 +50,10 @@ def intervals(draws: xr.DataArray, probability: float) -> pd.DataFrame:
 
 
 def pair_distances(fit: EmbeddingEstimate) -> np.ndarray:
-    """A sample of the distances between stimuli, over pairs, groups and a few draws."""
-    predictor = fit.predictor.thinned(8)
-    z = predictor.coordinates[:: -(-len(fit.stimuli) // MOST_STIMULI_FOR_DISTANCES)]
-    first, second = np.triu_indices(len(z), 1)
-    weights, rows = predictor.weights, predictor.group_rows(None)
-    weight = None if weights is None else weights[np.resize(rows, len(first))]
-    return minkowski(z[first] - z[second], weight, predictor.kernel_values["rho"]).ravel()
+    """A sample of the distances between stimuli, over pairs and a few draws."""
+    some = np.arange(0, len(fit.stimuli), -(-len(fit.stimuli) // MOST_STIMULI_FOR_DISTANCES))
+    first, second = some[np.array(np.triu_indices(len(some), 1))]
+    return view.distances(fit.predictor.thinned(8), first, second, None).ravel()
 
 
 def kernel_curve(fit: EmbeddingEstimate, longest: float, probability: float) -> pd.DataFrame:

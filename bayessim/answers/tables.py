@@ -17,22 +17,17 @@ from bayessim.answers.pair_draws import (
     verdict_notes,
     with_labels,
 )
-from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.embedding.results import view
 from bayessim.embedding.results.people import MOST_PEOPLE_IN_PAIRS
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
 from bayessim.fitting import structure
 from bayessim.fitting.fit import Fit, chosen_stimuli
 from bayessim.noted import noted
-from bayessim.similarity.distance import minkowski
 from bayessim.trials import write_table
 
 PairDraws = Callable[[np.ndarray, np.ndarray], np.ndarray]  # positions to (pair, draw)
 FEWER = "Name the stimuli that you need; fit.similarity() gives the whole mean matrix."
-MEAN_VIEW = (
-    "These are under the participants' mean weights. Distances and similarities are the typical "
-    "person's, so take them from their own tables, and not from these coordinates."
-)
 
 
 def coordinate_table(
@@ -50,9 +45,7 @@ def coordinate_table(
     z = _embedding_fit(fit).embedding(group).isel(stimulus=chosen_stimuli(fit, stimuli))
     labels, values = long_form.flattened(z)
     if draws is False:
-        mean_view = group is None and bool(_embedding_fit(fit).weighting("participant"))
-        notes = [MEAN_VIEW] * mean_view + verdict_notes(fit)
-        return noted(labels.join(summary(values, probability)), notes)
+        return noted(labels.join(summary(values, probability)), verdict_notes(fit))
     kept = long_form.kept_draws(fit, draws, len(labels))
     return long_form.table(fit, kept, labels, values[:, kept], "coordinate")
 
@@ -86,7 +79,7 @@ def distance_table(
     probability: float = 0.9,
     draws: bool | int = False,
 ) -> pd.DataFrame:
-    """As `similarity_table`, for distances under attention and sensitivity, without smoothing."""
+    """As `similarity_table`, for the distances in each draw of `fit.embedding(group)`."""
     return _pair_table(fit, "distance", _distances(fit, group), stimuli, probability, draws)
 
 
@@ -169,15 +162,7 @@ def _similarities(fit: Fit, group: str | None, scaled: bool) -> PairDraws:
 
 def _distances(fit: Fit, group: str | None) -> PairDraws:
     predictor = _embedding_fit(fit).predictor
-    z, rho = predictor.coordinates, predictor.kernel_values["rho"]
-    rows = predictor.group_rows(group)
-    weights = [None] if predictor.weights is None else list(predictor.weights[rows])
-
-    def between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        gaps = (z[first[p]] - z[second[p]] for p in slices(len(first), CHUNK_VALUES // z[0].size))
-        return np.vstack([np.mean([minkowski(gap, w, rho) for w in weights], 0) for gap in gaps])
-
-    return between
+    return lambda first, second: view.distances(predictor, first, second, group)
 
 
 def _pair_table(

@@ -67,7 +67,8 @@ def test_distances_follow_a_groups_attention():
     fit = fake_fit(Z, trials, attention=(("group", "dimension"), weights))
     seen = np.mean([pdist(z * np.sqrt([1.8, 0.2])) for z in Z.reshape(800, 10, 2)], axis=0)
     np.testing.assert_allclose(bs.distance_table(fit, group="a")["mean"], seen)
-    np.testing.assert_allclose(bs.distance_table(fit)["mean"], (seen + DISTANCES.mean(0)) / 2)
+    between = [pdist(z * np.array([1.8, 0.2]) ** 0.25) for z in Z.reshape(800, 10, 2)]
+    np.testing.assert_allclose(bs.distance_table(fit)["mean"], np.mean(between, axis=0))
     upper = fit.similarity().values[np.triu_indices(10, 1)]
     np.testing.assert_allclose(bs.similarity_table(fit)["mean"], upper)
 

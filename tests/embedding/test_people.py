@@ -65,7 +65,8 @@ def test_the_tables_give_the_truth_whatever_the_length_of_the_axes(trials):
     np.testing.assert_allclose(table["mean"].unstack(), LOGS, atol=0.01)
     pd.testing.assert_frame_equal(table, other.participant_attention())
     pd.testing.assert_frame_equal(one.participant_correlation(), other.participant_correlation())
-    np.testing.assert_allclose(one.embedding(), other.embedding(), atol=1e-9)
+    seen = (fit.embedding(participant="p03") for fit in (one, other))
+    np.testing.assert_allclose(*seen, atol=1e-9)
     gaps = one.participant_attention(between_dimensions=True)["mean"]
     np.testing.assert_allclose(gaps, LOGS[:, 0] - LOGS[:, 1], atol=0.01)
 

@@ -4,6 +4,9 @@ Where people weigh two axes differently, their weights fix those axes. Axes that
 in the same proportion can rotate among themselves. With individuals, each such set is turned to
 its principal axes, and a person's log weight on a turned axis is the diagonal entry of the matrix
 logarithm of their metric, which no rotation of a draw changes.
+
+The axes are shown as the typical person sees them. Their order, which of them matter and which can
+turn are judged under the individuals' mean weights, so that an axis counts although few use it.
 """
 
 from functools import cached_property
@@ -21,6 +24,7 @@ from bayessim.embedding.geometry.dimensions import (
     axis_spreads,
     describe_dimensions,
     dimension_counts,
+    mattering,
     reliance,
     variance_shares,
 )
@@ -53,19 +57,16 @@ class Axes(Draws):
     @cached_property
     def stretch(self) -> np.ndarray:
         """(draw, dimension): the factors on the draws' own axes under the individuals' mean
-        weights, or else under the groups' geometric mean."""
-        if not self._finest:
-            return np.ones((self.n_draws, self._count))
-        logs, whose = self._finest.log_weights(self.posterior, self.rho), self._finest.whose
-        mean = (
-            xr.ufuncs.log(xr.ufuncs.exp(logs).mean(whose)) if self.individuals else logs.mean(whose)
-        )
-        return np.exp((mean / self.rho).values).reshape(self.n_draws, -1)
+        weights, or else the typical person's."""
+        if not self.individuals:
+            return self._typical_stretch
+        weights = xr.ufuncs.exp(self.individuals.log_weights(self.posterior, self.rho))
+        return self._factors(xr.ufuncs.log(weights.mean(self.individuals.whose)))
 
     @cached_property
     def coordinates(self) -> np.ndarray:
-        """(draw, stimulus, dimension). With individuals, at their mean weights."""
-        return self.seen(self.stretch) if self.individuals else self.flat("z")
+        """(draw, stimulus, dimension), for the typical person."""
+        return self.seen(self._typical_stretch) if self._finest else self.flat("z")
 
     def seen(self, stretch: np.ndarray) -> np.ndarray:
         """The coordinates under factors on the draws' own axes, without any wobble in rotation."""
@@ -112,14 +113,14 @@ class Axes(Draws):
         return variance_shares(self._spreads)
 
     def dimensions(self, probability: float = 0.9) -> Dimensions:
-        return describe_dimensions(self._counts, self._spreads, self._reliance, probability)
+        return describe_dimensions(*self._mattering, self._spreads, probability)
 
     @cached_property
     def that_matter(self) -> list[int]:
         if not self.auto:
-            return self.shares.index.tolist()
-        matters = self.dimensions().scales["matters"]
-        return matters.index[matters >= ESTABLISHED].tolist() or [int(self.shares.idxmax())]
+            return list(range(1, self._count + 1))
+        established = np.flatnonzero(self._mattering[1] >= ESTABLISHED) + 1
+        return established.tolist() or [int(self.shares.idxmax())]
 
     @cached_property
     def free(self) -> list[list[int]]:
@@ -130,7 +131,7 @@ class Axes(Draws):
 
     @property
     def adrift(self) -> bool:
-        """Whether axes that matter turn from draw to draw in `coordinates`."""
+        """Whether axes that matter turn from draw to draw under the groups' weights."""
         if self.individuals or not (self._euclidean and self._finest.attention):
             return False
         return bool(self._overlaps.diagonal()[np.array(self.that_matter) - 1].min() < STEADY)
@@ -139,32 +140,43 @@ class Axes(Draws):
         logs = weighting.log_weights(self.posterior, self.rho)
         return logs - logs.mean(weighting.whose)
 
+    def _factors(self, log_weights: xr.DataArray) -> np.ndarray:
+        return np.exp((log_weights / self.rho).values).reshape(self.n_draws, -1)
+
+    @cached_property
+    def _typical_stretch(self) -> np.ndarray:
+        """The typical person has the geometric mean of the groups' weights."""
+        if not self._groups:
+            return np.ones((self.n_draws, self._count))
+        logs = self._groups.log_weights(self.posterior, self.rho)
+        return self._factors(logs.mean(self._groups.whose))
+
     @cached_property
     def _counts(self) -> np.ndarray:
         return dimension_counts(self.flat("z"), self.stretch)
 
     @cached_property
     def _spreads(self) -> np.ndarray:
-        stretch = np.ones_like(self.stretch) if self.individuals else self.stretch
-        return axis_spreads(self.coordinates, stretch)
+        return axis_spreads(self.coordinates)
 
     @cached_property
-    def _reliance(self) -> np.ndarray:
+    def _mattering(self) -> tuple[np.ndarray, np.ndarray]:
         if not self.individuals:
-            return np.zeros(self._count)
+            return mattering(self._counts, self._spreads, np.zeros(self._count))
+        spreads = axis_spreads(self.seen(self.stretch))
         logs = (2 * self._own_log_relative(self.individuals) / self.rho).values
         logs = alignment.spaced(logs.reshape(self.n_draws, -1, self._count))
         if self._turns is not None:
             logs = logs @ alignment.spaced(self._turns) ** 2
-        return reliance(alignment.spaced(self._spreads), np.exp(logs))
+        return mattering(self._counts, spreads, reliance(alignment.spaced(spreads), np.exp(logs)))
 
     @cached_property
-    def _typical(self) -> np.ndarray:
+    def _at_mean(self) -> np.ndarray:
         return alignment.spaced(self.flat("z")) * alignment.spaced(self.stretch)[:, None]
 
     @cached_property
     def _overlaps(self) -> np.ndarray:
-        return alignment.axis_overlaps(self._typical)
+        return alignment.axis_overlaps(self._at_mean)
 
     @cached_property
     def _blocks(self) -> np.ndarray:
@@ -180,7 +192,7 @@ class Axes(Draws):
         means = self._own_log_relative(self._finest).mean(DRAWS).values
         alike = (means[:, :, None] - means[:, None]).std(axis=0) < DISTINCT
         alike &= ~self._told_apart()
-        place = np.argsort(np.argsort(-self._typical.var(axis=1).mean(axis=0)))
+        place = np.argsort(np.argsort(-self._at_mean.var(axis=1).mean(axis=0)))
         used = place < (np.median(self._counts) if self.auto else self._count)
         return connected_components(mixed | (alike & used & used[:, None]), directed=False)[1]
 

@@ -35,7 +35,8 @@ class Dimensions:
         probabilities: The posterior probability of each number.
         scales: For each dimension of `embedding()`, the standard deviation of the stimuli along it
             (mean, sd, low, high), its `share` of the variance of their mean positions, and the
-            probability that it `matters`: for the nth widest, that there are at least n.
+            probability that it `matters`: for the nth widest, that there are at least n. That rank
+            and the count are under the participants' mean weights.
         orientation: Which dimensions the data fix and which can rotate, in words.
     """
 
@@ -64,13 +65,13 @@ class Dimensions:
         ).rstrip()
 
 
-def axis_spreads(z: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+def axis_spreads(z: np.ndarray) -> np.ndarray:
     """(draw, dimension): the stimuli's standard deviation along each axis, as far as it follows
     their mean positions. Its mean is the standard deviation of those positions."""
-    mean = np.einsum("snd,sd->nd", z, stretch) / len(z)
+    mean = z.mean(axis=0)
     mean -= mean.mean(axis=0)
     pattern = mean / np.linalg.norm(mean, axis=0).clip(min=np.finfo(float).tiny)
-    return np.einsum("snd,nd->sd", z, pattern) * stretch / np.sqrt(z.shape[1])
+    return np.einsum("snd,nd->sd", z, pattern) / np.sqrt(z.shape[1])
 
 
 def variance_shares(spreads: np.ndarray) -> pd.Series:
@@ -107,15 +108,20 @@ def reliance(spreads: np.ndarray, factors: np.ndarray) -> np.ndarray:
     return (variance > RELIED_ON * variance.sum(axis=2, keepdims=True)).mean(axis=0).max(axis=0)
 
 
-def describe_dimensions(
-    counts: np.ndarray, spreads: np.ndarray, relied_on: np.ndarray, probability: float
-) -> Dimensions:
-    shares = variance_shares(spreads)
-    place = shares.rank(method="first", ascending=False).to_numpy()
+def mattering(
+    counts: np.ndarray, spreads: np.ndarray, relied_on: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each draw's count with the axes that somebody relies on, and each axis's probability."""
+    place = variance_shares(spreads).rank(method="first", ascending=False).to_numpy()
     counted = counts[:, None] >= place
     added = (relied_on >= ESTABLISHED) & (counted.mean(axis=0) < ESTABLISHED)
-    matters = np.where(added, relied_on, counted.mean(axis=0))
-    counts = (counted | added).sum(axis=1)
+    return (counted | added).sum(axis=1), np.where(added, relied_on, counted.mean(axis=0))
+
+
+def describe_dimensions(
+    counts: np.ndarray, matters: np.ndarray, spreads: np.ndarray, probability: float
+) -> Dimensions:
+    shares = variance_shares(spreads)
     scales = summarise(pd.DataFrame(spreads, columns=shares.index), probability).clip(lower=0)
     low, high = np.quantile(counts, interval_ends(probability), method="inverted_cdf")
     probabilities = pd.Series(counts, name="dimensions").value_counts(normalize=True).sort_index()

@@ -11,7 +11,7 @@ from bayessim.embedding.geometry.axes import Axes
 from bayessim.embedding.geometry.dimensions import Dimensions
 from bayessim.embedding.geometry.frames import carried
 from bayessim.embedding.geometry.full_weights import Weighting, axis_differences
-from bayessim.embedding.results import people
+from bayessim.embedding.results import people, view
 from bayessim.embedding.results.feature_shares import idle_tables, share_table
 from bayessim.embedding.results.task_results import TaskEstimate, TaskPosterior
 from bayessim.errors import InputError, warn
@@ -28,34 +28,33 @@ ATTENTION_NOTE = (
 class EmbeddingEstimate(TaskEstimate):
     """What posteriors and point estimates of an embedding share."""
 
-    def embedding(self, group: str | None = None) -> xr.DataArray:
-        """Aligned coordinates, (chain, draw, stimulus, dimension), the widest dimension first.
+    def embedding(
+        self, group: str | None = None, *, participant: str | None = None
+    ) -> xr.DataArray:
+        """Aligned coordinates, (chain, draw, stimulus, dimension), the wide dimensions first.
 
-        With `group`, they are as that group sees them, stretched by its attention and sensitivity.
-        The axes are the same for all groups. Where participants have weights of their own, the
-        default view is under their mean weights, which stretch it a little more than the typical
-        person's of `similarity` do. Any wobble in rotation is then taken out.
+        They are as the typical person sees them, so in each draw their distances are those that
+        give `similarity`. A `group` or a `participant` stretches the same axes by their own
+        weights. By default, groups that differ have the geometric mean of their weights.
         """
-        seen, z = self._judged_embedding(group), self.predictor.posterior["z"]
-        if z.shape == seen.shape:
-            return seen
-        return z.copy(data=carried(z.values, self.posterior["z"].values, seen.values)).rename(
-            "embedding"
+        own, axes = self._sampled.seen_by(participant), self._view
+        rows, seen = own.group_rows(group), axes.coordinates
+        if not np.array_equal(rows, self._sampled.group_rows(None)):
+            seen = axes.seen(view.stretch(own, group))
+        judged, z = self.posterior["z"], self.predictor.posterior["z"].rename("embedding")
+        seen = seen.reshape(judged.shape)
+        return z.copy(
+            data=seen if z.shape == seen.shape else carried(z.values, judged.values, seen)
         )
 
-    def _judged_embedding(self, group: str | None) -> xr.DataArray:
-        z, predictor, axes = self.posterior["z"].rename("embedding"), self._sampled, self._view
-        row = None if group is None else predictor.group_rows(group)[0]
-        if row is None and axes.adrift:
-            warn(
-                "The shared axes are not identified: groups weigh some of them in the same "
-                "proportion, so those can rotate. Use embedding(group=...) for coordinates."
-            )
-        if row is None or not predictor.groups_differ:
-            return z.copy(data=axes.coordinates.reshape(z.shape))
-        rho = np.asarray(predictor.kernel_values["rho"])[..., None]
-        seen = axes.seen(np.exp(predictor.group_log_weights[row] / rho))
-        return z.copy(data=seen.reshape(z.shape))
+    def distance(self, group: str | None = None, *, participant: str | None = None) -> xr.DataArray:
+        """The posterior mean distance in `embedding`, (stimulus, other).
+
+        It is the dissimilarity to give other tools: a metric, with a diagonal of 0.
+        """
+        values = view.mean_distance(self.predictor.seen_by(participant), group)
+        labels = list(self.stimuli)
+        return xr.DataArray(values, {"stimulus": labels, "other": labels}, name="distance")
 
     def attention(self, by: str = "group", *, relative: bool = False) -> xr.DataArray:
         """Weights on the dimensions that matter, `by` "group" or "participant".
@@ -100,7 +99,7 @@ class EmbeddingEstimate(TaskEstimate):
 
     @property
     def variance_shares(self) -> pd.Series:
-        """Each dimension's share of the variance of the mean positions, for the average group."""
+        """Each dimension's share of the variance of the mean positions, in `embedding()`."""
         return self._view.shares
 
     @property
@@ -238,7 +237,7 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
             notes.append(
                 "Axes that all groups weigh in the same proportion can rotate among themselves, as "
                 "some do here, so do not interpret those singly. The rotation changes no "
-                "similarity, and embedding(group=...) takes it out."
+                "similarity, and embedding() takes it out."
             )
         return notes
 
