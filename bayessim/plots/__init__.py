@@ -6,6 +6,7 @@ from bayessim.plots.individual_differences import covariate_effects, participant
 from bayessim.plots.matrix import similarity
 from bayessim.plots.meanings import extremes
 from bayessim.plots.parameters import attention, dimensions, kernel, participants
+from bayessim.plots.tree import tree
 
 __all__ = [
     "attention",
@@ -19,4 +20,5 @@ __all__ = [
     "participant_space",
     "participants",
     "similarity",
+    "tree",
 ]

@@ -12,6 +12,7 @@ from bayessim.embedding.results.caveats import circularity_notes, verdict_notes
 from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit
+from bayessim.noted import noted
 from bayessim.posterior.intervals import interval_ends
 from bayessim.structure.categories import Categories
 from bayessim.structure.category_labels import read_categories
@@ -71,8 +72,7 @@ class Structure(EmbeddingEstimate, Fit):
         chosen = pd.Index(self.stimuli).get_indexer(given.index)
         found = Categories(self._places(chosen, group, draws), given)
         table = (found.by_category if by == "category" else found.by_stimulus)(probability)
-        table.attrs["notes"] = [*found.notes(), *circularity_notes(self), *verdict_notes(self)]
-        return table
+        return noted(table, [*found.notes(), *circularity_notes(self), *verdict_notes(self)])
 
     def _places(self, chosen: np.ndarray, group: str | None, draws: int | None) -> Places:
         count, predictor = len(chosen), self.predictor
