@@ -12,6 +12,7 @@ from bayessim.answers.reweighting import FEWEST_STIMULI, reweighted_distances
 from bayessim.arguments import usable_seed
 from bayessim.attributes import TableOfAttributes, read_attributes, read_square
 from bayessim.chunks import CHUNK_VALUES, slices
+from bayessim.embedding.results.caveats import circularity_notes, verdict_notes
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit, chosen_stimuli
 from bayessim.noted import listed, noted
@@ -123,8 +124,8 @@ def feature_agreement(
     table["with_people"], table["ceiling"], table["ceiling_high"] = people or (np.nan,) * 3
     table.index = pd.Index([name for name, _ in distances], name="features")
     notes = _notes(method, len(labels), generalise, reweight, people is not None)
-    notes += pair_draws.circularity_notes(fit)
-    return noted(table, [*notes, *pair_draws.verdict_notes(fit)])
+    notes += circularity_notes(fit)
+    return noted(table, [*notes, *verdict_notes(fit)])
 
 
 def _named(given: Tables | None, default: str) -> Mapping[str, TableOfAttributes]:

@@ -11,6 +11,7 @@ from bayessim.answers import pair_draws
 from bayessim.answers.rotation import rotation_towards
 from bayessim.arguments import usable_seed, whole_number
 from bayessim.attributes import TableOfAttributes, categorical_columns, read_attributes
+from bayessim.embedding.results.caveats import circularity_notes, verdict_notes
 from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit, chosen_stimuli
@@ -132,7 +133,7 @@ class AxisMeanings:
             "R² for left-out stimuli, which is about 0 or below for a property that the space does "
             f"not hold. Intervals allow for the choice of these {len(self._table):,} stimuli too."
         )
-        return noted(table, [note, *pair_draws.circularity_notes(self._fit), *self._notes()])
+        return noted(table, [note, *circularity_notes(self._fit), *self._notes()])
 
     def directions(self) -> pd.DataFrame:
         """The direction in which each property grows, as its cosine with each dimension."""
@@ -203,7 +204,7 @@ class AxisMeanings:
                 )
         if not isinstance(self._fit, Fit):
             return [*notes, "These coordinates are not a posterior, so intervals are too narrow."]
-        return [*notes, *pair_draws.verdict_notes(self._fit)]
+        return [*notes, *verdict_notes(self._fit)]
 
 
 def _read(source: TableOfAttributes, labels: list[str]) -> pd.DataFrame:

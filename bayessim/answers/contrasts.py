@@ -9,6 +9,7 @@ import pandas as pd
 from bayessim.answers import pair_draws
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.geometry.full_weights import ADJUSTED_NOTE, RATIO_NOTE
+from bayessim.embedding.results.caveats import verdict_notes
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit, pair_positions
 from bayessim.noted import noted
@@ -125,7 +126,7 @@ def _caveats(fit: Fit, group: str, other: str, ignore_individuals: bool) -> list
         )
     if isinstance(fit, EmbeddingFit) and fit.weighting("participant"):
         adjusted = [ADJUSTED_NOTE] * bool(fit.specification.covariates)
-        return [*_people_notes(fit, first, second), *adjusted, *pair_draws.verdict_notes(fit)]
+        return [*_people_notes(fit, first, second), *adjusted, *verdict_notes(fit)]
     alike = (
         "This fit takes all members of a group to see the stimuli alike, so it mistakes "
         "differences between people for one between groups, and its intervals are too narrow."
@@ -135,7 +136,7 @@ def _caveats(fit: Fit, group: str, other: str, ignore_individuals: bool) -> list
         raise InputError(
             f"{alike} {remedy} describe just these people, pass ignore_individuals=True."
         )
-    return [f"{alike} They describe these people only.", *pair_draws.verdict_notes(fit)]
+    return [f"{alike} They describe these people only.", *verdict_notes(fit)]
 
 
 def _people_notes(fit: Fit, first: int, second: int) -> list[str]:

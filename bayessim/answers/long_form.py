@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayessim.answers.pair_draws import verdict_notes
 from bayessim.arguments import whole_number
+from bayessim.embedding.results.caveats import verdict_notes
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit
 from bayessim.noted import noted

@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayessim.answers import pair_draws
 from bayessim.arguments import whole_number
+from bayessim.embedding.results.caveats import verdict_notes
 from bayessim.fitting.fit import Fit, chosen_stimuli, pair_positions
 from bayessim.noted import noted
 
@@ -18,8 +19,11 @@ def nearest_neighbours(
     k: int = 5,
     group: str | None = None,
     probability: float = 0.9,
+    draws: int | None = None,
 ) -> pd.DataFrame:
     """The `k` most similar stimuli to one stimulus, to several, or by default to each.
+
+    `draws` uses only so many, evenly spaced, which is quicker.
 
     Columns:
         stimulus, neighbour, rank: Neighbours are ranked by their mean similarity.
@@ -30,10 +34,12 @@ def nearest_neighbours(
     count, chosen = len(fit.stimuli), chosen_stimuli(fit, stimuli)
     k = min(whole_number("k", k, 1), count - 1)
     pair_draws.check_pair_count(len(chosen) * (count - 1), "Name the stimuli that you need.")
-    tables = []
+    predictor, tables = fit.predictor, []
+    if draws is not None:
+        predictor = predictor.thinned(whole_number("draws", draws, 2))
     for own in chosen:
         others = np.delete(np.arange(count), own)
-        log_s = fit.predictor.group_log_similarity(np.full(count - 1, own), others, group)
+        log_s = predictor.group_log_similarity(np.full(count - 1, own), others, group)
         best = np.argsort(-np.exp(log_s).mean(axis=1), kind="stable")[:k]
         summary = pair_draws.summary(np.exp(log_s[best]), probability)
         columns = {
@@ -47,7 +53,7 @@ def nearest_neighbours(
             "p_top_k": _among_top(log_s, k)[best],
         }
         tables.append(pd.DataFrame(columns))
-    return noted(pd.concat(tables, ignore_index=True), pair_draws.verdict_notes(fit))
+    return noted(pd.concat(tables, ignore_index=True), verdict_notes(fit))
 
 
 def probability_more_similar(

@@ -7,10 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayessim.chunks import CHUNK_VALUES, slices
-from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.errors import InputError
-from bayessim.fitting import structure
-from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.fit import Fit
 from bayessim.fitting.predictor import Predictor
 from bayessim.posterior.intervals import interval_ends
@@ -24,20 +21,6 @@ def require_fit(fit: Any) -> None:
             f"This needs the uncertainty of a sampled fit, not a {type(fit).__name__}. "
             "Use model.fit(trials)."
         )
-
-
-def verdict_notes(fit: Fit) -> list[str]:
-    failed = "The fit did NOT converge, so these figures may be wrong. See fit.diagnose()."
-    return [failed] * (not fit.diagnose().converged) + [structure.NOTE] * (not fit.finds_structure)
-
-
-def circularity_notes(fit: Estimate) -> list[str]:
-    """For answers that compare the embedding with what is known about the stimuli."""
-    note = (
-        "Features informed this fit's prior, which favours them and anything like them here. For "
-        "a fair test, use a fit without features."
-    )
-    return [note] if isinstance(fit, EmbeddingEstimate) and fit.specification.known else []
 
 
 def check_pair_count(count: int, remedy: str) -> None:

@@ -14,11 +14,11 @@ from bayessim.answers.pair_draws import (
     pair_chunks,
     require_fit,
     summary,
-    verdict_notes,
     with_labels,
 )
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.results import view
+from bayessim.embedding.results.caveats import verdict_notes
 from bayessim.embedding.results.people import MOST_PEOPLE_IN_PAIRS
 from bayessim.errors import BayessimWarning, ConvergenceWarning, InputError, warn
 from bayessim.fitting import structure

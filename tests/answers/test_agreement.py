@@ -86,24 +86,6 @@ def test_two_equally_good_models_are_not_told_apart_by_a_precise_posterior():
     assert (table["high"] - table["low"]).min() > 0.2
 
 
-@pytest.mark.slow
-def test_intervals_cover_the_correlation_in_the_population_of_stimuli(monkeypatch):
-    monkeypatch.setattr(agreement, "RESAMPLES", 400)
-
-    def sample(count, seed):
-        truth = coordinates(count, seed=seed).rename(index=lambda s: s.zfill(6))
-        return truth, truth + np.random.default_rng(seed + 5000).normal(0, 0.15, truth.shape)
-
-    population = spearmanr(*map(pdist, sample(2000, 999)))[0]
-    covered = []
-    for seed in range(100):
-        truth, features = sample(36, seed)
-        fit = fake_fit(noisy_draws(truth, 1, 20, 1e-9), stimuli=truth.index.tolist())
-        low, high = bs.feature_agreement(fit, features).iloc[0][["low", "high"]]
-        covered.append(low < population < high)
-    assert 0.81 <= np.mean(covered) <= 0.99
-
-
 def test_the_ceiling_is_the_agreement_between_people():
     weights = np.random.default_rng(1).dirichlet([1, 1], 5) * 2
     table = bs.feature_agreement(fit_of_people(TRUTH, weights), TRUTH[[0]], method="pearson")

@@ -31,6 +31,8 @@ def test_neighbours_match_a_count_over_draws(fit):
     assert codes == list(np.argsort(-SIMILARITIES[:, :9].mean(axis=0))[:3] + 1)
     np.testing.assert_allclose(table["p_nearest"], [np.mean(order[:, 0] == c) for c in codes])
     np.testing.assert_allclose(table["p_top_k"], [3 * np.mean(order[:, :3] == c) for c in codes])
+    ends = bs.nearest_neighbours(fit, "s00", k=1, draws=2)["similarity"].item()
+    assert ends == pytest.approx(SIMILARITIES[[0, -1], :9].mean(axis=0).max())
     everything = bs.nearest_neighbours(fit, k=99)
     np.testing.assert_allclose(everything.groupby("stimulus")["p_nearest"].sum(), np.ones(10))
 

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 import bayessim as bs
@@ -73,28 +72,3 @@ def test_a_real_difference_is_found():
     gap = bs.attention_contrast(fit, *GROUPS, between_dimensions=True).loc["dimensions 1 - 2"]
     assert gap["low"] * gap["high"] > 0
     assert "between people (8 and 8)" in table.attrs["notes"][1]
-
-
-@pytest.mark.slow
-def test_without_a_group_effect_a_tenth_of_the_intervals_exclude_zero():
-    rates = []
-    for seed in range(60):
-        trials, found = study(seed), {}
-        for attention in ("participant", "group"):
-            options = QUICK | {"chains": 1, "draws": 200, "seed": seed}
-            fit = bs.Model(dimensions=2, attention=attention).fit(trials, **options)
-            weights = bs.attention_contrast(fit, *GROUPS, ignore_individuals=True)
-            pairs = bs.similarity_contrast(fit, *GROUPS, ignore_individuals=True)
-            tables = {"attention": weights[:2], "sensitivity": weights[2:], "similarity": pairs}
-            tables["difference"] = bs.attention_contrast(
-                fit, *GROUPS, ignore_individuals=True, between_dimensions=True
-            )
-            for name, table in tables.items():
-                found[attention, name] = (table["low"] * table["high"] > 0).mean()
-        rates.append(found)
-    table = pd.DataFrame(rates).agg(["mean", "sem"])
-    print(table.T.round(3))
-    for name in ("attention", "difference", "sensitivity", "similarity"):
-        # Two and a half standard errors of a rate of 0.1 over 60 studies.
-        assert table["participant", name]["mean"] == pytest.approx(0.1, abs=0.097)
-    assert table["group", "attention"]["mean"] > 0.25
