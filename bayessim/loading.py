@@ -6,7 +6,9 @@ from typing import Any
 from bayessim.dual_process.model import FeatureFit, FeatureModel
 from bayessim.embedding.embedding_model import EmbeddingFit, Model
 from bayessim.errors import InputError
+from bayessim.fitting.settings import Settings
 from bayessim.judgments import from_dataset
+from bayessim.migrations import migrated
 from bayessim.posterior import storage
 
 FAMILIES: dict[str, Any] = {kind.family: kind for kind in (Model, FeatureModel)}
@@ -23,5 +25,8 @@ def load(path: str | os.PathLike[str]) -> EmbeddingFit | FeatureFit:
             f"{path} holds a model of the family {saved.model['family']!r}, which this bayessim "
             "lacks. Upgrade bayessim."
         )
+    trials = from_dataset(saved.trials)
+    saved = migrated(saved, trials)
     model = FAMILIES[saved.model["family"]].from_dict(saved.model)
-    return model.fit_class(model, from_dataset(saved.trials), saved.idata, saved.info)
+    settings = Settings.from_dict(saved.settings)
+    return model.fit_class(model, trials, saved.idata, saved.info, settings)

@@ -88,12 +88,15 @@ def fake_fit(z, trials=None, *, model=None, stimuli=None, **variables):
     )
     noise = np.random.default_rng(0).normal(size=(3, chains, draws))
     statistics = dict(zip(("lp", "energy", "total_log_likelihood"), noise, strict=True))
+    statistics["energy_jump"] = (statistics["energy"] - np.roll(statistics["energy"], 1, 1)) ** 2
     for name, value in {"diverging": False, "tree_depth": 5, "n_steps": 31}.items():
         statistics[name] = np.full((chains, draws), value)
     sample_stats = xr.Dataset({name: (("chain", "draw"), x) for name, x in statistics.items()})
     info = {
         "seed": 0,
+        "sampler": "nuts",
         "engine": "tuned",
+        "remedies": [],
         "warmup": 0,
         "thin": 1,
         "target_accept": 0.9,
@@ -102,6 +105,8 @@ def fake_fit(z, trials=None, *, model=None, stimuli=None, **variables):
         "warm_start": False,
         "versions": {"bayessim": bs.__version__},
         "seconds": 0.0,
+        "prior_texts": model.describe_priors(trials),
+        "program": "",
     }
     return EmbeddingFit(
         model, trials, to_idata(posterior=posterior, sample_stats=sample_stats), info

@@ -5,6 +5,7 @@ block, `likelihood`, adds to `log_likelihood`. The program has each block of all
 a part can use and change what an earlier one declared.
 """
 
+import hashlib
 import re
 import textwrap
 from dataclasses import dataclass
@@ -66,6 +67,11 @@ class Source:
                 blocks[name].append(textwrap.indent(f"  // [{part}]\n{body}", depth))
         program = _PROGRAM.format_map({name: "\n".join(texts) for name, texts in blocks.items()})
         return self._expanded(program, engine_files(engine), set())
+
+    def digest(self) -> str:
+        """Of the program without comments or layout. Chains can go on under the same one alone."""
+        code = re.sub(r"//.*?$|/\*.*?\*/|\s", "", self.text("stan"), flags=re.MULTILINE | re.DOTALL)
+        return hashlib.sha256(code.encode()).hexdigest()[:16]
 
     def _expanded(self, text: str, files: dict[str, Path], seen: set[str]) -> str:
         def included(match: re.Match[str]) -> str:

@@ -17,23 +17,21 @@ from bayessim.embedding.parts.feature_prior import FeaturePrior
 from bayessim.embedding.parts.individuals import Individuals, Roster
 from bayessim.embedding.parts.kernel import KernelPart
 from bayessim.embedding.parts.point import Point
-from bayessim.embedding.parts.space import Space, information_a_stimulus
-from bayessim.embedding.suited_kernel import suited, tells_sensitivity
+from bayessim.embedding.parts.space import Space
+from bayessim.embedding.resolution import resolved_kernel
 from bayessim.errors import InputError
 from bayessim.fitting.lapses import Lapses
 from bayessim.fitting.part import Part
+from bayessim.fitting.settings import Settings
 from bayessim.fitting.specification import Specification
-from bayessim.judgments import Arrangements
 from bayessim.judgments.mixed import Design, choices_in, spans
 from bayessim.likelihoods.choices import Choices
-from bayessim.likelihoods.task_part import Tasks, leading_kind
+from bayessim.likelihoods.task_part import Tasks
 from bayessim.posterior.verdict import Advice
-from bayessim.trials import Displays
+from bayessim.trials import MAX_DIMENSIONS
 
-CEILING_RANGE = (8, 32)
 # With individuals, the slowest changes move many stimuli and people at once, so chains coast more.
 INDIVIDUALS_FRICTION = 0.2
-RATED_CEILING = 12  # at first, for ratings without choices; it rises where the data fill it
 FIXED_ADVICE = Advice(
     modes="dimensions='auto', which lets arrangements pass into one another; or more trials on "
     "these stimuli.",
@@ -61,63 +59,64 @@ class FusedChoices(Choices):
 
 
 class EmbeddingSpecification(Specification[Point, Axes]):
-    """Resolves the model's defaults against the trials.
+    """Of the `options` it reads only the tables and the kernel's class; all else is in `settings`.
 
-    `axes` overrides the ceiling of "auto". `held` fixes all scales and spreads, for optimising.
-    `pooled` leaves out the individuals, and holds the tasks' links, but keeps the program.
+    `held` fixes all scales and spreads, for optimising. `pooled` leaves out the individuals, and
+    holds the tasks' links, but keeps the program.
     """
 
     def __init__(
         self,
         options: EmbeddingOptions,
         trials: Design,
-        axes: int | None = None,
+        settings: Settings,
         held: bool = False,
         pooled: bool = False,
     ) -> None:
-        options = suited(options, trials)
-        self.options, self.trials, self.lead = options, trials, leading_kind(trials)
-        auto, attends = options.dimensions == "auto", options.attention is not None
+        self.options, self.trials, self.settings = options, trials, settings
+        auto, dimensions = settings["spare_dimensions"], settings["dimensions"]
         self.advice = AUTO_ADVICE if auto else FIXED_ADVICE
-        wanted = options.by_individuals(trials)
+        parts = trials.parts.values()
+        wanted = np.concatenate(
+            [np.full(len(x), self._attention_of(x.KIND) == "participant") for x in parts]
+        )
+        self.kinds_with_unnamed = {x.KIND for x in parts if (x.participant < 0).any()}
         people = Roster(trials, wanted)
         roster = Roster(trials, np.zeros_like(wanted)) if pooled else people
-        self.own_boards = any(
-            isinstance(part, Arrangements) and wanted[span].any() for _, part, span in spans(trials)
-        )
-        dimensions = (axes or self._ceiling()) if auto else int(options.dimensions)
-        n_groups = max(1, len(trials.groups))
-        usual = attends and (tells_sensitivity(trials) or options.covariates is not None)
-        sensitivity = usual if options.sensitivity is None else options.sensitivity
+        n_groups, attends = max(1, len(trials.groups)), settings["attention"] != "none"
 
-        self.kernel = KernelPart(options.kernel, options.smoothing)
-        free, sized = not options.features, self.lead != "arrangements"
+        self.kernel = KernelPart(resolved_kernel(options.kernel, settings), settings["smoothing"])
+        free, sized = not options.features, settings["learn_size"]
         self.space = Space(trials, dimensions, auto, self.kernel, held, free, bool(roster), sized)
-        self.groups = Attention(n_groups, roster.group, dimensions, attends, sensitivity)
+        self.groups = Attention(
+            n_groups, roster.group, dimensions, attends, settings["sensitivity"]
+        )
         known = options.covariates
         self.covariates = Covariates(known, people, dimensions, pooled) if known else None
         self.individuals = Individuals(trials, roster, self.groups, held)
         self.friction = INDIVIDUALS_FRICTION if roster else 1.0
         self.known = FeaturePrior(options.features, self.space, held) if options.features else None
         chosen = choices_in(trials)
-        lapse = False if chosen is None else options.lapse
-        self.lapses = Lapses(trials if chosen is None else chosen, lapse, options.sharpness, held)
-        adjustments: list[Part[Point, Axes]] = [Bias(trials)] if options.bias else []
+        self.lapses = Lapses(trials if chosen is None else chosen, settings, held)
+        adjustments: list[Part[Point, Axes]] = [Bias(trials)] if settings["bias"] else []
 
         row = trials.group.clip(min=0) * bool(self.groups.weighting)
         row = np.where(roster.of_trial < 0, row, n_groups + roster.of_trial)
         fused = chosen is trials and not adjustments
         self.choices, self.tasks = None, None
         for _, part, span in spans(trials):
-            if isinstance(part, Displays):
+            if part is chosen:
                 self.choices = (FusedChoices if fused else Choices)(
                     part, row[span], self.lapses.row
                 )
         responses: list[Any] = [self.choices]
         if chosen is not trials:
-            self.tasks = Tasks(trials, row, self.choices, options.lapse is not False, held, pooled)
+            self.tasks = Tasks(trials, settings, row, self.choices, held, pooled)
             responses = [self.tasks.traits, self.tasks]
             self.slow_to_settle = bool(roster)
+        tasks = {task.name: task for task in self.tasks.each} if self.tasks else {}
+        models: list[Any] = [tasks.get(name, self.choices) for name in trials.parts]
+        self.answer_models = models
         self.parts = [
             self.kernel,
             self.space,
@@ -132,7 +131,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
 
     @property
     def source(self) -> Source:
-        kernel = self.options.kernel
+        kernel = self.kernel.kernel
         if not kernel.stan_number and not kernel.stan_code:
             raise InputError(f"{type(kernel).__name__} needs `stan_code` before it can be fitted.")
         own = None if kernel.stan_number else kernel.stan_code
@@ -142,14 +141,12 @@ class EmbeddingSpecification(Specification[Point, Axes]):
     def free_rotation(self) -> bool:
         """Whether rotating the coordinates leaves every similarity as it is."""
         weighted = self.groups.weighting.attention or self.individuals.on
-        return self.options.kernel.rho == 2 and not weighted
+        return self.kernel.kernel.rho == 2 and not weighted
 
-    def varied(
-        self, axes: int | None = None, held: bool = False, pooled: bool = False, **changes: object
-    ) -> Self:
-        """For the same trials, with other settings."""
-        options = replace(self.options, **changes) if changes else self.options  # type: ignore[arg-type]
-        other = type(self)(options, self.trials, axes or self.space.dimensions, held, pooled)
+    def varied(self, held: bool = False, pooled: bool = False, **changes: object) -> Self:
+        """For the same trials, with other values of some settings."""
+        settings = self.settings.changed("for a search", **changes)
+        other = type(self)(self.options, self.trials, settings, held, pooled)
         if other.choices and self.choices:
             other.choices.share_table(self.choices)
         return other
@@ -172,15 +169,22 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         moved = posterior.assign({"z": (posterior["z"].dims, z.reshape(shape)), **changed})
         return self.known.realigned(posterior, moved) if self.known else moved
 
-    @property
-    def ceiling_rises(self) -> bool:
-        """Not for boards under individuals' weights. Further axes would each come to serve one
-        person's boards, which leaves the chains in separate modes."""
-        return self.options.max_dimensions is None and not self.own_boards
+    def sees_as_individuals(self, kind: str) -> bool:
+        """Whether this kind of judgment is seen under its participants' own weights."""
+        return self.individuals.on and self._attention_of(kind) == "participant"
 
-    def _ceiling(self) -> int:
-        """More information a stimulus can support more dimensions; N points fill at most N - 1."""
-        wanted = 4 * np.ceil(0.2 * np.sqrt(information_a_stimulus(self.trials)))
-        wanted = min(wanted, RATED_CEILING) if self.lead == "ratings" else wanted
-        most = self.options.max_dimensions or np.clip(wanted * self.ceiling_rises, *CEILING_RANGE)
-        return int(min(most, len(self.trials.stimuli) - 1))
+    def crowding_remedy(self) -> str:
+        """What to do if the data fill all the axes."""
+        axes = self.space.dimensions
+        for model in self.answer_models:
+            if model.EXTREME_WEIGHTS and self.sees_as_individuals(model.fitted.KIND):
+                return (
+                    f"With more, each would come to serve one person's {model.fitted.UNIT}s, and "
+                    "the fit would not converge. To count them, fit with attention='group'."
+                )
+        if axes >= MAX_DIMENSIONS:
+            return "That is the most that bayessim fits, so report their number as a lower bound."
+        return f"Fit again with max_dimensions={min(2 * axes, MAX_DIMENSIONS)}."
+
+    def _attention_of(self, kind: str) -> str:
+        return self.settings.get(f"{kind}_attention", self.settings["attention"])

@@ -15,6 +15,7 @@ from bayessim.embedding.kernel_check import check_kernel
 from bayessim.embedding.options import EmbeddingOptions
 from bayessim.embedding.parts.covariate_table import CovariateTable
 from bayessim.embedding.parts.feature_tables import Features, FeatureTables
+from bayessim.embedding.resolution import resolve
 from bayessim.embedding.results.estimates import EmbeddingPosterior, PointEstimate, PriorDraws
 from bayessim.embedding.results.structure import Structure
 from bayessim.embedding.search import ceiling, starts
@@ -23,10 +24,12 @@ from bayessim.errors import InputError, warn
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.rounds import Search, to_idata
 from bayessim.fitting.sampled import SampledModel, package_versions, usable_trials
+from bayessim.fitting.settings import Setting, Settings
 from bayessim.inference.settings import usable_cores
 from bayessim.judgments.any_kind import read_design
 from bayessim.judgments.mixed import Design, choices_in
 from bayessim.similarity.kernel_storage import kernel_from_dict, kernel_to_dict
+from bayessim.similarity.kernels import Kernel
 
 
 class EmbeddingFit(Structure, EmbeddingPosterior):
@@ -42,20 +45,21 @@ class EmbeddingFit(Structure, EmbeddingPosterior):
                 "Fit bs.Model(features=table)."
             )
         model = replace(self.model, features=self.model.features.with_rows(features))
-        return type(self)(model, self.trials, self.idata, self.info)
+        return type(self)(model, self.trials, self.idata, self.info, self.specification.settings)
 
 
 class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]):
     """Stimuli are points, and similarity falls with the distance between them.
 
-    `Model(dimensions=3, lapse=False, smoothing=0, sensitivity=False)` is the paper's likelihood.
+    `Model.paper()` is Roads and Mozer's model. `settings(trials)` shows what the options that are
+    left open come to for a study, and why.
 
     Args:
         kernel: "exponential", "student_t", "heavy_tailed", or a kernel object.
         dimensions: A number, or "auto" for spare dimensions that shrink unless the data use them.
         attention: Weights on the dimensions for each "group", for each "participant" within their
-            group, or None. "auto" is "participant" where every trial names one of two or more
-            people, and "group" elsewhere and in the paper's likelihood above.
+            group, or None. "auto" is "participant" where the data name two or more people,
+            and "group" elsewhere.
         lapse: A rate of random answers for each participant. By default on if any are named.
         sharpness: An exponent on similarity for each participant, so that some choose more
             decisively than others. It goes with lapses: `lapse=False` turns it off too.
@@ -75,6 +79,12 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
 
     family = "embedding"
     fit_class = EmbeddingFit
+
+    @classmethod
+    def paper(cls, kernel: str | Kernel = "exponential", dimensions: int = 3) -> Self:
+        """Roads and Mozer's likelihood: attention weights for each group, and nothing else."""
+        plain: dict[str, Any] = {"lapse": False, "sensitivity": False, "smoothing": 0}
+        return cls(kernel, dimensions, attention="group", **plain)
 
     @stoppable()
     def point_estimate(
@@ -108,10 +118,11 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
                 "Only choices can be fitted without priors: with other judgments, the likelihood "
                 "rises for ever as somebody's noise falls. Leave out priors=False."
             )
-        model = self
+        settings = self.resolve(trials)
         if not priors and self.attention == "auto" and self.covariates is None:
-            model = replace(self, attention="group")  # nothing would hold people's weights in
-        held = EmbeddingSpecification(model, trials, held=True)
+            pooled = Setting("group", "without priors, nothing would hold people's weights in")
+            settings = replace(self, attention="group").resolve(trials) | {"attention": pooled}
+        held = EmbeddingSpecification(self, trials, settings, held=True)
         if not priors and held.individuals.on:
             warn(
                 "Without priors, each participant's weights follow the noise in their own trials, "
@@ -121,7 +132,7 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         best = optimum(held, priors, starts, Search(program, np.random.default_rng(seed), cores))
         info = {"seed": seed, "engine": program.engine, "priors": bool(priors), "starts": starts}
         idata = to_idata(posterior=held.aligned(held.labelled(best)))
-        return PointEstimate(model, trials, idata, info | {"versions": package_versions()})
+        return PointEstimate(self, trials, idata, info | {"versions": package_versions()}, settings)
 
     def prior(self, displays: Any, *, draws: int = 200, seed: int | None = None) -> PriorDraws:
         """Draws from the prior, for the stimuli, participants and groups of these displays.
@@ -132,16 +143,25 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         specification = self.specify(read_design(displays))
         drawn = specification.prior_draws(draws, np.random.default_rng(seed))
         idata = to_idata(posterior=specification.aligned(specification.labelled(drawn)))
-        return PriorDraws(self, specification.trials, idata, {"seed": seed})
+        return PriorDraws(self, specification.trials, idata, {"seed": seed}, specification.settings)
 
     @property
     def places_unjudged(self) -> bool:
         return self.features is not None
 
-    def specify(
-        self, trials: Design, sizes: Mapping[Any, int] | None = None
-    ) -> EmbeddingSpecification:
-        return EmbeddingSpecification(self, trials, (sizes or {}).get("dimension"))
+    def resolve(self, trials: Design) -> Settings:
+        return resolve(self, trials)
+
+    def resized(self, settings: Settings, sizes: Mapping[Any, int]) -> Settings:
+        return settings.changed("the data filled fewer axes", dimensions=int(sizes["dimension"]))
+
+    def specify(self, trials: Design, settings: Settings | None = None) -> EmbeddingSpecification:
+        return EmbeddingSpecification(self, trials, settings or self.resolve(trials))
+
+    def only_for(self, trials: Design) -> Self:
+        if self.covariates is None:
+            return self
+        return replace(self, covariates=self.covariates.only_of(trials.participants))
 
     def to_dict(self) -> dict[str, Any]:
         settings = {item.name: getattr(self, item.name) for item in fields(self)}
@@ -151,12 +171,11 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Model":
-        """A setting that is newer than the file takes its default, which leaves its part out."""
-        settings = {item.name: saved[item.name] for item in fields(cls) if item.name in saved}
+        settings = {item.name: saved[item.name] for item in fields(cls)}
         settings["kernel"] = kernel_from_dict(saved["kernel"])
-        if settings.get("features"):
+        if settings["features"]:
             settings["features"] = FeatureTables.from_dict(saved["features"])
-        if settings.get("covariates"):
+        if settings["covariates"]:
             settings["covariates"] = CovariateTable.from_dict(settings["covariates"])
         return cls(**settings)
 
@@ -170,11 +189,6 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         self, specification: EmbeddingSpecification, start: Estimate | None, search: Search
     ) -> dict[str, int]:
         return {"dimension": ceiling.needed_axes(specification, start, search)}
-
-    def _resized(
-        self, specification: EmbeddingSpecification, sizes: Mapping[Any, int]
-    ) -> EmbeddingSpecification:
-        return specification.varied(int(sizes["dimension"]))
 
     def _search_gradients(self, specification: EmbeddingSpecification, chains: int) -> float:
         return starts.search_gradients(specification, chains)

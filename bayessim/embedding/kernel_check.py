@@ -17,7 +17,7 @@ PROBES = ((0.1, 0.3), (0.5, 0.8), (1.5, 0.55))
 def check_kernel(model: EmbeddingSpecification, program: Program) -> None:
     """Compare the likelihood of the study's own trials at a few random points."""
     plain = model.varied(held=True, lapse=False, sharpness=False)
-    rng, kernel, axes = np.random.default_rng(0), plain.options.kernel, plain.space.dimensions
+    rng, kernel, axes = np.random.default_rng(0), plain.kernel.kernel, plain.space.dimensions
     flat = np.zeros((plain.groups.n_groups, axes))
     with runner(program, plain.data) as stan:
         found = []

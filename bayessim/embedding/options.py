@@ -1,9 +1,7 @@
-"""The settings of an embedding model, checked. `Model` explains them."""
+"""The options of an embedding model, checked. `Model` explains them."""
 
 from dataclasses import dataclass, fields
 from typing import Literal
-
-import numpy as np
 
 from bayessim.arguments import check_switches, is_number, whole_number
 from bayessim.attributes import TableOfAttributes
@@ -11,12 +9,15 @@ from bayessim.embedding.parts.covariate_table import CovariateTable
 from bayessim.embedding.parts.feature_tables import Features, FeatureTables
 from bayessim.errors import InputError
 from bayessim.fitting.lapses import has_sharpness
-from bayessim.judgments import Arrangements
-from bayessim.judgments.mixed import Design, spans
 from bayessim.similarity.kernels import Kernel, StudentT, as_kernel
 from bayessim.trials import MAX_DIMENSIONS
 
 SMOOTHING = 0.1
+
+
+def usual_smoothing(kernel: Kernel) -> float:
+    """The Student-t kernel has no cusp."""
+    return 0.0 if isinstance(kernel, StudentT) else SMOOTHING
 
 
 @dataclass(frozen=True, repr=False, init=False)
@@ -69,7 +70,7 @@ class EmbeddingOptions:
                 "attention= and sensitivity=False."
             )
         if smoothing is None:
-            smoothing = 0.0 if isinstance(kernel, StudentT) else SMOOTHING
+            smoothing = usual_smoothing(kernel)
         if not is_number(smoothing) or smoothing < 0:
             raise InputError(f"smoothing is {smoothing!r}. Give a number of at least 0.")
         settings = {
@@ -87,22 +88,6 @@ class EmbeddingOptions:
         }
         for name, setting in settings.items():
             object.__setattr__(self, name, setting)
-
-    def by_individuals(self, trials: Design) -> np.ndarray:
-        """For each observation, whether it is seen under its participant's own weights."""
-        if self.attention != "auto" or self.covariates is not None:
-            return np.full(len(trials), self.attention in ("auto", "participant"))
-        # These three settings are documented as the paper's likelihood, which has no individuals.
-        paper = self.lapse is False and self.sensitivity is False and not self.smoothing
-        own = np.full(len(trials), not paper)
-        # Each board is a view of its own, so it takes several to show its maker's weights. Those
-        # are far more extreme than in other tasks, and so cannot share a population with them.
-        for _, part, span in spans(trials):
-            if isinstance(part, Arrangements):
-                counts = np.unique(part.participant, return_counts=True)[1]
-                own[span] &= part is trials and bool(np.median(counts) > 1)
-        people = np.unique(trials.participant[own])
-        return own & (len(people) > 1 and people[0] >= 0)
 
     def __repr__(self) -> str:
         shown = {item.name: getattr(self, item.name) for item in fields(self)}

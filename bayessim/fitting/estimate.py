@@ -7,15 +7,21 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import logsumexp
 
-from bayessim.errors import InputError
-from bayessim.fitting import predictive_checks, tree
+from bayessim.errors import InputError, warn
+from bayessim.fitting import tree
+from bayessim.fitting.answer_model import unpredicted
 from bayessim.fitting.predictor import Predictor
+from bayessim.fitting.settings import Settings
 from bayessim.fitting.specification import Specification
 from bayessim.judgments import read_study
-from bayessim.judgments.mixed import Design, Study, choices_in
-from bayessim.trials import Trials, read_displays, read_trials
+from bayessim.judgments.any_kind import read_design
+from bayessim.judgments.mixed import Design, Mixed, Study, choices_in, in_words
+
+NO_CHOICES = (
+    "This fit saw no choices, so it takes them to be in proportion to its similarities as they "
+    "stand. Real choices may be sharper or noisier. To learn that, fit some with the rest."
+)
 
 
 class FittedModel(Protocol):
@@ -23,7 +29,13 @@ class FittedModel(Protocol):
 
     family: ClassVar[str]
 
-    def specify(self, trials: Design, sizes: Mapping[Any, int] | None = None) -> Specification: ...
+    def resolve(self, trials: Design) -> Settings: ...
+
+    def resized(self, settings: Settings, sizes: Mapping[Any, int]) -> Settings: ...
+
+    def specify(self, trials: Design, settings: Settings | None = None) -> Specification: ...
+
+    def only_for(self, trials: Design) -> Any: ...
 
     def describe_priors(self, trials: Any) -> dict[str, str]: ...
 
@@ -44,18 +56,31 @@ class Estimate:
     predictor_class: type[Predictor]
 
     def __init__(
-        self, model: FittedModel, trials: Any, idata: xr.DataTree, info: Mapping[str, Any]
+        self,
+        model: FittedModel,
+        trials: Any,
+        idata: xr.DataTree,
+        info: Mapping[str, Any],
+        settings: Settings | None = None,
     ) -> None:
+        """`settings` are those under which the draws were made; by default, today's."""
         self.model = model
         self.trials: Study = trials
         posterior = tree.labelled_posterior(idata)
-        self.specification = model.specify(trials, posterior.sizes)
+        settings = settings or model.resized(model.resolve(trials), posterior.sizes)
+        self.specification = model.specify(trials, settings)
         self.idata = tree.for_arviz(idata, self.specification.placeholders(posterior))
         self.info = dict(info)
         self._mean_similarity: dict[tuple[int, bool], np.ndarray] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model, self.trials, self.idata, self.info)  # without the caches
+        """Without the caches."""
+        settings = self.specification.settings
+        return type(self), (self.model, self.trials, self.idata, self.info, settings)
+
+    def settings(self) -> pd.DataFrame:
+        """The `value` of every setting that was used, with the `reason` for it."""
+        return self.specification.settings.table()
 
     @property
     def posterior(self) -> xr.Dataset:
@@ -106,42 +131,77 @@ class Estimate:
             name="similarity",
         )
 
-    def log_predictive(self, trials: Any) -> np.ndarray:
-        """For each trial, the log of its answer's mean probability over the draws.
+    def predict(self, judgments: Any = None) -> Any:
+        """The expected answers, by default to what was fitted. Any real answers are ignored.
 
-        A participant whom the fit has not seen is predicted from the population.
+        For ratings or a matrix, they are an array with a value for each row, on the scale given. A
+        DataFrame of pairs, with `item1` and `item2`, stands for ratings. For arrangements and
+        sorts, they are a table with a row for each pair of each set.
         """
-        trials = read_study(trials)
-        result = np.empty(len(trials))
-        for rows, log_p in self.predictor.log_likelihood_chunks(trials):
-            result[rows] = logsumexp(log_p, axis=1) - np.log(log_p.shape[1])
-        return result
+        design = self.trials if judgments is None else self._design(judgments, answered=True)
+        (_, model, part, _), *others = self.specification.matched(design)
+        if others:
+            raise unpredicted(design)
+        return model.predicted(self.predictor, part)
+
+    def log_predictive(self, trials: Any) -> np.ndarray:
+        """For each observation, the log of its answer's mean probability over the draws.
+
+        An observation is a trial, a rating, a cell, a board or a sort, and a list gives one kind
+        after another. A participant whom the fit has not seen is predicted from the population.
+        """
+        study = read_study(trials, join=False)
+        self.warn_of_choices(study)
+        return self.predictor.log_predictive(study)
 
     def simulate(
         self, displays: Any = None, *, seed: int | None = None, draw: int | None = None
-    ) -> Trials:
-        """Answers to `displays`, by default the fitted trials, under one draw of the parameters.
+    ) -> Any:
+        """Answers to `displays`, by default what was fitted, under one draw of the parameters.
 
-        `draw` counts through the chains in turn; by default it is random.
+        They may be of any kind, or a DataFrame of pairs to rate. `draw` counts through the chains
+        in turn; by default it is random.
         """
-        displays = self._choices if displays is None else read_displays(displays)
-        one, rng = self._one_draw(seed, draw, displays.participants)
-        return one.simulated(displays, rng)
+        design = self.trials if displays is None else self._design(displays)
+        self.warn_of_choices(design)
+        one, rng = self._one_draw(seed, draw, design.participants)
+        parts = {
+            name: model.simulated(one, part, rng)
+            for name, model, part, _ in self.specification.matched(design)
+        }
+        return Mixed(parts) if isinstance(design, Mixed) else parts.popitem()[1]
 
     def score(self, trials: Any = None) -> pd.DataFrame:
         """Loss and accuracy by trial type, beside chance and the agreement between people.
 
         Accuracy is how often the first selection is the likeliest one. `agreement` is how often
         two people made the same first selection from the same display, where displays repeat.
+        Other kinds of judgment have the `rmse` of `predict`, that of always answering the mean,
+        and the `correlation` with the answers.
+
         By default the fitted trials are scored, which flatters the model: pass held-out ones.
         """
-        trials = self._choices if trials is None else read_trials(trials)
-        return predictive_checks.score_table(self.predictor, trials, self.log_predictive(trials))
+        study, tables = self.trials if trials is None else read_study(trials), []
+        self.warn_of_choices(study)
+        for _, model, part, _ in self.specification.matched(study):
+            table = model.score_table(self.predictor, part)
+            tables.append(table if part is study else table.drop(index="all", errors="ignore"))
+        return pd.concat(tables).rename_axis("trial_type")
 
-    @property
-    def _choices(self) -> Trials:
-        """For methods that a subclass replaces if its fits can hold other judgments."""
-        return choices_in(self.trials)
+    def warn_of_choices(self, design: Design | None = None) -> None:
+        """If the fit saw no choices, but is asked about some."""
+        if choices_in(self.trials) is None and (design is None or choices_in(design)):
+            warn(NO_CHOICES)
+
+    def _design(self, source: Any, answered: bool = False) -> Design:
+        listed = (model.unanswered(source) for model in self.specification.answer_models)
+        found = [design for design in listed if design is not None]
+        if len(found) > 1:
+            raise InputError(
+                f"This needs a fit of {found[0].UNIT}s on one scale, and this is of "
+                f"{in_words(self.trials)}."
+            )
+        return found[0] if found else read_study(source) if answered else read_design(source)
 
     def _one_draw(
         self, seed: int | None, draw: int | None, participants: tuple[str, ...]

@@ -10,19 +10,24 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayessim.arguments import whole_number
 from bayessim.backend.machine import free_memory, size_text
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.errors import ConvergenceWarning, InputError, warn
-from bayessim.fitting import predictive_checks, replicates, structure, tree
+from bayessim.fitting import structure, tree
+from bayessim.fitting.answer_model import not_for_arviz
 from bayessim.fitting.disputes import disputed_stimuli, similarity_ratios
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.labelled import Draws
-from bayessim.judgments.mixed import in_words
+from bayessim.inference.sampler import Sampler
+from bayessim.inference.settings import sampler_named
+from bayessim.judgments.mixed import Mixed, in_words
 from bayessim.posterior import loo, storage
 from bayessim.posterior.diagnosis import Quantities, diagnose
 from bayessim.posterior.intervals import summarise
 from bayessim.posterior.verdict import Verdict
 from bayessim.similarity.lookup import positions
+from bayessim.wording import quote_some
 
 
 class Fit(Estimate):
@@ -37,7 +42,11 @@ class Fit(Estimate):
             f"Fitted to {in_words(self.trials)} of {len(self.trials.stimuli):,} stimuli: "
             f"{sizes['chain']} × {sizes['draw']:,} draws, seed {self.info['seed']}, "
             f"{self.info['engine']} engine; {state}."
-        )
+        ) + "".join(f"\n- {sentence}" for sentence in self.specification.settings.departures())
+
+    @property
+    def sampler(self) -> Sampler:
+        return sampler_named(self.info["sampler"])
 
     def diagnose(self) -> Verdict:
         """Whether the draws can be trusted, in words. `.converged` is a bool."""
@@ -71,19 +80,27 @@ class Fit(Estimate):
         )
 
     def similarity_matrices(
-        self, stimuli: Any = None, group: str | None = None, *, scaled: bool = False
+        self,
+        stimuli: Any = None,
+        group: str | None = None,
+        *,
+        scaled: bool = False,
+        draws: int | None = None,
     ) -> xr.DataArray:
         """Each draw's similarity matrix, (draw, stimulus, other), for the chosen stimuli or all.
 
         Draws count from 1 through the chains in turn, as `.draw` does in the tables of draws.
-        The options are those of `similarity`.
+        `draws` keeps that many, evenly spaced. The other options are those of `similarity`.
         """
         chosen, predictor = chosen_stimuli(self, stimuli), self.predictor
-        count, n_draws = len(chosen), predictor.n_draws
+        count, total = len(chosen), predictor.n_draws
+        n_draws = total if draws is None else min(whole_number("draws", draws, 1), total)
+        kept = np.arange(n_draws) * total // n_draws
+        predictor = predictor if n_draws == total else predictor.take(kept)
         if (size := 8 * n_draws * count**2) > (free := free_memory()):
             raise InputError(
                 f"{n_draws:,} matrices of {count:,} stimuli need {size_text(size)} of memory, and "
-                f"{size_text(free)} is free. Name the stimuli that you need."
+                f"{size_text(free)} is free. Name the stimuli that you need, or give draws=."
             )
         values, (first, second) = np.empty((n_draws, count, count)), np.triu_indices(count)
         for part in slices(len(first), CHUNK_VALUES // n_draws):
@@ -91,7 +108,7 @@ class Fit(Estimate):
             log_s = predictor.group_log_similarity(chosen[i], chosen[j], group, scaled)
             values[:, i, j] = values[:, j, i] = np.exp(log_s).T
         labels = [self.stimuli[i] for i in chosen]
-        coords = {"draw": np.arange(1, n_draws + 1), "stimulus": labels, "other": labels}
+        coords = {"draw": kept + 1, "stimulus": labels, "other": labels}
         return xr.DataArray(values, coords, name="similarity")
 
     def parameters(self, probability: float = 0.9) -> pd.DataFrame:
@@ -101,19 +118,30 @@ class Fit(Estimate):
 
     def participants(self, probability: float = 0.9) -> pd.DataFrame:
         """A row for each participant: lapse rate with its interval, fit against chance, response
-        time and catch trials. `better_than_chance` is 1 - loss / chance_loss."""
+        time and catch trials. `better_than_chance` is 1 - loss / chance_loss.
+
+        Other kinds of judgment have each person's traits, such as their noise. In a mix, rows are
+        indexed by kind and participant.
+        """
         if not self.trials.participants:
             raise InputError(
                 f"The {self.trials.UNIT}s name no participants. Add a `participant` column."
             )
-        return predictive_checks.participant_table(self.predictor, self._choices, probability)
+        tables = {
+            model.name: model.participant_table(self.predictor, probability)
+            for model in self.specification.answer_models
+            if model.fitted.participants
+        }
+        mixed = isinstance(self.trials, Mixed)
+        return pd.concat(tables, names=["kind"]) if mixed else tables.popitem()[1]
 
     def predictive_check(self, probability: float = 0.9, seed: int | None = 0) -> pd.DataFrame:
         """Statistics of the real answers beside those of answers that the fit simulates.
 
         A `p_value` near 0 or 1 marks something in the data that the model does not reproduce.
         """
-        return predictive_checks.predictive_table(self.predictor, self._choices, probability, seed)
+        models = self.specification.answer_models
+        return pd.concat(x.predictive_table(self.predictor, probability, seed) for x in models)
 
     def loo(self) -> Any:
         """PSIS-LOO by trial, as ArviZ's result type: how well new trials of the same people would
@@ -121,7 +149,6 @@ class Fit(Estimate):
 
         With other judgments, what is left out is one rating, one cell, one board or one sort.
         """
-        self._warn_of_unnamed()
         result = deepcopy(self._loo[0])
         if high := loo.count_high_k(result):
             warn(
@@ -140,7 +167,6 @@ class Fit(Estimate):
 
         It takes 8 bytes × draws × trials, in memory and in a saved fit. `loo` does not need it.
         """
-        self._warn_of_unnamed()
         if "log_likelihood" not in self.idata:
             self.idata["log_likelihood"] = loo.log_likelihood(
                 self.predictor.likelihood(self.trials)
@@ -150,10 +176,14 @@ class Fit(Estimate):
     def add_posterior_predictive(self, seed: int | None = 0) -> xr.DataTree:
         """Put the real answers and each draw's simulated ones into `idata`, and return `idata`.
 
-        An answer is given as the rank of the first selection among the trial's options, where 1 is
-        the one that the fit finds most similar. It takes 1 byte × draws × trials.
+        A choice is given as the rank of the first selection among the trial's options, where 1 is
+        the one that the fit finds most similar. It takes 1 byte × draws × trials. A rating or a
+        cell is given as its value, and takes 4.
         """
-        for name, group in replicates.answer_groups(self.predictor, self._choices, seed).items():
+        model, *others = self.specification.answer_models
+        if others:
+            raise not_for_arviz(self.trials)
+        for name, group in model.answer_groups(self.predictor, seed).items():
             self.idata[name] = group
         return self.idata
 
@@ -161,10 +191,29 @@ class Fit(Estimate):
         """A new fit, in which each chain goes on for this many more draws without a new warm-up."""
         return self.model.extend(self, draws, **options)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write everything to one netCDF file. The path holds the old file or the whole new one."""
-        idata = tree.for_saving(self.idata)
-        storage.write(path, self.model.to_dict(), self.trials.to_dataset(), idata, self.info)
+    def save(self, path: str | os.PathLike[str], *, keep: Collection[str] | bool = ()) -> None:
+        """Write the fit to one netCDF file. The path holds the old file or the whole new one.
+
+        The file holds only what the model used, so that it can be published. `keep` names further
+        columns of the data to store. `keep=True` stores all, and the covariates of other people.
+        """
+        further = self.trials.further_columns
+        names = further if keep is True else [keep] if isinstance(keep, str) else list(keep or ())
+        if unknown := [name for name in names if name not in further]:
+            raise InputError(
+                f"keep names {quote_some(unknown)}, but the further columns of these data are: "
+                f"{quote_some(further, 20) if further else 'none'}. Those that the model used are "
+                "always stored."
+            )
+        model = self.model if keep is True else self.model.only_for(self.trials)
+        saved = storage.Saved(
+            model.to_dict(),
+            self.specification.settings.to_dict(),
+            self.trials.keeping(names).to_dataset(),
+            tree.for_saving(self.idata),
+            self.info,
+        )
+        storage.write(path, saved)
 
     def warn(self) -> None:
         """Warn of whatever should stop the fit from being used as it is."""
@@ -175,12 +224,16 @@ class Fit(Estimate):
 
     def notes(self) -> list[str]:
         """What limits the use of this fit although its chains may have converged."""
-        return [] if self.finds_structure else [structure.NOTE]
+        own = [note for x in self.specification.answer_models for note in x.notes(self._sampled)]
+        return [structure.NOTE] * (not self.finds_structure) + own
 
     @cached_property
     def finds_structure(self) -> bool:
         """Whether the fit predicts left-out answers clearly better than guessing does."""
-        return self._beats_guessing()
+        models = self.specification.answer_models
+        statistics = self.idata["sample_stats"].to_dataset()
+        total = statistics["total_log_likelihood"].values if len(models) == 1 else None
+        return any(model.finds_structure(self._sampled, total) for model in models)
 
     def identified(self) -> xr.Dataset:
         """The parameters, apart from similarities, that the data identify."""
@@ -190,19 +243,6 @@ class Fit(Estimate):
     def _view(self) -> Draws:
         """The draws as the parts read them."""
         return self.predictor
-
-    def _beats_guessing(self) -> bool:
-        total = self.idata["sample_stats"].to_dataset()["total_log_likelihood"].values
-        return structure.beats_guessing(self._sampled, self._choices, total)
-
-    def _warn_of_unnamed(self) -> None:
-        if self.specification.lapses.lacks_unnamed(self._sampled):
-            unnamed = int((self.trials.participant < 0).sum())
-            warn(
-                f"This fit was saved without the lapse rate of its {unnamed:,} trials that name no "
-                "participant. They are scored as a new person's, so their log-likelihoods and LOO "
-                "values are approximate. Fit again for exact ones."
-            )
 
     @cached_property
     def _loo(self) -> tuple[Any, float]:
@@ -215,7 +255,8 @@ class Fit(Estimate):
             self.specification.tested(self._view)
         )
         advice, dispute = self.specification.advice, partial(disputed_stimuli, self._sampled)
-        return diagnose(quantities, statistics, self.info, self.notes(), advice, dispute)
+        notes, check = self.notes(), self.sampler.check
+        return diagnose(quantities, statistics, self.info, notes, advice, dispute, check)
 
 
 def chosen_stimuli(fit: Fit, stimuli: Any) -> np.ndarray:

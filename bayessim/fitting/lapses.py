@@ -10,10 +10,12 @@ from bayessim.arguments import check_switches
 from bayessim.errors import InputError
 from bayessim.fitting.labelled import DRAWS, Draws
 from bayessim.fitting.part import Part, Shape, Start, Variables
-from bayessim.judgments.mixed import Design, information
+from bayessim.fitting.settings import DEFAULT, GIVEN, Setting, Settings
+from bayessim.judgments.mixed import Design, choices_in, information
 from bayessim.similarity.selection import bent_sharpness, unbent_sharpness
 from bayessim.tables.labels import recode
 from bayessim.trials import Displays
+from bayessim.wording import counted
 
 # Logits of participants' rates are normal(location, spread). docs/model.md gives the reasons.
 LOCATION_PRIOR = (-3.0, 1.0)
@@ -21,6 +23,7 @@ LOG_SPREAD_PRIOR = (0.3, 0.4)
 SHARPNESS_LOG_SPREAD_PRIOR = (-1.6, 0.7)
 # With this much information a person, in nats, their own trials count as much as the population.
 BALANCED_INFORMATION = 50.0
+ONE_PERSON = "as one more person"
 
 
 def has_sharpness(lapse: bool | None, sharpness: bool | None) -> bool:
@@ -31,6 +34,28 @@ def has_sharpness(lapse: bool | None, sharpness: bool | None) -> bool:
     return lapse is not False and sharpness is not False
 
 
+def lapse_settings(trials: Design, lapse: bool | None, sharpness: bool) -> dict[str, Setting]:
+    """For choices, from a model's two options."""
+    people = len(trials.participants)
+    rate = Setting(bool(people), DEFAULT if people else "no participants are named")
+    if not sharpness:
+        power = Setting(False, "it goes with lapses" if lapse is False else GIVEN)
+    else:
+        power = Setting(people > 1, DEFAULT if people > 1 else "it needs two or more participants")
+    return {"lapse": rate if lapse is None else Setting(lapse, GIVEN), "sharpness": power}
+
+
+def unnamed_settings(study: Design) -> dict[str, Setting]:
+    """For the rows that name nobody, where others of their part do."""
+    count = sum(int((x.participant < 0).sum()) for x in study.parts.values() if x.participants)
+    rows = counted(count, study.UNIT)
+    note = (
+        f"For {rows} without a participant, we used the group's attention weights and the way of "
+        "answering of one more person."
+    )
+    return {"unnamed": Setting(ONE_PERSON, f"{rows} without a participant", note)} if count else {}
+
+
 class Lapses(Part[Start, Draws]):
     """A rate for each named participant and one for all the unnamed; or none at all.
 
@@ -39,15 +64,14 @@ class Lapses(Part[Start, Draws]):
 
     stan_files = ("lapses",)
 
-    def __init__(
-        self, trials: Design, wanted: bool | None, sharpness: bool, held: bool = False
-    ) -> None:
-        self.on = bool(trials.participants) if wanted is None else wanted
+    def __init__(self, trials: Design, settings: Settings, held: bool = False) -> None:
+        self.on = settings["lapse"] and choices_in(trials) is not None
         self.people = trials.participants if self.on else ()
         self.learn_population = bool(self.people) and not held
         unnamed = trials.participant < 0
         self.count = len(self.people) + bool(unnamed.any()) if self.on else 0
-        self.sharpness = sharpness and len(self.people) > 1
+        self.sharpness = settings["sharpness"]
+        self._has_unnamed = 0 < len(self.people) < self.count and settings["unnamed"] == ONE_PERSON
         self.row = np.where(unnamed, len(self.people), trials.participant) * self.on
         nats = np.bincount(self.row, information(trials))
         self.pooling = float(BALANCED_INFORMATION / (BALANCED_INFORMATION + np.median(nats)))
@@ -153,16 +177,12 @@ class Lapses(Part[Start, Draws]):
         also = " and an exponent on similarity (sharpness)" * self.sharpness
         return [f"We estimated a rate of random answers (lapses){also} for {whose}."] * self.on
 
-    def lacks_unnamed(self, draws: Draws) -> bool:
-        """Fits saved by version 0.1 do not hold the rate of the trials that name nobody."""
-        return 0 < len(self.people) < self.count and "unnamed_lapse" not in draws.posterior
-
     def table_rows(self, draws: Draws, displays: Displays, rows: np.ndarray) -> np.ndarray:
         """Rows of the two tables below, and -1 for somebody new. Unnamed trials count as one more
         participant's if the fit learned from any, and else as somebody new's."""
         codes = displays.participant[rows]
         found = recode(codes, displays.participants, self.people)
-        if 0 < len(self.people) < self.count and not self.lacks_unnamed(draws):
+        if self._has_unnamed:
             return np.where(codes < 0, len(self.people), found)
         return found
 
@@ -185,5 +205,5 @@ class Lapses(Part[Start, Draws]):
         return bent_sharpness(logs), weights / weights.sum()
 
     def _known(self, draws: Draws, name: str) -> np.ndarray:
-        unnamed = self.count > len(self.people) and not self.lacks_unnamed(draws)
-        return np.column_stack([draws.flat(x) for x in (name, f"unnamed_{name}")[: 1 + unnamed]]).T
+        names = (name, f"unnamed_{name}")[: 1 + self._has_unnamed]
+        return np.column_stack([draws.flat(x) for x in names]).T

@@ -15,7 +15,7 @@ from bayessim.errors import InputError
 from bayessim.fitting.labelled import Draws
 from bayessim.fitting.specification import Specification
 from bayessim.judgments.base.labelled_rows import LabelledRows
-from bayessim.judgments.mixed import Study, in_words
+from bayessim.judgments.mixed import Study
 from bayessim.posterior.loo import Likelihood
 from bayessim.similarity.lookup import positions, table_positions
 from bayessim.similarity.selection import log_probability, sample_orders, with_lapse
@@ -78,7 +78,7 @@ class Predictor(Draws, ABC):
         """The groups in which somebody has weights of their own."""
         raise InputError(
             f"This fit has no weights for single participants, such as {participant!r}. That "
-            "needs bs.Model() and trials that all name their participant."
+            "needs bs.Model() and trials that name their participants."
         )
 
     def take(self, draws: np.ndarray) -> Self:
@@ -172,8 +172,19 @@ class Predictor(Draws, ABC):
 
     def log_likelihood_chunks(self, trials: Study) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """(rows, log-likelihood as (row, draw)), a chunk at a time and in no fixed order."""
-        if not isinstance(trials, Trials):
-            raise InputError(f"This model predicts only choices, and not {in_words(trials)}.")
+        for _, model, part, span in self.specification.matched(trials):
+            for rows, log_p in model.log_likelihood_chunks(self, part):
+                yield span.start + rows, log_p
+
+    def log_predictive(self, trials: Study) -> np.ndarray:
+        """For each observation, the log of its answer's mean probability over the draws."""
+        result = np.empty(len(trials))
+        for rows, log_p in self.log_likelihood_chunks(trials):
+            result[rows] = logsumexp(log_p, axis=1) - np.log(log_p.shape[1])
+        return result
+
+    def choice_chunks(self, trials: Trials) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """`log_likelihood_chunks`, for choices."""
         for kind, rows, log_s in self.option_chunks(trials):
             log_p = log_probability(log_s, kind)
             if self.lapses.sharpness:

@@ -15,7 +15,7 @@ from bayessim.fitting.specification import Specification
 from bayessim.inference import chains
 from bayessim.inference.checkpoint import Checkpoint
 from bayessim.inference.progress import Progress
-from bayessim.inference.settings import Settings
+from bayessim.inference.sampler import Run
 
 type Groups = dict[str, xr.Dataset]
 
@@ -56,25 +56,25 @@ class Rounds[F: Fit]:
     def run(
         self,
         states: list[ChainState],
-        settings: Settings,
+        run: Run,
         info: dict[str, Any],
         earlier: Groups | None = None,
         remedies: bool = False,
     ) -> F:
         """`earlier` holds draws for the new ones to follow. It is emptied, to free its memory."""
-        fit = self._round(states, settings, info, earlier)
+        fit = self._round(states, run, info, earlier)
         while remedies and (remedy := next_remedy(fit)):
             self.progress.note(remedy.note)
             info = fit.info | {"remedies": [*fit.info["remedies"], remedy.note]}
             states, earlier = states_of(fit), draws_of(fit, remedy.halve)
             del fit  # with all that it has cached
             if remedy.target_accept:
-                settings = replace(settings, target_accept=remedy.target_accept)
-                thin = info["thin"] if settings.thin else None  # NUTS chooses anew
-                more, earlier = replace(settings, draws=remedy.draws, thin=thin), None
+                run = replace(run, target_accept=remedy.target_accept)
+                thin = info["thin"] if run.thin else None  # NUTS chooses anew
+                more, earlier = replace(run, draws=remedy.draws, thin=thin), None
             else:
                 info["thin"] *= 1 + remedy.halve
-                more = replace(settings, draws=remedy.draws, warmup=0, thin=info["thin"])
+                more = replace(run, draws=remedy.draws, warmup=0, thin=info["thin"])
             self.progress.plan(chains.planned_gradients(more))
             fit = self._round(states, more, info, earlier)
         return fit
@@ -82,25 +82,26 @@ class Rounds[F: Fit]:
     def _round(
         self,
         states: list[ChainState],
-        settings: Settings,
+        run: Run,
         info: dict[str, Any],
         earlier: Groups | None,
     ) -> F:
         model, context = self.specification, (self.rng, self.progress, self.checkpoint)
         seconds = model.gradient_seconds(self.program.engine)
-        run = chains.run_chains(self.program, model.data, seconds, states, settings, *context)
+        drawn = chains.run_chains(self.program, model.data, seconds, states, run, *context)
         self.progress.stage("Checking the draws")
-        groups = {"posterior": model.labelled(run.variables), "sample_stats": run.statistics}
-        run.variables.clear()
+        groups = {"posterior": model.labelled(drawn.variables), "sample_stats": drawn.statistics}
+        drawn.variables.clear()
         if earlier:
             for name in groups:
-                extra = set(groups[name].data_vars) - set(earlier[name])  # an older fit has fewer
-                groups[name] = xr.concat([earlier.pop(name), groups[name].drop_vars(extra)], "draw")
+                groups[name] = xr.concat([earlier.pop(name), groups[name]], "draw")
         else:
             used = ("warmup", "target_accept", "max_tree_depth")
-            info = info | {name: getattr(settings, name) for name in used} | {"thin": run.thin}
+            info = info | {name: getattr(run, name) for name in used} | {"thin": drawn.thin}
         groups["posterior"] = model.aligned(groups["posterior"])
-        return self.make_fit(to_idata(**groups, sampler=chains.states_to_dataset(run.states)), info)
+        return self.make_fit(
+            to_idata(**groups, sampler=chains.states_to_dataset(drawn.states)), info
+        )
 
 
 def draws_of(fit: Fit, halve: bool = False) -> Groups:

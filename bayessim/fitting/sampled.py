@@ -8,32 +8,37 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+import pandas as pd
 
 from bayessim.arguments import whole_number
 from bayessim.backend.build import Program, build
 from bayessim.backend.run import versions
 from bayessim.backend.source import Engine
 from bayessim.backend.stopping import stoppable
-from bayessim.errors import InputError
+from bayessim.errors import InputError, warn
 from bayessim.fitting import defaults
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.fit import Fit
 from bayessim.fitting.rounds import Rounds, Search, draws_of, states_of
+from bayessim.fitting.settings import Settings
 from bayessim.fitting.specification import Specification
 from bayessim.inference.capacity import check_capacity
 from bayessim.inference.chains import planned_gradients
 from bayessim.inference.checkpoint import Checkpoint
 from bayessim.inference.progress import Progress
-from bayessim.inference.settings import LEAST_WARMUP, Sampler, Settings, usable_cores
+from bayessim.inference.sampler import Run
+from bayessim.inference.settings import EXACT, LEAST_WARMUP, sampler_named, usable_cores
 from bayessim.judgments.any_kind import read_design, read_study
+from bayessim.judgments.base.observations import Observations
 from bayessim.judgments.mixed import Design, Mixed, Study
+from bayessim.wording import quote_some
 
-OTHER_PRIORS = (
-    "The fit that was extended had other priors than this version gives its model, so its draws "
-    "were replaced by as many new ones."
+OTHER_MODEL = (
+    "The fit that was extended had other priors or settings than this version gives its model "
+    "({}). Today's model was sampled from its last draws, and all its draws were replaced."
 )
 
 
@@ -44,12 +49,24 @@ class SampledModel[F: Fit, S: Specification](ABC):
     fit_class: type[F]
 
     @abstractmethod
-    def specify(self, trials: Design, sizes: Mapping[Any, int] | None = None) -> S:
-        """The model's parts for these trials. `sizes` are a posterior's, where some are open."""
+    def resolve(self, trials: Design) -> Settings:
+        """The concrete settings for these trials."""
+
+    @abstractmethod
+    def specify(self, trials: Design, settings: Settings | None = None) -> S:
+        """The model's parts for these trials; by default under today's settings."""
+
+    def resized(self, settings: Settings, sizes: Mapping[Any, int]) -> Settings:
+        """With the sizes of a posterior, where the model leaves some open."""
+        return settings
+
+    def only_for(self, trials: Design) -> Self:
+        """Without what its tables say of people who are not in these trials."""
+        return self
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
-        """The settings as JSON types, with the `family`."""
+        """The options as JSON types, with the `family`."""
 
     @classmethod
     @abstractmethod
@@ -59,6 +76,15 @@ class SampledModel[F: Fit, S: Specification](ABC):
     def places_unjudged(self) -> bool:
         """Whether its fits can predict stimuli that their trials do not show."""
         return False
+
+    def settings(self, trials: Any) -> pd.DataFrame:
+        """The `value` that every setting takes for these trials, with the `reason` for it."""
+        model = self.specify(read_design(trials))
+        if not isinstance(model.trials, Observations | Mixed):  # the sampler goes by the answers
+            return model.settings.table()
+        return (
+            model.settings | {"sampler": defaults.sampler_setting("auto", model, "tuned")}
+        ).table()
 
     def describe_priors(self, trials: Any) -> dict[str, str]:
         """Each prior and fixed value that a fit of these trials uses, in words."""
@@ -74,7 +100,7 @@ class SampledModel[F: Fit, S: Specification](ABC):
         trials: Any,
         *,
         seed: int | None = None,
-        sampler: Sampler = "auto",
+        sampler: Literal["auto", "nuts", "langevin"] = "auto",
         chains: int = 4,
         draws: int | None = None,
         warmup: int | None = None,
@@ -116,8 +142,8 @@ class SampledModel[F: Fit, S: Specification](ABC):
         """
         began = time.perf_counter()
         usual_warmup = defaults.COLD_WARMUP if start is None else defaults.WARM_WARMUP
-        asked = Settings(
-            sampler=sampler,
+        asked = Run(
+            sampler=EXACT if sampler == "auto" else sampler_named(sampler),
             chains=chains,
             draws=defaults.FIRST_DRAWS if draws is None else draws,
             warmup=usual_warmup if warmup is None else whole_number("warmup", warmup, LEAST_WARMUP),
@@ -136,47 +162,53 @@ class SampledModel[F: Fit, S: Specification](ABC):
         trials = usable_trials(trials)
         model = self.specify(trials)
         with Progress(progress) as bar:
-            chosen = replace(asked, sampler=defaults.chosen_sampler(sampler, model, engine))
-            settings = defaults.with_lengths(chosen, model, draws, warmup)
-            check_capacity(model.n_values, settings)
+            method = defaults.sampler_setting(sampler, model, engine)
+            chosen = replace(asked, sampler=sampler_named(str(method.value)))
+            run = defaults.with_lengths(chosen, model, draws, warmup)
+            check_capacity(model.n_values, run)
             program = self._program(model, engine)
 
             def identity() -> list[Any]:
                 last = start.posterior.isel(draw=-1).values() if start else []
                 software = program.executable.name, version("bayessim")
-                options = vars(settings) | {"cores": None, "extends": check and draws is None}
+                options = vars(run) | {"cores": None, "extends": check and draws is None}
                 origin = [x.values.tolist() for x in last]
                 return [self.to_dict(), trials.fingerprint, options, origin, software]
 
             kept = Checkpoint(checkpoint, identity, seed)
             rng = np.random.default_rng(kept.seed)
             search = 0 if start else self._search_gradients(model, chains)
-            bar.plan(search + planned_gradients(settings))
+            bar.plan(search + planned_gradients(run))
 
             def sizes(own: np.random.Generator) -> dict[str, int]:
                 return self._needed_sizes(model, start, Search(program, own, 1, bar))
 
-            model = self._resized(model, kept.kept(rng, sizes, bar.tick))
-            first_guess = planned_gradients(settings)
-            settings = defaults.with_lengths(chosen, model, draws, warmup)
-            check_capacity(model.n_values, settings)
-            bar.plan(planned_gradients(settings) - first_guess)
+            settings = self.resized(model.settings, kept.kept(rng, sizes, bar.tick))
+            model = model if settings == model.settings else self.specify(trials, settings)
+            first_guess = planned_gradients(run)
+            run = defaults.with_lengths(chosen, model, draws, warmup)
+            check_capacity(model.n_values, run)
+            bar.plan(planned_gradients(run) - first_guess)
 
             origins = chains if start is None else start.info.get("independent_starts", 1)
             info: dict[str, Any] = {
                 "seed": kept.seed,
-                "sampler": settings.sampler,
+                "sampler": run.sampler.NAME,
                 "engine": program.engine,
-                "independent_starts": min(origins, settings.chains),
+                "independent_starts": min(origins, run.chains),
                 "warm_start": start is not None,
                 "remedies": [],
                 "prior_texts": model.priors(),
+                "program": model.source.digest(),
                 "versions": package_versions(),
             }
-            rounds = Rounds(partial(self.fit_class, self, trials), model, program, rng, bar, kept)
-            find = partial(self._inits, model, settings.chains, start)
-            states = rounds.starts(find, search, settings.cores)
-            fit = rounds.run(states, settings, info, remedies=check and draws is None)
+            make_fit = partial(
+                self.fit_class, self, trials, settings=settings | {"sampler": method}
+            )
+            rounds = Rounds(make_fit, model, program, rng, bar, kept)
+            find = partial(self._inits, model, run.chains, start)
+            states = rounds.starts(find, search, run.cores)
+            fit = rounds.run(states, run, info, remedies=check and draws is None)
         return _finished(fit, time.perf_counter() - began, check)
 
     @stoppable()
@@ -191,8 +223,8 @@ class SampledModel[F: Fit, S: Specification](ABC):
     ) -> F:
         """What `fit.extend` does."""
         began, info, sizes = time.perf_counter(), fit.info, fit.posterior.sizes
-        settings = Settings(
-            sampler=info.get("sampler", "nuts"),
+        run = Run(
+            sampler=fit.sampler,
             chains=sizes["chain"],
             draws=draws,
             warmup=0,
@@ -201,26 +233,34 @@ class SampledModel[F: Fit, S: Specification](ABC):
             max_tree_depth=info["max_tree_depth"],
             cores=usable_cores(cores),
         )
-        model = self.specify(fit.trials, sizes)
-        check_capacity(model.n_values, settings, sizes["draw"])
+        saved = fit.specification.settings
+        method = {name: x for name, x in saved.entries.items() if name == "sampler"}
+        settings = self.resized(self.resolve(fit.trials), sizes) | method
+        model = self.specify(fit.trials, settings)
+        changed = _differences(saved, settings) | _differences(info["prior_texts"], model.priors())
+        check_capacity(model.n_values, run, sizes["draw"])
         program = self._program(model, info["engine"])
         rng = np.random.default_rng([info["seed"], sizes["draw"]])
         with Progress(progress) as bar:
-            make_fit = partial(self.fit_class, self, fit.trials)
+            make_fit = partial(self.fit_class, self, fit.trials, settings=settings)
             rounds = Rounds(make_fit, model, program, rng, bar, Checkpoint())
-            if "sampler" in info:
+            if changed or info["program"] != model.source.digest():
+                # The chains' states are in the terms of another program, but the draws are not.
+                find = partial(self._inits, model, run.chains, fit)
+                states = rounds.starts(find, 0, run.cores)
+                warmup = max(info["warmup"], defaults.WARM_WARMUP)
+                run = replace(run, warmup=warmup, friction=model.friction)
+            else:
                 states = states_of(fit)
-            else:  # saved under other Stan parameters, so the chains resume from their last draws
-                find = partial(self._inits, model, settings.chains, fit)
-                states = rounds.starts(find, 0, settings.cores)
-                settings = replace(settings, warmup=max(info["warmup"], defaults.WARM_WARMUP))
-            info, earlier = info | {"sampler": settings.sampler}, draws_of(fit)
-            if "sampler" not in fit.info and info["prior_texts"] != model.priors():
-                notes = [*info["remedies"], OTHER_PRIORS]
-                info, earlier = info | {"prior_texts": model.priors(), "remedies": notes}, {}
-                settings = replace(settings, draws=sizes["draw"] + draws)
-            bar.plan(planned_gradients(settings))
-            longer = rounds.run(states, settings, info, earlier)
+            info, earlier = info | {"program": model.source.digest()}, draws_of(fit)
+            if changed:  # draws of two posteriors must not be mixed
+                note = OTHER_MODEL.format(quote_some(sorted(changed)))
+                warn(note)
+                info |= {"prior_texts": model.priors(), "remedies": [*info["remedies"], note]}
+                info |= {"versions": package_versions()}
+                run, earlier = replace(run, draws=sizes["draw"] + draws), {}
+            bar.plan(planned_gradients(run))
+            longer = rounds.run(states, run, info, earlier)
         return _finished(longer, info.get("seconds", 0) + time.perf_counter() - began, check)
 
     def _program(self, specification: S, engine: Engine) -> Program:
@@ -232,9 +272,6 @@ class SampledModel[F: Fit, S: Specification](ABC):
         """The sizes that the data call for, of those that the model leaves open."""
         return {}
 
-    def _resized(self, specification: S, sizes: Mapping[Any, int]) -> S:
-        return specification
-
     def _search_gradients(self, specification: S, chains: int) -> float:
         """About how many gradients `_inits` takes without a start."""
         return 0
@@ -244,6 +281,10 @@ class SampledModel[F: Fit, S: Specification](ABC):
         self, specification: S, chains: int, start: Estimate | None, search: Search
     ) -> list[dict[str, Any]]:
         """A separate start for each chain, with every parameter that is not empty."""
+
+
+def _differences(saved: Mapping[str, Any], today: Mapping[str, Any]) -> set[str]:
+    return {name for name in saved.keys() | today.keys() if saved.get(name) != today.get(name)}
 
 
 def _finished[F: Fit](fit: F, seconds: float, check: bool) -> F:

@@ -1,6 +1,6 @@
 """A model applied to one study: its parts, and all that follows from them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,10 +8,12 @@ import numpy as np
 import xarray as xr
 
 from bayessim.backend.source import Engine, Source
+from bayessim.fitting.answer_model import AnswerModel, answer_model_of
 from bayessim.fitting.labelled import Draws
 from bayessim.fitting.lapses import Lapses
 from bayessim.fitting.part import Part, Start, Variables
-from bayessim.judgments.mixed import Design
+from bayessim.fitting.settings import Settings
+from bayessim.judgments.mixed import Design, spans
 from bayessim.posterior.verdict import Advice
 
 # A gradient's nanoseconds on one core of a server: for the call, each option, pair and parameter.
@@ -23,6 +25,8 @@ class Specification[S: Start, D: Draws]:
     """A subclass chooses the parts, in the order of the Stan program."""
 
     trials: Design
+    settings: Settings
+    answer_models: Sequence[AnswerModel]  # one for each part of the study
     parts: Sequence[Part[S, D]]
     lapses: Lapses
     advice: Advice
@@ -52,6 +56,15 @@ class Specification[S: Start, D: Draws]:
         likelihood += sum(part.nanoseconds for part in self.parts)
         slowdown = STAN_LANGUAGE if engine == "stan" else 1
         return 1e-9 * (CALL + slowdown * likelihood + PARAMETER * self.n_values)
+
+    def matched(self, design: Design) -> Iterator[tuple[str, AnswerModel, Any, slice]]:
+        """For each part of any judgments: its name, what predicts it, the part, and its rows."""
+        for name, part, span in spans(design):
+            kind = answer_model_of(part.kind)
+            if alike := [x for x in self.answer_models if x.fitted.KIND == part.KIND]:
+                yield name, kind.among(alike, part, None if part is design else name), part, span
+            else:
+                yield name, kind.unfitted(part), part, span
 
     def init(self, start: S) -> dict[str, Any]:
         return _merged(part.init(start) for part in self.parts)
@@ -86,7 +99,8 @@ class Specification[S: Start, D: Draws]:
         return _merged(part.priors() for part in self.parts)
 
     def sentences(self) -> list[str]:
-        return [sentence for part in self.parts for sentence in part.sentences()]
+        own = [sentence for part in self.parts for sentence in part.sentences()]
+        return own + self.settings.departures()
 
 
 def _single(draws: Draws) -> dict[str, xr.DataArray]:

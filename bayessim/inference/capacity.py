@@ -5,9 +5,7 @@ from pathlib import Path
 
 from bayessim.backend.machine import free_disk, free_memory, size_text
 from bayessim.errors import InputError
-from bayessim.inference.chains import VALUES_A_RUN
-from bayessim.inference.nuts import MOST_THIN, TUNING_SHARE
-from bayessim.inference.settings import Settings
+from bayessim.inference.sampler import Run
 
 BYTES_A_VALUE = 8
 CHARACTERS_A_VALUE = 13  # nine digits, a sign, a point, a leading zero and a comma
@@ -15,13 +13,13 @@ COPIES = 3  # of the draws, while they are joined, labelled and aligned
 READING_COPIES = 3  # of a run's values, while its text is parsed
 
 
-def check_capacity(values: int, settings: Settings, earlier_draws: int = 0) -> None:
+def check_capacity(values: int, run: Run, earlier_draws: int = 0) -> None:
     """`values` is about how many numbers one draw holds; `earlier_draws` those a chain has now."""
-    draws = settings.draws + earlier_draws
-    running = min(settings.chains, settings.cores) * _values_a_run(values, settings)
-    kept = settings.chains * draws * values
+    draws = run.draws + earlier_draws
+    running = min(run.chains, run.cores) * run.sampler.values_in_files(values, run)
+    kept = run.chains * draws * values
     memory = BYTES_A_VALUE * max(COPIES * kept, kept + READING_COPIES * running)
-    what = f"{settings.chains} × {draws:,} draws of {values:,} values each"
+    what = f"{run.chains} × {draws:,} draws of {values:,} values each"
     if memory > (free := free_memory()):
         raise InputError(
             f"{what} need about {size_text(memory)} of memory, and {size_text(free)} is free. "
@@ -33,13 +31,3 @@ def check_capacity(values: int, settings: Settings, earlier_draws: int = 0) -> N
             f"Sampling {what} needs about {size_text(disk)} in {folder}, and {size_text(free)} is "
             "free. Set TMPDIR to a folder with more room, or pass fewer `cores`."
         )
-
-
-def _values_a_run(values: int, settings: Settings) -> float:
-    """The most that one call of CmdStan writes. Its files are removed once they are read."""
-    if settings.sampler != "nuts":
-        return 0
-    warmup = TUNING_SHARE * settings.warmup * values
-    a_draw = (settings.thin or MOST_THIN) * values
-    sampling = min(settings.draws * a_draw, max(VALUES_A_RUN, 2 * a_draw))
-    return max(warmup, sampling)

@@ -1,7 +1,7 @@
 """Warming up and running chains of either sampler, for any of the package's Stan programs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,13 +10,11 @@ import xarray as xr
 
 from bayessim.backend.build import Program
 from bayessim.backend.run import ChainDraws, ChainState, Runner, runner
-from bayessim.inference import langevin, nuts
 from bayessim.inference.checkpoint import Checkpoint, Piece
 from bayessim.inference.progress import Progress
-from bayessim.inference.settings import Settings
+from bayessim.inference.sampler import Run, Stretch
 
 FIRST_STEP_SIZE = 0.1
-VALUES_A_RUN = 3_000_000  # bounds the text that CmdStan writes and Python parses at a time
 SECONDS_A_RUN = 30  # about the most that a checkpoint loses of each chain's sampling
 
 # How the statistics of the iterations behind one kept draw are joined. Others are the last's.
@@ -49,17 +47,9 @@ def first_state(init: Mapping[str, Any], widths: Mapping[str, float]) -> ChainSt
     return ChainState(init, spread**2, FIRST_STEP_SIZE)
 
 
-def planned_gradients(settings: Settings) -> float:
-    warmup, draw = _gradients(settings)
-    return settings.chains * (warmup + settings.draws * draw)
-
-
-def _gradients(settings: Settings) -> tuple[float, float]:
-    """About what one chain's warm-up takes, and each of its draws."""
-    if settings.sampler == "langevin":
-        return settings.warmup * langevin.STEPS, (settings.thin or 1) * langevin.STEPS
-    an_iteration = langevin.STEPS + nuts.TUNING_SHARE * nuts.STEPS_A_DRAW
-    return settings.warmup * an_iteration, nuts.STEPS_A_DRAW
+def planned_gradients(run: Run) -> float:
+    warmup, draw = run.sampler.gradients(run)
+    return run.chains * (warmup + run.draws * draw)
 
 
 def run_chains(
@@ -67,23 +57,23 @@ def run_chains(
     data: Mapping[str, Any],
     gradient_seconds: float,
     states: Sequence[ChainState],
-    settings: Settings,
+    run: Run,
     rng: np.random.Generator,
     progress: Progress,
     checkpoint: Checkpoint,
 ) -> Chains:
-    """Warm up, unless `settings.warmup` is 0, and sample. Chains share nothing but `thin`."""
+    """Warm up, unless `run.warmup` is 0, and sample. Chains share nothing but `thin`."""
     count = len(states)
-    data = {**data, "n_threads": max(1, settings.cores // count)}
+    data = {**data, "n_threads": max(1, run.cores // count)}
     with runner(program, data) as stan:
-        chains = [_Chain(stan, settings, own, progress, checkpoint) for own in rng.spawn(count)]
-        each = partial(stan.each, items=range(count), cores=settings.cores, on_tick=progress.tick)
-        thin = settings.thin
-        if settings.warmup:
+        chains = [_Chain(stan, run, own, progress, checkpoint) for own in rng.spawn(count)]
+        each = partial(stan.each, items=range(count), cores=run.cores, on_tick=progress.tick)
+        thin = run.thin
+        if run.warmup:
             progress.stage("Warming up")
             warmed = each(lambda i: chains[i].warm_up(states[i]))
             states = [stretch.state for stretch in warmed]
-            thin = thin or nuts.usual_thin(warmed)
+            thin = thin or run.sampler.thin(warmed)
         assert thin
         progress.stage("Sampling")
         parts = each(lambda i: chains[i].sample(states[i], thin, gradient_seconds))
@@ -94,7 +84,7 @@ def run_chains(
     by_iteration = {
         name: np.stack([part.statistics[name] for part in parts]) for name in parts[0].statistics
     }
-    statistics = joined(by_iteration, by_iteration["lp"].shape[1] // settings.draws)
+    statistics = joined(by_iteration, by_iteration["lp"].shape[1] // run.draws)
     statistics["total_log_likelihood"] = (("chain", "draw"), variables["log_likelihood"])
     return Chains(variables, statistics, [part.state for part in parts], thin)
 
@@ -114,60 +104,36 @@ class _Chain:
     """Runs in pieces, each with random numbers of its own, so that a checkpoint can skip any."""
 
     stan: Runner
-    settings: Settings
+    run: Run
     rng: np.random.Generator
     progress: Progress
     checkpoint: Checkpoint
 
     def warm_up(self, state: ChainState) -> ChainDraws:
-        return self._piece(partial(self._warmed, state), _gradients(self.settings)[0])
+        sampler = self.run.sampler
+        return self._piece(partial(sampler.warm_up, state), sampler.gradients(self.run)[0])
 
     def sample(self, state: ChainState, thin: int, gradient_seconds: float) -> ChainDraws:
-        wanted, a_draw = self.settings.draws, _gradients(self.settings)[1]
-        length = int(SECONDS_A_RUN / (a_draw * gradient_seconds))
-        if self.settings.sampler == "nuts":
-            length = min(length, VALUES_A_RUN // (thin * len(state.inv_metric)))
+        wanted, sampler = self.run.draws, self.run.sampler
+        a_draw = sampler.gradients(self.run)[1]
+        longest = sampler.longest_stretch(len(state.inv_metric), thin)
+        length = int(min(SECONDS_A_RUN / (a_draw * gradient_seconds), longest))
         n_runs = min(-(-wanted // max(1, length)), wanted // 2)  # cmdstanpy cannot read one draw
         runs = []
         for kept in np.array_split(np.arange(wanted), n_runs):
             runs.append(
-                self._piece(partial(self._drawn, state, len(kept), thin), len(kept) * a_draw)
+                self._piece(partial(sampler.sample, state, len(kept), thin), len(kept) * a_draw)
             )
             state = runs[-1].state
         variables, statistics = [run.variables for run in runs], [run.statistics for run in runs]
         return ChainDraws(state, _concatenated(variables), _concatenated(statistics))
 
-    def _warmed(self, state: ChainState, rng: np.random.Generator) -> ChainDraws:
-        """The fast sampler also finds NUTS its metric, and its way into the bulk."""
-        settings = self.settings
-        with self.stan.worker() as worker:
-            dynamics = langevin.Dynamics(worker, state, rng, self.progress.advance)
-            dynamics.warm_up(settings.warmup, settings.target_accept)
-            state = dynamics.state()
-        if settings.sampler == "langevin":
-            assert state.friction is not None
-            return ChainDraws(replace(state, friction=settings.friction * state.friction), {}, {})
-        tuned = nuts.Nuts(self.stan, settings, rng, self.progress).tune_step(state)
-        return replace(tuned, variables={})
+    def _piece(self, work: Callable[[Stretch], ChainDraws], gradients: float) -> ChainDraws:
+        def piece_of(rng: np.random.Generator) -> Piece:
+            drawn = work(Stretch(self.stan, self.run, rng, self.progress))
+            return vars(drawn) | {"state": vars(drawn.state)}
 
-    def _drawn(
-        self, state: ChainState, draws: int, thin: int, rng: np.random.Generator
-    ) -> ChainDraws:
-        if self.settings.sampler == "nuts":
-            return nuts.Nuts(self.stan, self.settings, rng, self.progress).sample(
-                state, draws, thin
-            )
-        with self.stan.worker() as worker:
-            return langevin.Dynamics(worker, state, rng, self.progress.advance).sample(draws, thin)
-
-    def _piece(
-        self, work: Callable[[np.random.Generator], ChainDraws], gradients: float
-    ) -> ChainDraws:
-        def run(rng: np.random.Generator) -> Piece:
-            stretch = work(rng)
-            return vars(stretch) | {"state": vars(stretch.state)}
-
-        piece = self.checkpoint.kept(self.rng, run, lambda: self.progress.plan(-gradients))
+        piece = self.checkpoint.kept(self.rng, piece_of, lambda: self.progress.plan(-gradients))
         state = ChainState(**piece["state"] | {"step_size": float(piece["state"]["step_size"])})
         return ChainDraws(state, piece.get("variables", {}), piece.get("statistics", {}))
 

@@ -16,13 +16,37 @@ from bayessim.likelihoods.traits import Trait
 NOISE = Trait("noise", "log", (np.log(0.25), 0.8), 0.4, precision=3)  # over the space's size
 # Or the coordinates could bend to fit one neat board exactly, which makes a mode for each board.
 LEAST_NOISE = 0.05
+ALONE_NOTE = (
+    "Arrangements alone fix the ratios of distances, but not how fast similarity falls with "
+    "distance. The kernel and the size of the space are therefore conventions: interpret the "
+    "order of similarities and the coordinates, and not the similarities' values."
+)
 
 
 class BoardTask(SetTask[Arrangements]):
     """An answer is (side, item). A pair's value is its distance over their root mean square."""
 
+    STAN_FILE, RANK = "arrangements", 4
     ANSWER = "distance"
     NANOSECONDS = 15
+    TELLS_KERNEL = TELLS_SIZE = False
+    NEEDS_EUCLIDEAN = EXTREME_WEIGHTS = True
+
+    @classmethod
+    def stan_data(cls, tasks: Sequence[Any], layout: Layout) -> dict[str, Any]:
+        return _board_data(tasks, layout)
+
+    @classmethod
+    def why_pooled(cls, data: Arrangements, alone: bool) -> str:
+        if not alone:
+            return "people weigh dimensions far more unevenly on a board than in other tasks"
+        counts = np.unique(data.participant[data.participant >= 0], return_counts=True)[1]
+        if np.median(counts) <= 1:
+            return "it takes several boards to show a person's weights, and most people made one"
+        return ""
+
+    def notes(self, space: SpaceDraws) -> list[str]:
+        return [ALONE_NOTE] * self.leads
 
     @property
     def sign(self) -> int:
@@ -101,7 +125,7 @@ def _seen(space: SpaceDraws, items: np.ndarray, judge: Judge) -> np.ndarray:
     return seen - seen.mean(axis=1, keepdims=True)
 
 
-def board_data(tasks: Sequence[BoardTask], layout: Layout) -> dict[str, Any]:
+def _board_data(tasks: Sequence[BoardTask], layout: Layout) -> dict[str, Any]:
     tables = []
     for task in tasks:
         boards, every = task.fitted, np.arange(len(task.fitted))

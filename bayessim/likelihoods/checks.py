@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
+from bayessim.fitting.answer_model import Pairs
 from bayessim.fitting.predictive_checks import CHECK_DRAWS, replicated_row
 from bayessim.fitting.structure import LEAST_DRAWS, LEAST_GAIN, MOST_TRIALS, MOST_VALUES
-from bayessim.likelihoods.task import Pairs, SpaceDraws, Task
+from bayessim.judgments.base.judgment_base import Judgments
+from bayessim.likelihoods.task import SpaceDraws, Task
 from bayessim.posterior.intervals import interval_ends
 from bayessim.tables.cells import decode, frame_for_users
 
@@ -18,11 +20,92 @@ SHUFFLES = 5
 LEAST_REPEATS = 2  # answers for each distinct pair, on average, for the pairs' means to be checked
 
 
-def log_predictive(task: Task, space: SpaceDraws, data: Any) -> np.ndarray:
-    result = np.empty(len(data))
-    for rows, log_p in task.log_likelihood_chunks(space, data):
-        result[rows] = logsumexp(log_p, axis=1) - np.log(log_p.shape[1])
-    return result
+class CheckedTask[J: Judgments](Task[J]):
+    def log_predictive(self, space: SpaceDraws, data: Any) -> np.ndarray:
+        result = np.empty(len(data))
+        for rows, log_p in self.log_likelihood_chunks(space, data):
+            result[rows] = logsumexp(log_p, axis=1) - np.log(log_p.shape[1])
+        return result
+
+    def predicted(self, space: SpaceDraws, data: Any) -> Any:
+        return prediction_table(self, space, data)
+
+    def score_table(self, space: SpaceDraws, data: Any) -> pd.DataFrame:
+        """`chance_rmse` is that of always answering the fitted answers' mean."""
+        answers, expected = self.pairs(data).value, self.expected(space, data)
+        row = {
+            "trials": len(data),
+            "loss": -self.log_predictive(space, data).mean(),
+            **_errors(answers, expected, self.pairs(self.fitted).value.mean()),
+        }
+        return pd.DataFrame([row], [self.name])
+
+    def participant_table(self, space: SpaceDraws, probability: float) -> pd.DataFrame:
+        data = self.fitted
+        few, pairs = space.thinned(CHECK_DRAWS), self.pairs(data)
+        loss, expected, rows = -self.log_predictive(few, data), self.expected(few, data), {}
+        for code, person in enumerate(data.participants):
+            own = data.participant == code
+            row: dict[str, Any] = {"trials": own.sum()}
+            if data.groups:
+                row["group"] = ", ".join(data.groups[g] for g in np.unique(data.group[own]))
+            for name, draws in self.traits_of(space, person).items():
+                row |= {name: draws.mean()} if name not in ("power", "width") else {}
+                if name == "lapse":
+                    row["lapse_low"], row["lapse_high"] = np.quantile(
+                        draws, interval_ends(probability)
+                    )
+            mine = own[pairs.observation]
+            row |= {"loss": loss[own].mean()}
+            row |= _errors(pairs.value[mine], expected[mine], pairs.value[mine].mean())
+            row["fitted_correlation"] = row.pop("correlation")  # fitted to these very answers
+            times = getattr(data, "rt_ms", None)
+            rows[person] = row | (
+                {} if times is None else {"median_rt_ms": pd.Series(times[own]).median()}
+            )
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("participant")
+
+    def predictive_table(
+        self, space: SpaceDraws, probability: float, seed: int | None
+    ) -> pd.DataFrame:
+        rng, data = np.random.default_rng(seed), self.fitted
+
+        def statistics(answers: Any) -> dict[str, float]:
+            means = pair_means(self.pairs(answers))
+            repeated = means["size"].mean() >= LEAST_REPEATS
+            spread = {"standard deviation of pairs' means": means["mean"].std()} if repeated else {}
+            return self.statistics(answers) | spread
+
+        simulated = pd.DataFrame(
+            statistics(self.simulated(one, data, rng)) for one in singly(space)
+        )
+        table = {
+            (self.name, name): replicated_row(
+                np.array(observed), simulated[name].values, probability
+            )
+            for name, observed in statistics(data).items()
+        }
+        return pd.DataFrame.from_dict(table, orient="index").rename_axis(
+            ["trial_type", "statistic"]
+        )
+
+    def finds_structure(self, space: SpaceDraws, total: np.ndarray | None) -> bool:
+        """Whether left-out answers are predicted clearly better than with the labels shuffled.
+
+        Guessing is no fair rival here: knowing how people use a scale beats it, without any space.
+        """
+        if space.n_draws < LEAST_DRAWS:
+            return True
+        rng, data = np.random.default_rng(0), self.fitted
+        some = data[np.sort(rng.choice(len(data), min(len(data), MOST_TRIALS), replace=False))]
+        few = space.thinned(min(CHECK_DRAWS, MOST_VALUES // len(some)))
+        gains = np.empty(len(some))
+        for rows, log_p in self.log_likelihood_chunks(few, some):
+            gains[rows] = np.log(few.n_draws) - logsumexp(-log_p, axis=1)
+        for _ in range(SHUFFLES):
+            names = np.r_[rng.permutation(len(some.stimuli)), -1]
+            gains -= self.log_predictive(few, replace(some, shown=names[some.shown])) / SHUFFLES
+        return bool(gains.sum() > LEAST_GAIN + 2 * gains.std() * np.sqrt(len(gains)))
 
 
 def prediction_table(task: Task, space: SpaceDraws, data: Any) -> pd.DataFrame:
@@ -36,58 +119,6 @@ def prediction_table(task: Task, space: SpaceDraws, data: Any) -> pd.DataFrame:
     return frame_for_users(pd.DataFrame(columns | {"expected": task.expected(space, data)}))
 
 
-def score_row(task: Task, space: SpaceDraws, data: Any) -> dict[str, float]:
-    """`chance_rmse` is that of always answering the fitted answers' mean."""
-    answers, expected = task.pairs(data).value, task.expected(space, data)
-    return {
-        "trials": len(data),
-        "loss": -log_predictive(task, space, data).mean(),
-        **_errors(answers, expected, task.pairs(task.fitted).value.mean()),
-    }
-
-
-def participant_table(task: Task, space: SpaceDraws, probability: float) -> pd.DataFrame:
-    data = task.fitted
-    few, pairs = space.thinned(CHECK_DRAWS), task.pairs(data)
-    loss, expected, rows = -log_predictive(task, few, data), task.expected(few, data), {}
-    for code, person in enumerate(data.participants):
-        own = data.participant == code
-        row: dict[str, Any] = {"trials": own.sum()}
-        if data.groups:
-            row["group"] = ", ".join(data.groups[g] for g in np.unique(data.group[own]))
-        for name, draws in task.traits_of(space, person).items():
-            row |= {name: draws.mean()} if name not in ("power", "width") else {}
-            if name == "lapse":
-                row["lapse_low"], row["lapse_high"] = np.quantile(draws, interval_ends(probability))
-        mine = own[pairs.observation]
-        row |= {"loss": loss[own].mean()}
-        row |= _errors(pairs.value[mine], expected[mine], pairs.value[mine].mean())
-        times = getattr(data, "rt_ms", None)
-        rows[person] = row | (
-            {} if times is None else {"median_rt_ms": pd.Series(times[own]).median()}
-        )
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("participant")
-
-
-def predictive_table(
-    task: Task, space: SpaceDraws, probability: float, seed: int | None
-) -> pd.DataFrame:
-    rng, data = np.random.default_rng(seed), task.fitted
-
-    def statistics(answers: Any) -> dict[str, float]:
-        means = pair_means(task.pairs(answers))
-        repeated = means["size"].mean() >= LEAST_REPEATS
-        spread = {"standard deviation of pairs' means": means["mean"].std()} if repeated else {}
-        return task.statistics(answers) | spread
-
-    simulated = pd.DataFrame(statistics(task.simulated(one, data, rng)) for one in singly(space))
-    table = {
-        (task.name, name): replicated_row(np.array(observed), simulated[name].values, probability)
-        for name, observed in statistics(data).items()
-    }
-    return pd.DataFrame.from_dict(table, orient="index").rename_axis(["trial_type", "statistic"])
-
-
 def singly[S: SpaceDraws](space: S, count: int = REPLICATES) -> Any:
     """Predictors of one draw each, evenly spaced."""
     few = space.thinned(count)
@@ -99,25 +130,6 @@ def pair_means(pairs: Pairs) -> pd.DataFrame:
     ends = np.sort([pairs.first, pairs.second], axis=0)
     two = ends[0] != ends[1]
     return pd.Series(pairs.value[two]).groupby(list(ends[:, two])).agg(["mean", "size"])
-
-
-def beats_shuffling(task: Task, space: SpaceDraws) -> bool:
-    """Whether left-out answers are predicted clearly better than with the stimuli's names shuffled.
-
-    Guessing is no fair rival here: knowing how people use a scale beats it, without any space.
-    """
-    if space.n_draws < LEAST_DRAWS:
-        return True
-    rng, data = np.random.default_rng(0), task.fitted
-    some = data[np.sort(rng.choice(len(data), min(len(data), MOST_TRIALS), replace=False))]
-    few = space.thinned(min(CHECK_DRAWS, MOST_VALUES // len(some)))
-    gains = np.empty(len(some))
-    for rows, log_p in task.log_likelihood_chunks(few, some):
-        gains[rows] = np.log(few.n_draws) - logsumexp(-log_p, axis=1)
-    for _ in range(SHUFFLES):
-        names = np.r_[rng.permutation(len(some.stimuli)), -1]
-        gains -= log_predictive(task, few, replace(some, shown=names[some.shown])) / SHUFFLES
-    return bool(gains.sum() > LEAST_GAIN + 2 * gains.std() * np.sqrt(len(gains)))
 
 
 def _errors(answers: np.ndarray, expected: np.ndarray, guess: float) -> dict[str, float]:

@@ -10,34 +10,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayessim.fitting.answer_model import AnswerModel
 from bayessim.fitting.predictive_checks import replicated_row
 from bayessim.judgments.mixed import Mixed
 from bayessim.likelihoods.checks import pair_means, singly
-from bayessim.likelihoods.task import Pairs, SpaceDraws, Task
-from bayessim.likelihoods.task_part import Tasks, matched
+from bayessim.likelihoods.task import SpaceDraws
 from bayessim.tables.labels import recode
-from bayessim.trials import Trials
 
 LEAST_PAIRS = 10
 FALSE_ALARM = 0.01
 LEAST_SHORTFALL = 0.05  # in the correlation; large studies would show any trifle
 
 
-def correlations(tasks: Tasks, space: SpaceDraws, study: Mixed) -> dict[tuple[str, str], Any]:
+def correlations(space: SpaceDraws, study: Mixed) -> dict[tuple[str, str], Any]:
     """For each two parts: their shared pairs, their correlation, and the simulated ones."""
     rng = np.random.default_rng(0)
-    parts = [(name, task, part) for name, task, part, _ in matched(tasks, study)]
-    real = pd.DataFrame({name: _closeness(task, part, study) for name, task, part in parts})
+    models = space.specification.answer_models
+    real = pd.DataFrame({x.name: _closeness(x, x.fitted, study) for x in models})
     simulated = []
     for one in singly(space):
         # If different people did each task, their own weights could absorb the difference.
         one = one.with_people_shuffled(rng)
-        answers = {
-            name: _closeness(
-                task, task.simulated(one, part, rng) if task else one.simulated(part, rng), study
-            )
-            for name, task, part in parts
-        }
+        answers = {x.name: _closeness(x, x.simulated(one, x.fitted, rng), study) for x in models}
         simulated.append(pd.DataFrame(answers).corr("spearman", LEAST_PAIRS))
     observed = real.corr("spearman", LEAST_PAIRS)
     return {
@@ -79,19 +73,8 @@ def disagreement_note(table: pd.DataFrame) -> str | None:
     )
 
 
-def _closeness(task: Task | None, data: Any, study: Mixed) -> pd.Series:
+def _closeness(model: AnswerModel, data: Any, study: Mixed) -> pd.Series:
     """For each pair, the mean answer, signed to rise with similarity."""
-    pairs = task.pairs(data) if task else _offered(data)
+    pairs = model.pairs(data)
     first, second = recode(np.array([pairs.first, pairs.second]), data.stimuli, study.stimuli)
-    means = pair_means(pairs._replace(first=first, second=second))["mean"]
-    return means * (task.sign if task else 1)
-
-
-def _offered(trials: Trials) -> Pairs:
-    """Each option's pair, with 1 if it was selected, less the chance of that."""
-    found = []
-    for kind, rows in trials.by_type():
-        count = kind.n_references
-        selected = (np.arange(count) < kind.n_select) - kind.n_select / count
-        found.append(np.broadcast_arrays(rows[:, None], *trials.option_pairs(rows), selected))
-    return Pairs(*(np.concatenate(column, axis=None) for column in zip(*found, strict=True)))
+    return model.sign * pair_means(pairs._replace(first=first, second=second))["mean"]

@@ -26,8 +26,13 @@ LEAST_VARIANCE = 1e-24  # of closeness, which is 0 where all similarities underf
 
 
 class MatrixTask(PairTask[Proximities]):
+    STAN_FILE, RANK = "matrix", 2
     ANSWER = "value"
     NANOSECONDS = 50
+
+    @classmethod
+    def stan_data(cls, tasks: Sequence[Any], layout: Layout) -> dict[str, Any]:
+        return _matrix_data(tasks, layout)
 
     @cached_property
     def standard(self) -> tuple[float, float]:
@@ -70,7 +75,7 @@ class MatrixTask(PairTask[Proximities]):
     def sentence(self) -> str:
         return (
             "The cells of the matrix were modelled as independent and normal about a linear "
-            f"function of {'' if self.setting.leads else 'a learned power of '}similarity, with a "
+            f"function of {'' if self.leads else 'a learned power of '}similarity, with a "
             "learned noise."
         )
 
@@ -91,7 +96,7 @@ class MatrixTask(PairTask[Proximities]):
         return mean, np.sqrt((square - mean**2).clip(min=0) + LEAST_VARIANCE)
 
 
-def matrix_data(tasks: Sequence[MatrixTask], layout: Layout) -> dict[str, Any]:
+def _matrix_data(tasks: Sequence[MatrixTask], layout: Layout) -> dict[str, Any]:
     tables = []
     for task in tasks:
         row, (centre, unit) = layout.rows[task.name], task.standard

@@ -6,19 +6,30 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from bayessim.chunks import CHUNK_VALUES, slices
+from bayessim.fitting.answer_model import Pairs
 from bayessim.judgments.pairs.pair_values import PairValues
-from bayessim.likelihoods.task import Judge, Pairs, SpaceDraws, Task, positions_in
+from bayessim.likelihoods.checks import CheckedTask
+from bayessim.likelihoods.task import Judge, SpaceDraws, positions_in
+from bayessim.posterior.loo import VARIABLE, by_draw_and_trial, empty_matrix
 
 
-class PairTask[J: PairValues](Task[J]):
+class PairTask[J: PairValues](CheckedTask[J]):
+    TELLS_SIZE = False
+    HIDES_SENSITIVITY = True  # beside the gain, it would give a person two modes
+
+    @classmethod
+    def meaning(cls, data: Any) -> str:
+        return data.direction
+
     @property
     def sign(self) -> int:
         return self.fitted.sign
 
     def accepts(self, data: Any) -> bool:
-        return super().accepts(data) and data.direction == self.fitted.direction
+        return data.direction == self.fitted.direction
 
     def pairs(self, data: J) -> Pairs:
         return Pairs(np.arange(len(data)), data.shown[:, 0], data.shown[:, 1], data.value)
@@ -34,6 +45,20 @@ class PairTask[J: PairValues](Task[J]):
         for rows, drawn in self.drawn(space, data, rng):
             value[rows] = drawn[:, 0]
         return replace(data, value=value, **{n: getattr(self.fitted, n) for n in data.SETTINGS})
+
+    def predicted(self, space: SpaceDraws, data: J) -> np.ndarray:
+        return self.expected(space, data)
+
+    def answer_groups(self, space: SpaceDraws, seed: int | None) -> dict[str, xr.Dataset]:
+        likelihood, data = space.likelihood(self.fitted), self.fitted
+        values = empty_matrix(likelihood, np.float32, "simulated answers", "predictive_check()")
+        for rows, drawn in self.drawn(space, data, np.random.default_rng(seed)):
+            values[:, rows] = drawn.T
+        observed = xr.Dataset({VARIABLE: ("trial", data.value)}, {"trial": np.arange(len(data))})
+        return {
+            "observed_data": observed,
+            "posterior_predictive": by_draw_and_trial(likelihood, values),
+        }
 
     def closeness_chunks(
         self,

@@ -10,11 +10,15 @@ import xarray as xr
 from scipy.special import expit
 
 from bayessim.fitting.labelled import DRAWS
+from bayessim.fitting.part import Shape, Variables
+from bayessim.fitting.settings import DEFAULT, GIVEN, Setting
 from bayessim.judgments import Ratings
+from bayessim.judgments.unanswered import lists_pairs, unrated
 from bayessim.likelihoods.pair_task import PairTask
-from bayessim.likelihoods.stan_tables import Layout, none, stacked
-from bayessim.likelihoods.task import POWER, Judge, SpaceDraws, runs
-from bayessim.likelihoods.traits import Trait
+from bayessim.likelihoods.rating_data import rating_data
+from bayessim.likelihoods.stan_tables import Layout
+from bayessim.likelihoods.task import POWER, Judge, SpaceDraws
+from bayessim.likelihoods.traits import Trait, Traits
 from bayessim.wording import counted, quote_some
 
 # Impressions are on a scale whose ends are -1 and 1. docs/fitting-other-judgments.md explains them.
@@ -43,8 +47,68 @@ class RatingTask(PairTask[Ratings]):
     """Levels count from the least similar. A slider is read to the nearest hundredth of its range,
     so that each end is a level, which takes every impression beyond it."""
 
+    STAN_FILE, RANK = "ratings", 1
     ANSWER = "rating"
     NANOSECONDS = 25
+    MOST_FIRST_AXES = 12
+
+    @classmethod
+    def resolve(cls, name: str, data: Ratings, lapse: bool | None) -> dict[str, Setting]:
+        reversal = Setting(True, "a few raters may swap the scale's ends")
+        if lapse is False:
+            reversal = Setting(False, "it goes with lapses")
+        elif len(data.participants) < LEAST_PEOPLE_TO_REVERSE:
+            reversal = Setting(False, f"it needs {LEAST_PEOPLE_TO_REVERSE} or more raters")
+        steps = len(data.scale.levels or range(SLIDER_LEVELS)) - 1
+        least = float(np.clip(LEAST_NOISE * 2 / steps, *LEAST_NOISE_RANGE))
+        return {
+            f"{name}_lapse": Setting(lapse is not False, DEFAULT if lapse is None else GIVEN),
+            f"{name}_reversal": reversal,
+            f"{name}_least_noise": Setting(least, "by the number of the scale's levels"),
+        }
+
+    @classmethod
+    def stan_data(cls, tasks: Sequence[Any], layout: Layout) -> dict[str, Any]:
+        return rating_data(tasks, layout)
+
+    @classmethod
+    def prior_draws(
+        cls,
+        tasks: Sequence[Any],
+        traits: Traits,
+        drawn: Variables,
+        shape: Shape,
+        rng: np.random.Generator,
+    ) -> Variables:
+        chances = [np.zeros((*shape, 0))]
+        for task in tasks:
+            places = traits.places(task.name, np.arange(len(task.population.people)))
+            logits = drawn["trait"][..., places.get("reversal", places["noise"])[:, 0] - 1]
+            chances.append(1.0 * (rng.logistic(logits) > 0) * task.reversible)
+        return {"rating_reversed": np.concatenate(chances, axis=2)}
+
+    @classmethod
+    def labelled(
+        cls, tasks: Sequence[Any], variables: Variables, posterior: xr.Dataset
+    ) -> xr.Dataset:
+        """Stan sums out who swapped the ends. Here that is drawn from its chance in each draw, so
+        that every rating has a likelihood of its own again. A lone draw takes the likelier."""
+        chance = variables["rating_reversed"]
+        rng = np.random.default_rng(int(chance.sum().view(np.uint64)))
+        swapped = chance > (rng.random(chance.shape) if chance.shape[:2] != (1, 1) else 0.5)
+        ends = np.cumsum([len(task.population.people) for task in tasks])
+        for task, own in zip(tasks, np.split(swapped, ends, axis=2), strict=False):
+            if task.reversible:
+                posterior[f"{task.name}_reversed"] = (*DRAWS, task.population.dimension), own * 1.0
+        return posterior
+
+    @classmethod
+    def meaning(cls, data: Ratings) -> str:
+        return f"{data.direction} ({data.scale})"
+
+    def unanswered(self, source: Any) -> Ratings | None:
+        fitted = self.fitted
+        return unrated(source, fitted.direction, fitted.scale) if lists_pairs(source) else None
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -64,20 +128,23 @@ class RatingTask(PairTask[Ratings]):
         share = (np.arange(len(self.values) - 1) - ends[:-1, None]) / levels[:, None]
         return levels / inner, share.clip(0, 1)
 
-    @cached_property
+    @property
     def least_noise(self) -> float:
-        return float(np.clip(LEAST_NOISE * 2 / (len(self.values) - 1), *LEAST_NOISE_RANGE))
+        return self.settings[f"{self.name}_least_noise"]
+
+    @property
+    def lapses(self) -> bool:
+        return self.settings[f"{self.name}_lapse"]
 
     def traits(self) -> Sequence[Trait]:
         count = len(self.steps[0])
         widths = [replace(WIDTH, steps=count)] * (count > 1)
-        return [*TRAITS, *[LAPSE] * self.setting.lapses, *[REVERSAL] * self.reversible, *widths]
+        return [*TRAITS, *[LAPSE] * self.lapses, *[REVERSAL] * self.reversible, *widths]
 
     @property
     def reversible(self) -> bool:
         """Not during the search for starts, which could end with everybody reversed."""
-        many = len(self.fitted.participants) >= LEAST_PEOPLE_TO_REVERSE
-        return many and self.setting.lapses and not self.setting.search
+        return self.settings[f"{self.name}_reversal"] and not self.search
 
     def traits_of(
         self, space: SpaceDraws, person: str | None, rng: np.random.Generator | None = None
@@ -169,10 +236,10 @@ class RatingTask(PairTask[Ratings]):
 
     def sentence(self) -> str:
         read = "" if self.fitted.scale.is_likert else ", read to a hundredth of its range"
-        lapses = ", rate of random answers" * self.setting.lapses
+        lapses = ", rate of random answers" * self.lapses
         return (
             f"Ratings ({self.fitted.scale}{read}) were modelled as ordered logistic responses to "
-            f"{'' if self.setting.leads else 'a learned power of '}similarity. Each participant "
+            f"{'' if self.leads else 'a learned power of '}similarity. Each participant "
             f"had their own offset, gain, noise{lapses} and spacing of the thresholds, which were "
             "pooled towards those of the others."
         ) + " Each might also have swapped the scale's ends." * self.reversible
@@ -189,61 +256,3 @@ class RatingTask(PairTask[Ratings]):
         own = judge.traits
         gain = np.where(own.get("reversed", False), -own["gain"], own["gain"])
         return (own["offset"] + gain * closeness) / (self.least_noise + own["noise"])
-
-
-def with_reversals(
-    tasks: Sequence[RatingTask], chance: np.ndarray, posterior: xr.Dataset
-) -> xr.Dataset:
-    """Stan sums out who swapped the ends. Here that is drawn from its `chance` in each draw, so
-    that every rating has a likelihood of its own again. A lone draw takes the likelier."""
-    rng = np.random.default_rng(int(chance.sum().view(np.uint64)))
-    swapped = chance > (rng.random(chance.shape) if chance.shape[:2] != (1, 1) else 0.5)
-    ends = np.cumsum([len(task.population.people) for task in tasks])
-    for task, own in zip(tasks, np.split(swapped, ends, axis=2), strict=False):
-        if task.reversible:
-            posterior[f"{task.name}_reversed"] = (*DRAWS, task.population.dimension), own * 1.0
-    return posterior
-
-
-def rating_data(tasks: Sequence[RatingTask], layout: Layout) -> dict[str, Any]:
-    n_steps, n_edges = np.max([(1, 1), *(task.steps[1].shape for task in tasks)], axis=0)
-    widths, shares = np.zeros((len(tasks), n_steps)), np.zeros((len(tasks), n_steps, n_edges))
-    tables, people = [], 0
-    for scale, task in enumerate(tasks):
-        even, share = task.steps
-        widths[scale, : len(even)], shares[scale, : len(even), : share.shape[1]] = even, share
-        row, pair = layout.rows[task.name], layout.add_pairs(task)
-        raters = [own[np.argsort(pair[own], kind="stable")] for own in runs(row, task.person)]
-        first, order = np.array([own[0] for own in raters]), np.concatenate(raters)
-        places = layout.places(task, first, ("power", "offset", "gain", "noise", "lapse", "width"))
-        everybody = np.unique(task.person, return_index=True)[1]
-        tables.append(
-            {
-                "rater_person": people + task.person[first] + 1,
-                "reversal_trait": layout.places(task, everybody, ["reversal"])[:, 0]
-                * task.reversible,
-                "rater_scale": np.full(len(raters), scale + 1),
-                "rater_row": row[first] + 1,
-                "rater_trait": np.pad(places, [(0, 0), (0, n_steps - len(even))], mode="edge"),
-                "rater_count": list(map(len, raters)),
-                "rating_pair": pair[order],
-                "rating_level": task.level(task.fitted)[order] + 1,
-            }
-        )
-        people += len(everybody)
-    by_rater = ("rater_scale", "rater_row", "rater_count", "rater_person")
-    whole = dict.fromkeys((*by_rater, "reversal_trait", "rating_pair", "rating_level"), none())
-    data = stacked(tables, rater_trait=none(5 + n_steps), **whole)
-    return data | {
-        "n_raters": len(data["rater_row"]),
-        "n_ratings": len(data["rating_pair"]),
-        "n_scales": len(tasks),
-        "n_steps": int(n_steps),
-        "n_edges": int(n_edges),
-        "n_levels": np.array([len(task.values) for task in tasks], dtype=int),
-        "least_rating_noise": np.array([task.least_noise for task in tasks]),
-        "step_width": widths,
-        "step_share": shares,
-        "most_rating_lapse": 0.5 * any(task.setting.lapses for task in tasks),
-        "n_rating_people": people,
-    }

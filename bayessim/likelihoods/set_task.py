@@ -5,14 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bayessim.fitting.answer_model import Pairs
 from bayessim.judgments.sets.item_sets import ItemSets
-from bayessim.likelihoods.task import Judge, Pairs, SpaceDraws, Task, positions_in
+from bayessim.likelihoods.checks import CheckedTask
+from bayessim.likelihoods.task import Judge, SpaceDraws, positions_in
 
 EXPECTED_DRAWS, EXPECTED_ANSWERS = 400, 2400
 MOST_VALUES = 20_000_000  # pairs × draws of one set
 
 
-class SetTask[J: ItemSets](Task[J]):
+class SetTask[J: ItemSets](CheckedTask[J]):
     """An *answer* is one set's array, with the items last. Any axes before count answers."""
 
     @abstractmethod

@@ -27,8 +27,13 @@ ORDERS_RANGE, ORDERED_PAIRS = (2, 12), 4000
 class SortTask(SetTask[Sorts]):
     """An answer holds each item's pile. A pair's value is 1 if it lies in one pile."""
 
+    STAN_FILE, RANK = "sorts", 3
     ANSWER = "together"
     NANOSECONDS = 150
+
+    @classmethod
+    def stan_data(cls, tasks: Sequence[Any], layout: Layout) -> dict[str, Any]:
+        return _sort_data(tasks, layout)
 
     def traits(self) -> Sequence[Trait]:
         return [POWER, COARSENESS]
@@ -125,7 +130,7 @@ class SortTask(SetTask[Sorts]):
         return (
             "In each sort, the items were modelled as taken in a random order. Each joined a pile "
             "in proportion to the mean, over that pile's items, of "
-            f"{'' if self.setting.leads else 'a learned power of '}similarity, or started a new "
+            f"{'' if self.leads else 'a learned power of '}similarity, or started a new "
             "pile at a rate that was each participant's own (coarseness)."
         )
 
@@ -137,7 +142,7 @@ def _attraction(space: SpaceDraws, pairs: np.ndarray, judge: Judge) -> np.ndarra
     return np.exp(judge.traits["coarseness"] + relative) + LEAST_ATTRACTION
 
 
-def sort_data(tasks: Sequence[SortTask], layout: Layout) -> dict[str, Any]:
+def _sort_data(tasks: Sequence[SortTask], layout: Layout) -> dict[str, Any]:
     tables, blocks = [], [sparse.csr_array((0, 0))]
     for task in tasks:
         sorts, every = task.fitted, np.arange(len(task.fitted))

@@ -1,15 +1,20 @@
 """A task is one kind of judgment other than choices, with its own link to the shared space."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import xarray as xr
 
+from bayessim.errors import InputError
+from bayessim.fitting.answer_model import AnswerModel
+from bayessim.fitting.part import Shape, Variables
 from bayessim.fitting.predictor import Predictor
+from bayessim.fitting.settings import Settings
 from bayessim.judgments.base.judgment_base import Judgments
-from bayessim.likelihoods.traits import UNNAMED, Population, Trait
+from bayessim.likelihoods.traits import UNNAMED, Population, Trait, Traits
 from bayessim.similarity.lookup import table_positions
 
 NEAR = 0.5  # the distance at which closeness is 1, as a share of the typical one
@@ -34,16 +39,6 @@ class SpaceDraws(Predictor):
         under which boards may be seen, has its members' mean."""
 
 
-class Pairs(NamedTuple):
-    """The pairs that some judgments speak of, as codes into their own stimuli, with what was
-    answered: a rating, a distance on the board, or 1 for a pair in one pile."""
-
-    observation: np.ndarray
-    first: np.ndarray
-    second: np.ndarray
-    value: np.ndarray
-
-
 @dataclass(frozen=True)
 class Judge:
     """One person under one row of weights, with their observations and their traits' draws."""
@@ -53,33 +48,26 @@ class Judge:
     traits: Mapping[str, np.ndarray]
 
 
-@dataclass(frozen=True)
-class Setting:
-    """How a task stands in its model.
+class Task[J: Judgments](AnswerModel):
+    """The NumPy twin of a Stan part. Methods take any judgments that it `accepts`.
 
     The task that `leads` defines similarity where no choices do, so its power is 1. While a
     `search` for starts is on, the link is fixed, or it could turn the space inside out.
     """
 
-    name: str
-    leads: bool = False
-    lapses: bool = True
-    search: bool = False
-
-
-class Task[J: Judgments](ABC):
-    """The NumPy twin of a Stan part. Methods take any judgments that it `accepts`."""
-
+    STAN_FILE: ClassVar[str]  # in stan/parts/
     ANSWER: ClassVar[str]  # what a pair's value is called
     FIXED_IN_SEARCH: ClassVar[tuple[str, ...]] = ("power", "gain")
     NANOSECONDS: ClassVar[float]  # of a gradient, for each pair, beyond its similarity
+    fitted: J
 
-    def __init__(self, fitted: J, setting: Setting) -> None:
-        self.fitted, self.name, self.setting = fitted, setting.name, setting
+    def __init__(self, name: str, fitted: J, settings: Settings, search: bool = False) -> None:
+        self.name, self.fitted, self.settings, self.search = name, fitted, settings, search
+        self.leads = settings["leading"] == name
         unnamed = fitted.participant < 0
         people = (*fitted.participants, *[UNNAMED] * bool(unnamed.any()))
         self.person = np.where(unnamed, len(people) - 1, fitted.participant)
-        fixed = (*self.FIXED_IN_SEARCH * setting.search, *["power"] * setting.leads)
+        fixed = (*self.FIXED_IN_SEARCH * search, *["power"] * self.leads)
         traits = [
             replace(trait, centre=(trait.centre[0], 0.0), spread=0.0)
             if trait.name in fixed
@@ -89,6 +77,57 @@ class Task[J: Judgments](ABC):
         count = float(np.median(np.bincount(self.person)))
         self.population = Population(self.name, people, traits, count, self.guesses())
 
+    @classmethod
+    @abstractmethod
+    def stan_data(cls, tasks: Sequence[Any], layout: Any) -> dict[str, Any]:
+        """The data of its Stan file, for all of a study's parts of this kind, or for none."""
+
+    @classmethod
+    def prior_draws(
+        cls,
+        tasks: Sequence[Any],
+        traits: Traits,
+        drawn: Variables,
+        shape: Shape,
+        rng: np.random.Generator,
+    ) -> Variables:
+        """As a part's, for what its Stan file returns beside the traits."""
+        return {}
+
+    @classmethod
+    def labelled(
+        cls, tasks: Sequence[Any], variables: Variables, posterior: xr.Dataset
+    ) -> xr.Dataset:
+        return posterior
+
+    @classmethod
+    def among(cls, fitted: Sequence[Self], data: Any, name: str | None) -> Self:
+        usable = [task for task in fitted if task.accepts(data)]
+        if not usable:
+            meanings = " or ".join(cls.meaning(task.fitted) for task in fitted)
+            raise InputError(
+                f"These {data.UNIT}s are of {cls.meaning(data)}, but the fitted ones were of "
+                f"{meanings}. Read both with the same direction and scale."
+            )
+        if len(usable) == 1:
+            return usable[0]
+        for found in (
+            [task for task in usable if task.fitted.fingerprint == data.fingerprint],
+            [task for task in usable if cls.meaning(task.fitted) == cls.meaning(data)],
+            [task for task in usable if task.name == name],
+        ):
+            if len(found) == 1:
+                return found[0]
+        raise InputError(
+            f"These {data.UNIT}s could belong to any of the fit's {len(usable)} sets of them. "
+            "State their scale, or give a list with one for each set, in the order of the fit."
+        )
+
+    @classmethod
+    def meaning(cls, data: Any) -> str:
+        """What tells one set of this kind from another."""
+        return data.KIND
+
     @abstractmethod
     def traits(self) -> Sequence[Trait]: ...
 
@@ -97,29 +136,11 @@ class Task[J: Judgments](ABC):
         return {}
 
     def accepts(self, data: Any) -> bool:
-        return type(data) is type(self.fitted)
-
-    @property
-    def sign(self) -> int:
-        """1 if a pair's value rises with similarity, and otherwise -1."""
-        return 1
-
-    @abstractmethod
-    def pairs(self, data: J) -> Pairs: ...
-
-    @abstractmethod
-    def log_likelihood_chunks(
-        self, space: SpaceDraws, data: J
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """(observations, log-likelihood as (observation, draw)), in no fixed order."""
+        return True
 
     @abstractmethod
     def expected(self, space: SpaceDraws, data: J) -> np.ndarray:
         """The mean over the draws of the value of each of `pairs(data)`."""
-
-    @abstractmethod
-    def simulated(self, space: SpaceDraws, data: J, rng: np.random.Generator) -> J:
-        """Other answers to the same displays, under the first draw."""
 
     @abstractmethod
     def statistics(self, data: J) -> dict[str, float]:
@@ -128,10 +149,6 @@ class Task[J: Judgments](ABC):
     @abstractmethod
     def sentence(self) -> str:
         """For the methods section of a paper."""
-
-    def notes(self, space: SpaceDraws) -> list[str]:
-        """What the verdict should say of these answers."""
-        return []
 
     def traits_of(
         self, space: SpaceDraws, person: str | None, rng: np.random.Generator | None = None

@@ -7,7 +7,6 @@ tests would cost a quarter of a fit's time.
 from collections.abc import Callable
 
 import numpy as np
-from arviz_stats.base import array_stats
 from scipy import fft
 from scipy.special import ndtri
 
@@ -42,13 +41,8 @@ def tail_ess(draws: np.ndarray) -> np.ndarray:
     return _in_chunks(of_both_tails, draws)
 
 
-def energy_fraction(energy: np.ndarray, jumps: np.ndarray | None) -> np.ndarray:
-    """Each chain's E-BFMI. `jumps` holds squared changes of energy from one iteration to the next.
-
-    Without them it is taken from the kept draws, which overstates it if they were thinned.
-    """
-    if jumps is None:
-        return array_stats.bfmi(energy, chain_axis=0, draw_axis=1)
+def energy_fraction(energy: np.ndarray, jumps: np.ndarray) -> np.ndarray:
+    """Each chain's E-BFMI. `jumps` are squared changes of energy from an iteration to the next."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return jumps.mean(axis=1) / energy.var(axis=1, ddof=1)
 

@@ -1,9 +1,8 @@
-"""Noticing a damaged fit before HDF5 reads it.
+"""Noticing a damaged fit.
 
-HDF5's own checksums skip its indexes of chunks and its heaps of text. Zeros there can load as
-other numbers, or keep it busy for ever. So a *seal*, the SHA-256 of the whole file, follows the
-end that HDF5 knows of, where other readers ignore it. A file without one is checked piece by piece.
-The layouts are those of the HDF5 File Format Specification.
+HDF5's own checksums skip its indexes of chunks and its heaps of text, where zeros can load as other
+numbers. So a *seal*, the SHA-256 of the whole file, follows the end that HDF5 knows of. Other
+programs ignore it, and drop it if they write the file again. Such a file is checked piece by piece.
 """
 
 import hashlib
@@ -16,10 +15,8 @@ from collections.abc import Buffer
 import h5py
 import numpy as np
 
-_SIGNATURE, _SEAL, _HEAP = b"\x89HDF\r\n\x1a\n", b"bayessim sha256 ", b"GCOL\x01\0\0\0"
-_END_FIELD = {0: 40, 1: 44, 2: 28, 3: 28}  # where each version of the header keeps the file's end
+_SEAL, _HEAP = b"bayessim sha256 ", b"GCOL\x01\0\0\0"
 _HEAP_ENTRY = struct.Struct("<H6xQ")  # number and size
-_TEXT_ADDRESS = np.dtype([("length", "<u4"), ("heap", "<u8"), ("entry", "<u4")])
 
 
 def seal_of(content: Buffer) -> bytes:
@@ -28,24 +25,25 @@ def seal_of(content: Buffer) -> bytes:
 
 def check_whole(content: bytes) -> None:
     """Raises ValueError, or one of h5py's errors, if these are not the bytes that were saved."""
-    if not content.startswith(_SIGNATURE):
-        raise ValueError("it does not begin as netCDF-4 does")
-    field = _END_FIELD[content[len(_SIGNATURE)]]
-    end = int.from_bytes(content[field : field + 8], "little")
-    if end > len(content):
-        raise ValueError(f"it has {len(content):,} of {end:,} bytes")
-    if end < len(content):
+    end = max(0, len(content) - len(seal_of(b"")))
+    if content.startswith(_SEAL, end):
         if content[end:] != seal_of(memoryview(content)[:end]):
             raise ValueError("its checksum does not match")
         return
     for heap in re.finditer(_HEAP, content):
         _check_heap(content, heap.start())
     with h5py.File(io.BytesIO(content)) as file:
-        file.visititems(lambda _, item: _check_item(content, item))
+        if len(file.id.get_file_image()) < len(content):
+            raise ValueError("its checksum is damaged")
+        file.visititems(_check_item)
 
 
 def _check_heap(content: bytes, start: int) -> None:
-    """Its entries, each padded to 8 bytes, must fill it. Entry 0 is the free space at its end."""
+    """No library can do this: HDF5, up to 2.0 at least, never returns from a heap with a hole.
+
+    By its File Format Specification, the entries, each padded to 8 bytes, must fill the heap.
+    Entry 0 is the free space at its end.
+    """
     end = start + _HEAP_ENTRY.unpack_from(content, start)[1]
     at = start + _HEAP_ENTRY.size
     while at + _HEAP_ENTRY.size <= min(end, len(content)):
@@ -55,18 +53,19 @@ def _check_heap(content: bytes, start: int) -> None:
         at += _HEAP_ENTRY.size + -(-size // 8) * 8
 
 
-def _check_item(content: bytes, item: h5py.Dataset | h5py.Group) -> None:
+def _check_item(name: str, item: h5py.Dataset | h5py.Group) -> None:
     if not isinstance(item, h5py.Dataset) or not item.size:
         return
-    whole, start = True, item.id.get_offset()
+    whole = True
     if item.fletcher32:  # a chunk that its index has lost would read as the filler, unchecked
         chunks: list[h5py.h5d.StoreInfo] = []
         item.id.chunk_iter(chunks.append)
         found = {chunk.chunk_offset for chunk in chunks if chunk.size and chunk.byte_offset}
         whole = len(found) == math.prod(np.ceil(np.divide(item.shape, item.chunks)))
-    elif start and item.dtype == object:
-        whole = bool(np.frombuffer(content, _TEXT_ADDRESS, item.size, start)["entry"].all())
-    elif start and item.name.endswith(("/chain", "/draw", "/dimension")):  # they count upwards
-        whole = item[1:].all()
+    elif item.dtype == object and not name.endswith("individual_group"):
+        texts = item[...].ravel().tolist()  # lost ones read as empty, as one further cell may be
+        whole = texts.count(b"") <= name.endswith("_text")
+    elif item.id.get_offset() and name.endswith(("/chain", "/draw", "/dimension")):
+        whole = item[1:].all()  # they count upwards
     if not whole:
         raise ValueError(f"part of {item.name} is lost")

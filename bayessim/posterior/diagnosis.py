@@ -1,6 +1,6 @@
 """Judging a fit's chains on identified quantities. docs/verdict.md explains each rule."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, Self
@@ -21,12 +21,9 @@ USUAL_R_HAT = 1.02
 ENOUGH_ESS = 400
 LEAST_ESS = 100  # for every quantity, bulk and tail
 FALSE_ALARM = 0.01
-LEAST_ENERGY_FRACTION = 0.3
-MOST_SATURATED = 0.1
-# For the Langevin sampler, in any one chain. docs/benchmarks.md gives the bias at these limits.
-MOST_ENERGY_ERROR = 4e-3
-MOST_BLOW_UPS = 0.02  # of the iterations
 STUCK_SHARE = 0.05  # of one chain's draws, divergent
+
+type SamplerCheck = Callable[[xr.Dataset, Mapping[str, Any], Advice], tuple[str, list[Problem]]]
 
 
 @dataclass(frozen=True)
@@ -59,9 +56,10 @@ def diagnose(
     notes: list[str],
     advice: Advice,
     dispute: Dispute,
+    sampler_check: SamplerCheck,
 ) -> Verdict:
     chains, draws = statistics.sizes["chain"], statistics.sizes["draw"]
-    notes = [*info.get("remedies", []), *notes]
+    notes = [*info["remedies"], *notes]
     if draws < LEAST_DRAWS:
         problem = Problem(
             "few_draws",
@@ -86,18 +84,12 @@ def diagnose(
         f"sizes above {table['ess_bulk'].quantile(1 - MOST):,.0f}, "
         f"{counted(divergent, 'divergence')}."
     )
-    if "energy_error" in statistics:
-        evidence += (
-            f" The Langevin sampler's energy error is {_energy_error(statistics):.1g} (limit "
-            f"{MOST_ENERGY_ERROR:g}), and it ran {int(statistics['blow_ups'].sum()):,} of "
-            f"{chains * draws * info['thin']:,} iterations again after a blow-up."
-        )
-    else:
-        evidence += " The sampler was NUTS, which is exact."
+    own_evidence, own_problems = sampler_check(statistics, info, advice)
+    evidence += f" {own_evidence}"
     stuck = float(statistics["diverging"].mean("draw").max()) >= STUCK_SHARE
     problems, stimuli = _mixing_problems(table, values, stuck, advice, dispute)
-    problems += _sampler_problems(statistics, info, advice)
-    if info.get("independent_starts", chains) < 2:
+    problems += _divergence_problems(statistics, info, advice) + own_problems
+    if info["independent_starts"] < 2:
         notes = [*notes, "All draws descend from one start, so other modes would go unseen."]
     return Verdict(evidence, tuple(problems), tuple(notes), table, stimuli)
 
@@ -169,67 +161,15 @@ def _mixing_problems(
     return [], ()
 
 
-def _sampler_problems(
+def _divergence_problems(
     statistics: xr.Dataset, info: Mapping[str, Any], advice: Advice
 ) -> list[Problem]:
-    problems = []
-    if divergent := int(statistics["diverging"].sum()):
-        higher = stricter_acceptance(info["target_accept"])
-        problems.append(
-            Problem(
-                "divergences",
-                f"{counted(divergent, 'draw')} of {statistics['diverging'].size:,} ended in a "
-                "divergence. The sampler met curvature that it could not follow, so a part of the "
-                "posterior may be missing.",
-                f"target_accept={higher}; or {advice.divergences}",
-            )
-        )
-    if "energy_error" in statistics:
-        return problems + _langevin_problems(statistics, info)
-    return problems + _nuts_problems(statistics, info, advice)
-
-
-def _energy_error(statistics: xr.Dataset) -> float:
-    return float(statistics["energy_error"].mean("draw").max())
-
-
-def _langevin_problems(statistics: xr.Dataset, info: Mapping[str, Any]) -> list[Problem]:
-    error = _energy_error(statistics)
-    blown_up = float(statistics["blow_ups"].mean("draw").max()) / info["thin"]
-    if error <= MOST_ENERGY_ERROR and blown_up <= MOST_BLOW_UPS:
+    if not (divergent := int(statistics["diverging"].sum())):
         return []
     finding = (
-        f"The steps are too long for this posterior, so the draws may be biased. In the worst "
-        f"chain the energy error is {error:.2g} (limit {MOST_ENERGY_ERROR:g}), and {blown_up:.1%} "
-        f"of the iterations blew up (limit {MOST_BLOW_UPS:.0%})."
+        f"{counted(divergent, 'draw')} of {statistics['diverging'].size:,} ended in a divergence. "
+        "The sampler met curvature that it could not follow, so a part of the posterior may be "
+        "missing."
     )
-    higher = stricter_acceptance(info["target_accept"])
-    return [Problem("bias", finding, f"target_accept={higher}; or sampler='nuts', which is exact.")]
-
-
-def _nuts_problems(
-    statistics: xr.Dataset, info: Mapping[str, Any], advice: Advice
-) -> list[Problem]:
-    problems, depth = [], info["max_tree_depth"]
-    saturated = float((statistics["tree_depth"] >= depth).mean())
-    if saturated > MOST_SATURATED:
-        problems.append(
-            Problem(
-                "tree_depth",
-                f"{saturated:.0%} of draws reached the limit on a trajectory's length. Some "
-                "direction is far less constrained than the others, and may not be explored.",
-                f"max_tree_depth={depth + 2}; or fix a kernel parameter that the data leave open.",
-            )
-        )
-    jumps = statistics["energy_jump"].values if "energy_jump" in statistics else None
-    fraction = np.nan_to_num(convergence.energy_fraction(statistics["energy"].values, jumps)).min()
-    if fraction < LEAST_ENERGY_FRACTION:
-        problems.append(
-            Problem(
-                "energy",
-                f"A chain changes its energy too slowly (E-BFMI {fraction:.2f}), so the tails of "
-                "the posterior may be missing.",
-                f"a longer warm-up; or {advice.energy}",
-            )
-        )
-    return problems
+    remedy = f"target_accept={stricter_acceptance(info['target_accept'])}; or {advice.divergences}"
+    return [Problem("divergences", finding, remedy)]

@@ -20,30 +20,28 @@ from bayessim.backend.disk import reason, write_whole
 from bayessim.errors import InputError
 from bayessim.posterior.damage import check_whole, seal_of
 
-FORMAT_VERSION = 1
-_VERSION, _MODEL, _INFO = "bayessim_format_version", "bayessim_model", "bayessim_info"
+FORMAT_VERSION = 2
+_VERSION = "bayessim_format_version"
+_AS_JSON = ("model", "settings", "info")
 
 
 class Saved(NamedTuple):
     model: dict[str, Any]
+    settings: dict[str, Any]
     trials: xr.Dataset
     idata: xr.DataTree
     info: dict[str, Any]
+    version: int = FORMAT_VERSION
 
 
-def write(
-    path: str | os.PathLike[str],
-    model: Mapping[str, Any],
-    trials: xr.Dataset,
-    idata: xr.DataTree,
-    info: Mapping[str, Any],
-) -> None:
+def write(path: str | os.PathLike[str], saved: Saved) -> None:
     path = _as_path(path).resolve()
     if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
         raise InputError(f"{path} is not a file that you may replace. Choose another name.")
-    tree = idata.copy()
-    tree["trials"] = xr.DataTree(trials)
-    tree.attrs = {_VERSION: FORMAT_VERSION, _MODEL: _json(model), _INFO: _json(info)}
+    tree = saved.idata.copy()
+    tree["trials"] = xr.DataTree(saved.trials)
+    tree.attrs = {f"bayessim_{name}": _json(getattr(saved, name)) for name in _AS_JSON}
+    tree.attrs[_VERSION] = saved.version
     content = io.BytesIO()
     with _without_cluster():
         tree.to_netcdf(content, engine="h5netcdf", encoding=_checksummed(tree))
@@ -127,8 +125,9 @@ def _check_version(path: Path, version: int | None) -> None:
 
 
 def _unpacked(tree: xr.DataTree) -> Saved:
-    model, info = json.loads(tree.attrs[_MODEL]), json.loads(tree.attrs[_INFO])
-    trials = tree["trials"].to_dataset()
+    """A migration fills in what an earlier format lacks."""
+    texts = {name: json.loads(tree.attrs.get(f"bayessim_{name}", "{}")) for name in _AS_JSON}
     idata = tree.drop_nodes("trials")
     idata.attrs = {}
-    return Saved(model, trials, idata, info)
+    trials, version = tree["trials"].to_dataset(), int(tree.attrs[_VERSION])
+    return Saved(trials=trials, idata=idata, version=version, **texts)

@@ -8,7 +8,7 @@ import bayessim as bs
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
 from bayessim.inference.chains import first_state
-from bayessim.inference.langevin import ENERGY_ERROR, Dynamics
+from bayessim.inference.dynamics import ENERGY_ERROR, Dynamics
 from tests.fits import KERNEL, coordinates, displays, first_values
 
 SUBJECT = bs.VirtualSubject(coordinates(9), KERNEL)

@@ -36,6 +36,7 @@ def test_divergences_get_smaller_steps_up_to_a_limit():
 def test_signs_of_bias_get_smaller_steps():
     fit = fake_fit(noisy_draws(coordinates(5)))
     errors = np.full((4, 250), 0.01)
+    fit.info["sampler"] = "langevin"
     fit.idata["sample_stats"].update(joined({"energy_error": errors, "blow_ups": 0 * errors}, 1))
     fit.info["remedies"] = []
     assert next_remedy(fit).target_accept == 0.975

@@ -129,6 +129,7 @@ def test_the_fast_sampler_is_judged_by_its_worst_chain(error, blow_ups, expected
     fit = fake_fit(noisy_draws(TRUTH))
     errors, counts = np.full((4, 250), 1e-4), np.zeros((4, 250))
     errors[2], counts[2, :blow_ups] = error, 1
+    fit.info["sampler"] = "langevin"
     fit.idata["sample_stats"].update(joined({"energy_error": errors, "blow_ups": counts}, 1))
     assert kinds(fit) == expected
     assert f"ran {blow_ups} of 1,000 iterations again" in fit.diagnose().evidence

@@ -35,11 +35,3 @@ def test_they_are_no_participant_and_a_new_name_is_not_taken_for_them(fit):
     np.testing.assert_array_equal(unnamed, fit.predictor.flat("unnamed_lapse"))
     location, spread = (fit.predictor.flat(name) for name in ("lapse_location", "lapse_spread"))
     np.testing.assert_allclose(new[0], stats.norm(location[0], spread[0]).expect(expit), rtol=1e-4)
-
-
-def test_a_fit_that_lacks_their_rate_says_so_and_can_be_extended(fit):
-    idata = fit.idata.copy()
-    idata["posterior"] = fit.posterior.drop_vars(["unnamed_lapse", "unnamed_sharpness"])
-    longer = type(fit)(fit.model, fit.trials, idata, fit.info).extend(5, check=False, cores=1)
-    with pytest.warns(bs.BayessimWarning, match="60 trials that name no participant"):
-        assert np.isfinite(longer.loo().elpd)

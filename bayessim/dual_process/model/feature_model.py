@@ -1,6 +1,5 @@
 """The feature model, and its fit."""
 
-from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, Self
 
@@ -10,14 +9,15 @@ from bayessim.attributes import categorical_columns, with_rows
 from bayessim.dual_process.model.feature_fit import FeaturePosterior
 from bayessim.dual_process.model.feature_options import FeatureOptions
 from bayessim.dual_process.model.feature_parts import FeatureSpecification
+from bayessim.dual_process.model.resolution import resolve
 from bayessim.errors import InputError, warn
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.part import Start
 from bayessim.fitting.rounds import Search
 from bayessim.fitting.sampled import SampledModel
-from bayessim.judgments.mixed import Design, in_words
+from bayessim.fitting.settings import Settings
+from bayessim.judgments.mixed import Design, in_words, only_choices
 from bayessim.similarity.priors import Prior
-from bayessim.trials import Displays
 
 
 class FeatureFit(FeaturePosterior):
@@ -29,11 +29,11 @@ class FeatureFit(FeaturePosterior):
         """The same posterior, which can also predict the stimuli of this further feature table."""
         table = with_rows(self.model.features, features)
         model = type(self.model)(
-            table, categorical=categorical_columns(table), **self.model.settings
+            table, categorical=categorical_columns(table), **self.model.arguments
         )
         idata = self.idata.copy()
         idata["posterior"] = self.posterior.reindex(stimulus=table.index.tolist(), fill_value=False)
-        fit = type(self)(model, self.trials, idata, self.info)
+        fit = type(self)(model, self.trials, idata, self.info, self.specification.settings)
         for note in fit._clipping():
             warn(note)
         return fit
@@ -70,18 +70,21 @@ class FeatureModel(FeatureOptions, SampledModel[FeatureFit, FeatureSpecification
     def places_unjudged(self) -> bool:
         return True
 
-    def specify(
-        self, trials: Design, sizes: Mapping[Any, int] | None = None
-    ) -> FeatureSpecification:
-        if not isinstance(trials, Displays):
+    def resolve(self, trials: Design) -> Settings:
+        if (chosen := only_choices(trials)) is None:
             raise InputError(
                 f"FeatureModel takes only choices, and was given {in_words(trials)}. For other "
                 "judgments with features, use bs.Model(features=table)."
             )
-        return FeatureSpecification(self, trials)
+        return resolve(self, chosen)
+
+    def specify(self, trials: Design, settings: Settings | None = None) -> FeatureSpecification:
+        return FeatureSpecification(self, only_choices(trials), settings or self.resolve(trials))
 
     def to_dict(self) -> dict[str, Any]:
-        settings = {k: v.to_dict() if isinstance(v, Prior) else v for k, v in self.settings.items()}
+        settings = {
+            k: v.to_dict() if isinstance(v, Prior) else v for k, v in self.arguments.items()
+        }
         return settings | {
             "family": self.family,
             "features": self.features.to_dict("split"),

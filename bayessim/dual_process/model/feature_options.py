@@ -1,4 +1,4 @@
-"""The settings of a feature model, checked. `FeatureModel` explains them."""
+"""The options of a feature model, checked. `FeatureModel` explains them."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, fields
@@ -74,19 +74,19 @@ class FeatureOptions:
         count, width = self.features.shape
         table = f"<{counted(width, 'feature')} of {counted(count, 'stimulus', 'stimuli')}>"
         unused = ("alpha", "alpha_by_group") if self.kernel == "city_block" else ()
-        shown = {k: v for k, v in self.settings.items() if v is not None and k not in unused}
+        shown = {k: v for k, v in self.arguments.items() if v is not None and k not in unused}
         return f"FeatureModel({', '.join([table, *(f'{k}={v!r}' for k, v in shown.items())])})"
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, FeatureOptions):
             return NotImplemented
-        return self.settings == other.settings and self.features.equals(other.features)
+        return self.arguments == other.arguments and self.features.equals(other.features)
 
     def __hash__(self) -> int:
-        return hash(tuple(self.settings.values()))
+        return hash(tuple(self.arguments.values()))
 
     @property
-    def settings(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, Any]:
         """Everything but the features."""
         return {item.name: getattr(self, item.name) for item in fields(self)[1:]}
 

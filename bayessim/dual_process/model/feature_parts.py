@@ -1,5 +1,6 @@
 """Which parts a feature model has for one study."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,41 +8,33 @@ import xarray as xr
 
 from bayessim.dual_process.model.feature_options import FeatureOptions
 from bayessim.dual_process.model.feature_weights import FeatureWeights, alpha_of
+from bayessim.errors import InputError
+from bayessim.fitting.answer_model import AnswerModel
 from bayessim.fitting.labelled import DRAWS, Draws
 from bayessim.fitting.lapses import Lapses
 from bayessim.fitting.learned import Learned, prior_text
 from bayessim.fitting.part import Start, Variables
+from bayessim.fitting.settings import Settings
 from bayessim.fitting.specification import PAIR, Specification
+from bayessim.judgments.mixed import Design, in_words, only_choices
 from bayessim.likelihoods.choices import Choices
 from bayessim.posterior.verdict import Advice
-from bayessim.similarity.priors import LogNormal, Prior
+from bayessim.similarity.priors import Prior
 from bayessim.trials import Displays
 
-USUAL_SPREAD, LEAST_SPREAD = 0.1, 0.001  # of the distances; the first is that of a few features
 LAST_RESORT = "fewer features, or narrower priors on alpha, beta and gamma."
 
 
-def beta_prior(distance_spread: float) -> LogNormal:
-    """Choices turn on beta times the differences between distances. A mean over many features
-    varies little, so the slope must be steeper, though less so if only a few of them matter."""
-    shift = max(0.0, float(np.log(USUAL_SPREAD / max(distance_spread, LEAST_SPREAD))))
-    return LogNormal(round(1 + shift, 2), round(float(np.hypot(0.75, shift / 3)), 2))
-
-
 class KernelShape(Learned[Start]):
-    """Each group's alpha, then beta and gamma. Without both kinds of term, alpha is 0 or 1."""
+    """Each group's alpha, then beta and gamma."""
 
-    def __init__(self, model: FeatureOptions, weights: FeatureWeights) -> None:
-        both = weights.n_common and weights.n_distinctive
-        alpha = model.alpha if both else float(weights.n_common > 0)
+    def __init__(self, settings: Settings, groups: tuple[str, ...]) -> None:
+        self.parameters = {name: settings[name] for name in ("alpha", "beta", "gamma")}
+        alpha, *others = self.parameters.values()
         self.alpha_prior = alpha if isinstance(alpha, Prior) else None
-        self._groups = weights.trials.groups if model.alpha_by_group and self.alpha_prior else ()
+        self._groups = groups if settings["alpha_by_group"] else ()
         self.n_alphas = max(1, len(self._groups))
-        beta: float | Prior = 0.0
-        if weights.n_distinctive:
-            beta = beta_prior(weights.distance_spread()) if model.beta is None else model.beta
-        self.parameters = {"alpha": alpha, "beta": beta, "gamma": model.gamma}
-        theta = [alpha] * self.n_alphas + [beta, model.gamma]
+        theta = [alpha] * self.n_alphas + others
         super().__init__(theta, [0] * len(theta))
         self.n_values = 2 * len(theta)
 
@@ -98,12 +91,18 @@ class MergedChoices(Choices):
 class FeatureSpecification(Specification[Start, Draws]):
     advice = Advice(f"more trials; or {LAST_RESORT}", LAST_RESORT, LAST_RESORT)
 
-    def __init__(self, options: FeatureOptions, trials: Displays) -> None:
-        self.options, self.trials = options, trials
-        self.weights = FeatureWeights(options, trials)
-        self.shape = KernelShape(options, self.weights)
-        self.lapses = Lapses(trials, options.lapse, options.sharpness)
+    def __init__(self, options: FeatureOptions, trials: Displays, settings: Settings) -> None:
+        self.options, self.trials, self.settings = options, trials, settings
+        self.weights = FeatureWeights(options, trials, settings["eps1"], settings["eps2"])
+        self.shape = KernelShape(settings, trials.groups)
+        self.lapses = Lapses(trials, settings)
         group = trials.group.clip(min=0) * (self.shape.n_alphas > 1)
         self.choices = MergedChoices(self.weights, group, self.lapses.row)
         self.parts = [self.shape, self.weights, self.lapses, self.choices]
+        self.answer_models = [self.choices]
         self.pair_nanoseconds = PAIR + len(self.weights.terms)
+
+    def matched(self, design: Design) -> Iterator[tuple[str, AnswerModel, Any, slice]]:
+        if only_choices(design) is None:
+            raise InputError(f"This model predicts only choices, and not {in_words(design)}.")
+        return super().matched(design)

@@ -25,7 +25,9 @@ MAX_TERM_VALUES = 20_000_000
 class FeatureWeights(Part[Start, Draws]):
     stan_files = ("dual_process",)
 
-    def __init__(self, model: FeatureOptions, trials: Displays) -> None:
+    def __init__(
+        self, model: FeatureOptions, trials: Displays, eps1: float | None, eps2: float | None
+    ) -> None:
         self.model, self.trials = model, trials
         labels = model.features.index
         self.position = labels.get_indexer(list(trials.stimuli))
@@ -36,7 +38,7 @@ class FeatureWeights(Part[Start, Draws]):
                 "Add a row for each, or leave out the trials that show them."
             )
         self.shown = np.isin(np.arange(len(labels)), self.position)
-        self.scaled = ScaledFeatures(model.features, self.shown, model.eps1, model.eps2)
+        self.scaled = ScaledFeatures(model.features, self.shown, eps1, eps2)
         self.terms = self._informative_terms()
         self.n_common = sum(term.common for term in self.terms)
         self.n_distinctive = len(self.terms) - self.n_common

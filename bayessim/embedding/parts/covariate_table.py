@@ -1,5 +1,6 @@
 """What is known about participants, and its coding for a regression."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -42,6 +43,9 @@ class CovariateTable:
 
     def __hash__(self) -> int:
         return hash(tuple(self.table))
+
+    def only_of(self, people: Collection[str]) -> Self:
+        return type(self)(self.table[self.table.index.isin(people)])
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -10,7 +10,6 @@ from bayessim.embedding.geometry.axes import Axes
 from bayessim.embedding.geometry.full_weights import Weighting
 from bayessim.embedding.parts.attention import Attention
 from bayessim.embedding.parts.point import Point
-from bayessim.errors import InputError
 from bayessim.fitting.labelled import DRAWS, Draws
 from bayessim.fitting.learned import log_normal_text
 from bayessim.fitting.part import Part, Shape, Variables
@@ -19,22 +18,14 @@ from bayessim.judgments.mixed import Design, information
 SPREAD_PRIOR = (0.4, 0.75)  # median, and sd of the logarithm; docs/model.md gives the reason
 PRECISION_A_NAT = 0.02  # affects only efficiency; see individuals.stan
 SPREADS = ("individual_attention_spread", "individual_sensitivity_spread")
-# An attribute of the spreads. In saved fits without it, a person's weights kept their group's sum
-# before sensitivity was applied, and strangers are drawn likewise.
-SUM = "sum_of_weights"
 
 
 class Roster:
-    """The individuals of the `wanted` observations. Somebody who takes part in two groups is one
+    """The individuals of the `wanted` observations that name one. Somebody in two groups is one
     in each. `of_trial` is each observation's individual, or -1."""
 
     def __init__(self, trials: Design, wanted: np.ndarray) -> None:
-        if (unnamed := wanted & (trials.participant < 0)).any():
-            raise InputError(
-                "Attention by participant needs a participant in every row, and row "
-                f"{unnamed.argmax()} (counting from 0) names none. Add a "
-                "`participant` column, or use attention='group' without covariates."
-            )
+        wanted = wanted & (trials.participant >= 0)
         n_groups, self.of_trial = max(1, len(trials.groups)), np.full(len(trials), -1)
         key = trials.participant[wanted].astype(int) * n_groups + trials.group[wanted].clip(min=0)
         keys, self.of_trial[wanted] = np.unique(key, return_inverse=True)
@@ -114,7 +105,7 @@ class Individuals(Part[Point, Axes]):
         weights = self._groups.weights(variables, slice(self._groups.n_groups, None))
         found = self.weighting.split(weights, variables["theta"][..., :1])
         for k, name in enumerate(self._spreads):
-            found[name] = DRAWS, variables["individual_spread"][..., k], {SUM: "free"}
+            found[name] = DRAWS, variables["individual_spread"][..., k]
         return posterior.assign(found).assign_coords(
             individual=self.roster.labels,
             individual_participant=("individual", self.roster.participants),
@@ -122,11 +113,10 @@ class Individuals(Part[Point, Axes]):
         )
 
     def newcomers(
-        self, draws: Draws, of_groups: np.ndarray, rng: np.random.Generator
+        self, draws: Draws, of_groups: np.ndarray, same_sum: bool, rng: np.random.Generator
     ) -> np.ndarray:
         """For log weights as (group, draw, dimension), those of one new member in each draw."""
         spreads = np.stack([draws.flat(name) for name in self._spreads], axis=-1)
-        same_sum = not self._groups.sensitivity or SUM not in draws.posterior[SPREADS[0]].attrs
         return of_groups + _scatter(of_groups, spreads, same_sum, rng)
 
     def identified(self, draws: Axes) -> dict[str, xr.DataArray]:

@@ -1,6 +1,6 @@
 """Similarities under draws of an embedding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
 from itertools import count, product
@@ -11,17 +11,14 @@ import numpy as np
 from bayessim.chunks import slices
 from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.geometry.full_weights import Weighting
+from bayessim.embedding.resolution import LIKE_PARTICIPANTS
 from bayessim.errors import InputError
-from bayessim.judgments import Arrangements
 from bayessim.judgments.base.labelled_rows import LabelledRows
-from bayessim.judgments.mixed import Study
 from bayessim.likelihoods.task import NEAR, SpaceDraws
-from bayessim.likelihoods.task_part import matched
 from bayessim.similarity.distance import minkowski
 from bayessim.similarity.kernels import Kernel
 from bayessim.similarity.lookup import positions
 
-LEAST_MODELS = 20  # participants, for a stranger to be modelled on them
 CACHED_VALUES = 100_000  # coordinate differences at a time, to stay in the processor's cache
 
 
@@ -37,7 +34,7 @@ class EmbeddingPredictor(SpaceDraws):
 
     @property
     def kernel(self) -> Kernel:
-        return self.specification.options.kernel
+        return self.specification.kernel.kernel
 
     @cached_property
     def kernel_values(self) -> dict[str, Any]:
@@ -47,7 +44,7 @@ class EmbeddingPredictor(SpaceDraws):
     @cached_property
     def smoothing(self) -> Any:
         """The smoothing length in the units of the coordinates."""
-        return self.specification.options.smoothing * self.kernel.unit(self.kernel_values)
+        return self.specification.kernel.smoothing * self.kernel.unit(self.kernel_values)
 
     @cached_property
     def coordinates(self) -> np.ndarray:
@@ -123,14 +120,15 @@ class EmbeddingPredictor(SpaceDraws):
 
     def attention_rows(self, displays: LabelledRows) -> np.ndarray:
         group = super().attention_rows(displays)
-        pooled = isinstance(displays, Arrangements) and not self.specification.own_boards
-        if pooled or not self.specification.individuals.on:
+        if not self.specification.sees_as_individuals(displays.KIND):
             return group
         names, row_of = self.groups or ("",), self._row_of
         table = [
             [row_of.get((person, name), row_of[None, name]) for name in names]
             for person in (*displays.participants, None)
         ]
+        if displays.KIND in self.specification.kinds_with_unnamed:  # as they were fitted
+            table[-1] = list(range(len(names)))
         return np.array(table)[displays.participant, group]
 
     @cached_property
@@ -143,12 +141,6 @@ class EmbeddingPredictor(SpaceDraws):
             key: row
             for row, key in enumerate([*keys, *product([None, *others], names)], len(names))
         }
-
-    def log_likelihood_chunks(self, trials: Study) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        choices = super().log_likelihood_chunks
-        for _, task, part, span in matched(self.specification.tasks, trials):
-            for rows, log_p in task.log_likelihood_chunks(self, part) if task else choices(part):
-                yield span.start + rows, log_p
 
     def anchors(self, row: int) -> np.ndarray:
         values, gaps = self.kernel_values, np.stack([self._typical_gap, NEAR * self._typical_gap])
@@ -203,10 +195,10 @@ class EmbeddingPredictor(SpaceDraws):
         """(person, draw, dimension): random log weights, for pairs of a participant and a group."""
         people, names = zip(*keys, strict=True)
         group, model = positions(names, self.groups or ("",), "group"), self.specification
-        expected, on_boards = self.group_log_weights[group], model.lead == "arrangements"
-        if on_boards and not model.covariates and len(model.individuals.roster) >= LEAST_MODELS:
+        expected = self.group_log_weights[group]
+        if model.settings["strangers"] == LIKE_PARTICIPANTS:
             return expected + self._like_participants(len(keys), rng)
-        logs = model.individuals.newcomers(self, expected, rng)
+        logs = model.individuals.newcomers(self, expected, model.settings["fixed_weight_sum"], rng)
         if model.covariates:
             logs += model.covariates.newcomer_shifts(self, people, group, rng)
         return logs

@@ -9,23 +9,22 @@ from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.embedding.search import starts
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.rounds import Search
-from bayessim.inference import langevin
 from bayessim.inference.chains import first_state
-from bayessim.trials import MAX_DIMENSIONS
+from bayessim.inference.dynamics import STEPS, Dynamics
 
 PILOT_WARMUP, PILOT_DRAWS = 20, 12
 
 
 def needed_axes(model: EmbeddingSpecification, start: Estimate | None, search: Search) -> int:
     """The ceiling of "auto" rises for as long as the data fill it."""
-    axes, most = model.space.dimensions, min(MAX_DIMENSIONS, len(model.trials.stimuli) - 1)
-    if not (model.space.auto and model.ceiling_rises):
+    axes = model.space.dimensions
+    if (most := model.settings.get("max_dimensions", axes)) <= axes:
         return axes
     if isinstance(start, EmbeddingEstimate) and start.specification.space.auto:
         z = start.predictor.thinned(PILOT_DRAWS).flat("z")
         earlier = raised(z.shape[2]) if len(z) > 1 and is_filled(model, z) else z.shape[2]
         return min(max(earlier, axes), most)
-    while axes < most and is_filled(model, _pilot(model.varied(axes), search)):
+    while axes < most and is_filled(model, _pilot(model.varied(dimensions=axes), search)):
         axes = min(raised(axes), most)
     return axes
 
@@ -35,14 +34,14 @@ def _pilot(model: EmbeddingSpecification, search: Search) -> np.ndarray:
     progress, rng = search.progress, search.rng
     progress.stage(f"Trying {model.space.dimensions} dimensions")
     climbs = starts.SEARCH_ITERATIONS * (1 + model.individuals.on)
-    progress.plan(climbs + (PILOT_WARMUP + PILOT_DRAWS) * langevin.STEPS)
+    progress.plan(climbs + (PILOT_WARMUP + PILOT_DRAWS) * STEPS)
     [point] = starts.searched_points(model, 1, 1, search)
     state = first_state(starts.sampling_init(model, point), model.widths)
     with runner(search.program, model.data) as stan:
 
         def run(_: object) -> ChainDraws:
             with stan.worker() as worker:
-                dynamics = langevin.Dynamics(worker, state, rng, progress.advance)
+                dynamics = Dynamics(worker, state, rng, progress.advance)
                 dynamics.warm_up(PILOT_WARMUP)
                 return dynamics.sample(PILOT_DRAWS, 1)
 

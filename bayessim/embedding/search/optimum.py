@@ -37,7 +37,7 @@ def optimum(
 def _plausible_bounds(held: EmbeddingSpecification) -> dict[str, np.ndarray]:
     """A joint mode shrinks the embedding to please its prior, and bends the kernel without limit
     to make up for it. So the kernel is kept within the bulk of its own priors."""
-    kernel = held.options.kernel
+    kernel = held.kernel.kernel
     lowest, highest = held.kernel.lowest.copy(), held.kernel.highest.copy()
     for i, (name, prior) in enumerate(kernel.priors.items()):
         if not (name == "gamma" and held.space.relative_floor):
@@ -48,7 +48,7 @@ def _plausible_bounds(held: EmbeddingSpecification) -> dict[str, np.ndarray]:
 def _finite_bounds(held: EmbeddingSpecification) -> dict[str, np.ndarray]:
     """The likelihood of few trials can rise for ever as tau goes to 0 or to infinity, and powers
     of the distances then overflow."""
-    kernel = held.options.kernel
+    kernel = held.kernel.kernel
     lowest, highest = held.kernel.lowest.copy(), held.kernel.highest.copy()
     if prior := kernel.priors.get("tau"):
         i = list(kernel.priors).index("tau")

@@ -10,6 +10,7 @@ import xarray as xr
 from bayessim.backend.run import Runner, runner
 from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.parts.point import Point
+from bayessim.embedding.resolution import kernel_row
 from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.rounds import Search
@@ -38,7 +39,7 @@ def searched_points(
     """`count` points, each the best of its own `searches` climbs from random coordinates."""
     axes, groups = model.space.dimensions, model.groups.n_groups
     lifted = axes if model.space.auto else axes + LIFT
-    shapes = [_kernel_shape(model.options.kernel, quantile) for quantile in SHAPE_QUANTILES]
+    shapes = [_kernel_shape(model.kernel.kernel, quantile) for quantile in SHAPE_QUANTILES]
     points = [
         Point(
             search.rng.normal(0, 0.1, (len(model.trials.stimuli), lifted)),
@@ -63,7 +64,7 @@ def searched_points(
         ]
         best, _ = best_of_each(lowered)
     if model.individuals.on:  # their weights turn the axes, which a chain would do only slowly
-        if not model.groups.weighting.attention and model.options.kernel.rho == 2:
+        if not model.groups.weighting.attention and model.kernel.kernel.rho == 2:
             best = [replace(point, z=_principal(point.z)) for point in best]
         best, _ = _climb(model, best, search, individuals=True)
     return best
@@ -81,10 +82,9 @@ def _climb(
     """Each point's kernel is held, since a free one would bend to suit a poor arrangement."""
     found, heights = list(points), np.empty(len(points))
     pooled, groups = not individuals, model.groups.n_groups
-    simple = model.varied(pooled=pooled, dimensions=points[0].z.shape[1], max_dimensions=None)
+    simple = model.varied(pooled=pooled, dimensions=points[0].z.shape[1], spare_dimensions=False)
     for shape in dict.fromkeys(tuple(point.theta.items()) for point in points):
-        kernel = replace(model.options.kernel, **dict(shape))
-        held = simple.varied(held=True, pooled=pooled, kernel=kernel)
+        held = simple.varied(True, pooled, **{kernel_row(name): x for name, x in shape})
         chosen = [i for i, point in enumerate(points) if point.theta == dict(shape)]
         with runner(search.program, held.data) as stan:
             inits, progress = [held.init(points[i]) for i in chosen], search.progress
@@ -118,7 +118,7 @@ def points_from(
     """A different draw of `start` for each chain, fitted to today's stimuli and dimensions."""
     assert isinstance(start, EmbeddingEstimate)
     earlier, old = start.predictor.take(start.late_draws(count)), start.specification
-    kernel, axes = old.options.kernel, model.space.dimensions
+    kernel, axes = old.kernel.kernel, model.space.dimensions
     of_groups, roster = earlier.group_log_weights, old.individuals.roster
     own = np.zeros((len(roster) + 1, *of_groups.shape[1:]))  # the last row is for somebody new
     if roster:
@@ -140,7 +140,7 @@ def points_from(
         z, log_weight, own_now = (
             np.pad(x, extra)[:, :axes] for x in (z, log_weight, own[:, chain])
         )
-        theta = theta if type(kernel) is type(model.options.kernel) else {}
+        theta = theta if type(kernel) is type(model.kernel.kernel) else {}
         z, draw = z + rng.normal(0, JITTER, z.shape), earlier.posterior.isel(chain=0, draw=chain)
         points.append(Point(z, log_weight, theta, own_now if people else None, draw=draw))
     return points
@@ -178,7 +178,7 @@ def as_sampled(model: EmbeddingSpecification, point: Point) -> Point:
         return point
     logs = point.own_log_weight + point.log_weight[model.individuals.roster.group]
     excess = np.log(np.exp(logs).mean(axis=0)) - point.log_weight.mean(axis=0)
-    rho = (model.options.kernel.quantiles() | point.theta)["rho"]
+    rho = (model.kernel.kernel.quantiles() | point.theta)["rho"]
     return replace(point, z=point.z * np.exp(excess / rho))
 
 

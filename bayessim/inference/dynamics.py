@@ -1,0 +1,160 @@
+"""Underdamped Langevin dynamics by the BAOAB splitting, with no Metropolis test.
+
+BAOAB samples a Gaussian's positions exactly at any stable step, so its bias comes only from the
+rest of the posterior. The step is tuned by the energy error, which the fit keeps as its evidence
+(Robnik, Cohn-Gordon and Seljak, "Practical and scalable Hamiltonian Monte Carlo without the
+Metropolis test").
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayessim.backend.run import ChainDraws, ChainState
+from bayessim.backend.worker import Worker
+
+# A leg refreshes a part of the momentum, and takes about this many steps. Their number varies, so
+# that no direction is always refreshed at the same point of its orbit.
+STEPS_A_LEG = 8
+LEGS = 2  # in an iteration, after which most similarities are about drawn anew
+STEPS = LEGS * STEPS_A_LEG
+# The mean square of a step's error in energy, for each parameter. It grows as the step's 6th power.
+ENERGY_ERROR = 5e-4
+USUAL_ACCEPTANCE = 0.9  # the `target_accept` that stands for that error
+HALVINGS = 5  # of the step, before a blow-up counts as a divergence
+BLOW_UP_WEIGHT = 100  # in tuning, one blow-up counts as this many times the error aimed at
+
+# Each stage's share of the warm-up. Metric and friction are set anew after all but the last.
+STAGES = (0.08, 0.12, 0.2, 0.35, 0.25)
+HIGHEST_FREQUENCY = 1.6
+FRICTION_RANGE = (0.03, 1.0)
+FIRST_FRICTION = 0.5
+
+
+@dataclass(frozen=True)
+class _Leg:
+    draw: np.ndarray
+    lp: float
+    squares: np.ndarray  # the gradient's mean powers
+    fourths: np.ndarray
+    energy_error: float
+    n_steps: int
+    blown_up: bool
+    diverging: bool = False
+
+
+class Dynamics:
+    """One chain in motion. `advance` is told the usual number of gradients at each leg."""
+
+    def __init__(
+        self,
+        worker: Worker,
+        state: ChainState,
+        rng: np.random.Generator,
+        advance: Callable[[float], None] = lambda gradients: None,
+    ) -> None:
+        self._worker, self._rng, self._advance = worker, rng, advance
+        self._position = worker.checked_position(state.position)
+        self._momentum = rng.normal(size=len(self._position))
+        self._width, self._step = np.sqrt(state.inv_metric), state.step_size
+        first = np.full(len(self._width), FIRST_FRICTION)
+        self._friction = first if state.friction is None else state.friction
+        # Far beyond the scatter of a sound step's error, which grows with the parameters' number.
+        self._blow_up = 6 + 7 * np.sqrt(ENERGY_ERROR * len(self._width))
+
+    def state(self) -> ChainState:
+        parameters = self._worker.variables(self._position, derived=False)
+        present = {name: x for name, x in parameters.items() if x.size}
+        return ChainState(present, self._width**2, self._step, self._friction)
+
+    def warm_up(self, iterations: int, target_accept: float = USUAL_ACCEPTANCE) -> None:
+        # As with NUTS, a quarter of the rejections means about half the step.
+        aim = ENERGY_ERROR * min(1, (1 - target_accept) / (1 - USUAL_ACCEPTANCE)) ** 3
+        ends = np.round(np.cumsum(STAGES) * iterations * LEGS).astype(int)
+        for stage, length in enumerate(np.diff(ends, prepend=0), 1):
+            errors, settled = [], _Moments()
+            for count in range(length):
+                leg = self._leg()
+                error = np.inf if leg.blown_up else leg.energy_error
+                errors.append(min(error, BLOW_UP_WEIGHT * aim) / self._step**6)
+                # The first stages forget fast, since the chain is still settling.
+                recent = errors[count // (2 if stage < len(STAGES) else 8) :]
+                self._step = min(1.5 * self._step, (aim / (np.mean(recent) + 1e-300)) ** (1 / 6))
+                if count >= length // 4 and not leg.diverging:
+                    settled.add(leg)
+            if stage < len(STAGES) and settled.count > 2:
+                self._width, self._friction = settled.width_and_friction(self._width)
+
+    def sample(self, draws: int, thin: int) -> ChainDraws:
+        """Keeps the last of every `thin` iterations. The statistics are of every leg."""
+        variables: dict[str, np.ndarray] = {}
+        names = ("lp", "energy_error", "n_steps", "blown_up", "diverging")
+        rows = []
+        for draw in range(draws):
+            for _ in range(thin * LEGS):
+                leg = self._leg()
+                rows.append([getattr(leg, name) for name in names])
+            for name, x in self._worker.variables(leg.draw).items():
+                if not draw:
+                    variables[name] = np.empty((draws, *x.shape))
+                variables[name][draw] = x
+        statistics = dict(zip(names, np.array(rows, dtype=float).T, strict=True))
+        statistics["blow_ups"] = statistics.pop("blown_up")
+        statistics["step_size"] = np.full(len(rows), self._step)
+        return ChainDraws(self.state(), variables, statistics)
+
+    def _leg(self) -> _Leg:
+        """A leg that blows up is run again with shorter steps. To reject it instead would
+        keep the chain out of the stiff region that it met."""
+        steps = int(self._rng.integers(STEPS_A_LEG // 2, 3 * STEPS_A_LEG // 2 + 1))
+        kept = np.exp(-self._friction * self._step * STEPS_A_LEG)
+        noise = self._rng.normal(size=len(kept))
+        momentum = kept * self._momentum + np.sqrt(1 - kept**2) * noise
+        self._advance(STEPS_A_LEG)
+        spent = 0
+        for halvings in range(HALVINGS + 1):
+            stride = self._width * self._step / 2**halvings
+            run = self._worker.leapfrog(self._position, momentum, stride, steps << halvings)
+            spent += steps << halvings
+            errors = np.abs(np.diff(run["energy"]))
+            if errors.max() < self._blow_up:  # false for NaN
+                self._position, self._momentum = run["position"], run["momentum"]
+                error = float(np.mean(errors**2)) / len(kept)
+                moments = run["squares"], run["fourths"]
+                return _Leg(run["draw"], float(run["lp"]), *moments, error, spent, halvings > 0)
+        self._momentum = -momentum
+        lp, gradient = self._worker.log_density(self._position)
+        return _Leg(self._position, lp, gradient**2, gradient**4, 0.0, spent, True, True)
+
+
+class _Moments:
+    """Running means over one stage of the warm-up."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def add(self, leg: _Leg) -> None:
+        if not self.count:
+            self._origin, self._sums = leg.draw, np.zeros((4, len(leg.draw)))
+        offset = leg.draw - self._origin
+        self._sums += (offset, offset**2, leg.squares, leg.fourths)
+        self.count += 1
+
+    def width_and_friction(self, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The draws' spread is inflated by all that the likelihood ignores, rotations above all,
+        while the gradient shows the room that a parameter has with the others held. The width is
+        their geometric mean, but never far above the room: the gradient's fourth power keeps it
+        low for a parameter that now and then meets a wall, as the kernel's floor does.
+
+        A parameter with far more spread than room has a long way to go, and gets little friction.
+        The others get much, so that they soon settle wherever it has moved.
+        """
+        mean, square, squares, fourths = self._sums / self.count
+        with np.errstate(divide="ignore", invalid="ignore"):
+            room = squares**-0.5
+            spread = np.fmax(np.sqrt(square - mean**2), room)
+            width = np.minimum(np.sqrt(spread * room), HIGHEST_FREQUENCY * (fourths / 3) ** -0.25)
+            # A short stage can miss a flat parameter's walls altogether.
+            width = np.where(width > 0, np.minimum(width, 4 * earlier), earlier)
+        return width, np.clip((width / spread) ** 2, *FRICTION_RANGE)

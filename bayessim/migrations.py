@@ -1,0 +1,147 @@
+"""Bringing a saved fit of an earlier format up to today's. No other module knows of those formats.
+
+A step restates the rules of the version that wrote the file, as tests/posterior/saved/ checks.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayessim.dual_process.model import FeatureModel
+from bayessim.dual_process.model.terms import ScaledFeatures
+from bayessim.embedding.resolution import kernel_row
+from bayessim.posterior.storage import Saved
+from bayessim.similarity.priors import Prior
+
+type Values = dict[str, Any]
+
+_REASON = "as version 0.1 of bayessim had it"
+_UNSAVED_RATE = (
+    "This fit was saved without the lapse rate of the trials that name no participant. They are "
+    "scored as a new person's, so their log-likelihoods and LOO values are approximate."
+)
+_KINDS_BY_RANK = ("trials", "ratings", "matrix", "sorts", "arrangements")
+
+
+def migrated(saved: Saved, trials: Any) -> Saved:
+    while saved.version in _STEPS:
+        saved = _STEPS[saved.version](saved, trials)._replace(version=saved.version + 1)
+    return saved
+
+
+def _from_version_1(saved: Saved, trials: Any) -> Saved:
+    """It stored the options alone, and resolved them on loading. Where the draws show what they
+    came to, the settings are read from there."""
+    posterior, model = saved.idata["posterior"].to_dataset(), saved.model
+    if model["family"] == "embedding":
+        model = {"covariates": None, "bias": False, "features": None} | model
+        values = _embedding_settings(model, trials, posterior)
+        paper = model["lapse"] is False and model["sensitivity"] is False and not model["smoothing"]
+        if paper and model["attention"] == "auto":  # those three options then left out individuals
+            model["attention"] = "group"
+    else:
+        values = _feature_settings(model, posterior, saved.info["prior_texts"])
+    of_choices = "trials" in trials.parts
+    values["lapse"] = any(name.endswith("lapse") for name in map(str, posterior))
+    values["lapse"] &= "lapse" in posterior or not of_choices
+    values["sharpness"] = "sharpness" in posterior
+    settings = {name: {"value": x, "reason": _REASON} for name, x in values.items()}
+    if any(part.participants and (part.participant < 0).any() for part in trials.parts.values()):
+        settings["unnamed"] = {"value": "as one more person", "reason": _REASON}
+        choices = trials.parts.get("trials")
+        learned = "participant" in posterior.dims and choices and (choices.participant < 0).any()
+        if learned and "unnamed_lapse" not in posterior:
+            settings["unnamed"] |= {"value": "as new people", "departure": _UNSAVED_RATE}
+
+    # The first files name no sampler, and none names its program.
+    info = {"sampler": "nuts", "program": ""} | saved.info
+    settings["sampler"] = {"value": info["sampler"], "reason": _REASON}
+    statistics = saved.idata["sample_stats"].to_dataset()
+    if info["sampler"] == "nuts" and "energy_jump" not in statistics:
+        jumps = np.diff(statistics["energy"].values) ** 2
+        statistics["energy_jump"] = ("chain", "draw"), np.c_[jumps.mean(axis=1), jumps]
+        saved.idata["sample_stats"] = statistics
+    return saved._replace(model=model, settings=settings, info=info)
+
+
+def _embedding_settings(model: Values, trials: Any, posterior: xr.Dataset) -> Values:
+    parts = trials.parts
+    leading = min(parts, key=lambda name: _KINDS_BY_RANK.index(parts[name].KIND))
+    lead, individuals = parts[leading].KIND, "individual_attention" in posterior
+    by_default = model["attention"] == "auto" and model["covariates"] is None
+    boards = individuals and "arrangements" in parts
+    pooled_boards = boards and by_default and len(parts) > 1
+    values = _kernel_settings(model["kernel"], lead) | {
+        "smoothing": model["smoothing"],
+        "dimensions": posterior.sizes["dimension"],
+        "spare_dimensions": model["dimensions"] == "auto",
+        "attention": "participant" if individuals else "group" if model["attention"] else "none",
+        "sensitivity": "sensitivity" in posterior or "individual_sensitivity" in posterior,
+        "bias": model["bias"],
+        "covariates": ", ".join(model["covariates"]["table"]["columns"])
+        if model["covariates"]
+        else "none",
+        "features": ", ".join(model["features"] or ["none"]),
+        "leading": leading,
+        "learn_size": lead != "arrangements",
+    }
+    if values["spare_dimensions"]:
+        most = model["max_dimensions"] or (8 if boards and not pooled_boards else 64)
+        values["max_dimensions"] = min(most, len(trials.stimuli) - 1)
+    if pooled_boards:
+        values["arrangements_attention"] = "group"
+    if individuals:
+        free = "sum_of_weights" in posterior["individual_attention_spread"].attrs
+        values["fixed_weight_sum"] = not (free and values["sensitivity"])
+        many = posterior.sizes["individual"] >= 20 and model["covariates"] is None
+        like = many and lead == "arrangements"
+        values["strangers"] = "like the participants" if like else "from the population"
+    for name, part in parts.items():
+        if part.KIND == "ratings":
+            steps = len(part.scale.levels or range(101)) - 1
+            values[f"{name}_lapse"] = f"{name}_lapse" in posterior
+            values[f"{name}_reversal"] = f"{name}_reversed" in posterior
+            values[f"{name}_least_noise"] = float(np.clip(0.15 * 2 / steps, 0.02, 0.06))
+    return values
+
+
+def _kernel_settings(kernel: Values, lead: str) -> Values:
+    """Without choices the floor was fixed, and with boards alone every parameter."""
+    values = {"kernel": kernel["name"]}
+    exponential = kernel["name"] == "exponential"
+    for name, value in kernel["parameters"].items():
+        if isinstance(value, dict) and exponential and name == "gamma" and lead != "trials":
+            value = 0.0
+        elif isinstance(value, dict) and lead == "arrangements":
+            value = float(Prior.from_dict(value).quantile(0.5, kernel["lowest"].get(name, 0.0)))
+        elif value is None:
+            value = 2.0 if lead == "arrangements" else "4 / tau"
+        values[kernel_row(name)] = value
+    return values
+
+
+def _feature_settings(model: Values, posterior: xr.Dataset, priors: Values) -> Values:
+    table = FeatureModel.from_dict(model).features
+    scaled = ScaledFeatures(table, posterior["shown"].values, model["eps1"], model["eps2"])
+    common = np.isin(posterior["term_measure"].values, (1, 2))
+    beta = 0.0 if common.all() else model["beta"]
+    if beta is None:  # its numbers were rounded before use, so the text has them whole
+        mu, sigma = map(float, re.findall(r"[\d.]+", priors["beta"]))
+        beta = {"family": "LogNormal", "mu": mu, "sigma": sigma}
+    alpha = model["alpha"] if 0 < common.mean() < 1 else float(common.any())
+    by_group = model["alpha_by_group"] and isinstance(alpha, dict) and "group" in posterior.coords
+    return {
+        "kernel": model["kernel"],
+        "alpha": alpha,
+        "alpha_by_group": by_group,
+        "beta": beta,
+        "gamma": model["gamma"],
+        "eps1": float(scaled.eps1),
+        "eps2": float(scaled.eps2),
+    }
+
+
+_STEPS: dict[int, Callable[[Saved, Any], Saved]] = {1: _from_version_1}
