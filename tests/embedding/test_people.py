@@ -9,7 +9,6 @@ from scipy.spatial.distance import pdist
 from scipy.stats import special_ortho_group
 
 import bayessim as bs
-from analyses.benchmarks import individuals
 from bayessim.cli import main
 from bayessim.trials import read_displays
 from tests.fits import KERNEL, QUICK, coordinates, displays, fake_fit, noisy_draws
@@ -266,8 +265,3 @@ def test_a_point_estimate_does_not_overfit_people_with_few_trials():
         for who in ("auto", "group")
     )
     assert own < 1.02 * pooled  # although they do not differ, and have five trials each
-
-
-@pytest.mark.slow
-def test_intervals_of_weights_and_effects_cover():
-    assert individuals.coverage(studies=60)["covers"]

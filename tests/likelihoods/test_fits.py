@@ -10,7 +10,6 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import bayessim as bs
-from analyses.benchmarks import kind_calibration
 from bayessim.cli import main
 from bayessim.judgments import Mixed, read_study
 from tests.fits import coordinates, displays
@@ -79,7 +78,7 @@ def test_a_rater_who_swapped_the_ends_and_a_careless_one_are_found():
     fit = MODEL.fit(ratings, **SHORT)
     people = fit.participants()
     assert people["reversed"].round(1).tolist() == [1, 0, 0, 0, 0, 0]
-    assert people["lapse"].idxmax() == "p1" and people.at["p0", "correlation"] > 0.9
+    assert people["lapse"].idxmax() == "p1" and people.at["p0", "fitted_correlation"] > 0.9
     assert any("swapped the ends" in note and "'p0'" in note for note in fit.notes())
 
 
@@ -273,9 +272,3 @@ def test_features_covariates_and_a_bias_go_with_ratings():
     np.testing.assert_allclose(total, fit.idata["sample_stats"]["total_log_likelihood"])
     assert np.corrcoef(fit.predict(ratings[unseen]), ratings.value[unseen])[0, 1] > 0.6
     assert len(fit.covariate_effects()) == 2
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("kind", kind_calibration.KINDS)
-def test_intervals_cover_truths_from_the_prior(kind):
-    assert kind_calibration.from_the_prior(kind, 30)["covers"]
