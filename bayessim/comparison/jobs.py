@@ -148,7 +148,11 @@ class Store:
         try:
             saved = json.loads(path.read_text(encoding="utf-8"))
             if job.test is None:
-                return Outcome(saved["converged"], None, load(path.with_suffix(".nc")))
+                # The file holds only what the model used, and a resumed fit should lack nothing.
+                kept = load(path.with_suffix(".nc"))
+                settings = kept.specification.settings
+                whole = type(kept)(job.model, job.train, kept.idata, kept.info, settings)
+                return Outcome(saved["converged"], None, whole)
             scores = np.array(saved["log_predictive"], dtype=float).reshape(len(job.test))
             return Outcome(saved["converged"], scores, None, float(saved["mcse"]))
         except (ValueError, KeyError, TypeError):

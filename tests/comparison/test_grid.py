@@ -101,6 +101,14 @@ def test_only_the_same_job_is_reused(sampler, tmp_path):
         assert fitted()
 
 
+def test_a_resumed_fit_has_the_columns_that_its_file_lacks(sampler, tmp_path):
+    trials = bs.read_trials(TRIALS.to_frame().assign(email="a@example.org"))
+    for _ in range(2):
+        fit = bs.fit_models({"a": MODELS["D=2"]}, trials, folder=tmp_path, seed=1)["a"]
+    assert len(sampler.calls) == 1 and "email" in fit.trials.to_frame()
+    assert "email" not in bs.load(next(tmp_path.glob("*.nc"))).trials.to_frame()
+
+
 def test_nothing_is_reused_under_other_stan_sources_or_priors(sampler, tmp_path, monkeypatch):
     def calls():
         bs.fit_models({"a": MODELS["D=2"]}, TRIALS, folder=tmp_path / "fits", seed=1)
