@@ -166,10 +166,7 @@ def legend_above(
 def caption(ax: Axes, text: str, fit: object = None) -> None:
     """Small print under the axes. It names a fit's failure, since figures travel alone."""
     above: Artist = ax.xaxis.label
-    lines = [(text, "#555555")]
-    if isinstance(fit, Fit):
-        lines.append(("The fit did NOT converge." * (not fit.diagnose().converged), RED))
-        lines.append(("The fit found NO structure in the data." * (not fit.finds_structure), RED))
+    lines = [(text, "#555555"), *((failure, RED) for failure in failures(fit))]
     letters = max(30, int(size_in_points(ax)[0] / (0.52 * LABEL_POINTS)))
     for line, colour in lines:
         if line:
@@ -184,6 +181,13 @@ def caption(ax: Axes, text: str, fit: object = None) -> None:
                 fontsize=LABEL_POINTS,
                 color=colour,
             )
+
+
+def failures(fit: object) -> list[str]:
+    if not isinstance(fit, Fit):
+        return []
+    failed = ["The fit did NOT converge."] * (not fit.diagnose().converged)
+    return failed + ["The fit found NO structure in the data."] * (not fit.finds_structure)
 
 
 def percent(probability: float) -> str:

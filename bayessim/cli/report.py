@@ -21,11 +21,19 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("-o", "--output", metavar="PAGE.html", help="default: FIT.html here, or the next free name")
     add("--title", metavar="TEXT", help="the page's heading")
     add("--held-out", nargs="+", metavar="FILE", help="other trials, for scores and calibration")
-    add = parser.add_argument_group("the embedding's figure").add_argument
+    switch = argparse.BooleanOptionalAction
+    add("--progress", action=switch, help="show a bar (default: in a terminal)")
+    add = parser.add_argument_group("the stimuli").add_argument
     add("--stimuli", metavar="FILE", help="a table with a `stimulus` column and a row for each")
     add("--color", "--colour", metavar="COLUMN", help="its column to colour by")
     add("--labels", metavar="COLUMN", help="its column of names to show")
     add("--images", metavar="COLUMN", help="its column of image files, shown as thumbnails")
+    add(
+        "--properties",
+        nargs="+",
+        metavar="COLUMN",
+        help="its categories or numbers to look for in the space (default: the first eight)",
+    )
     add_reading_options(parser)
     parser.set_defaults(run=run)
 
@@ -45,6 +53,8 @@ def run(args: argparse.Namespace) -> None:
             color=args.color,
             labels=args.labels,
             images=args.images,
+            properties=args.properties,
+            progress=args.progress,
         )
     print(f"Saved to {path}")
     for name, fit in fits.items():

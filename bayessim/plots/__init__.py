@@ -1,7 +1,8 @@
-"""Figures of a fit. Each takes an `ax` and returns it."""
+"""Figures of a fit. Each but `explore` takes an `ax` and returns it."""
 
 from bayessim.plots.coordinates import embedding
 from bayessim.plots.evaluation import calibration, comparison
+from bayessim.plots.explorer.widget import explore
 from bayessim.plots.individual_differences import covariate_effects, participant_space
 from bayessim.plots.matrix import similarity
 from bayessim.plots.meanings import extremes
@@ -15,6 +16,7 @@ __all__ = [
     "covariate_effects",
     "dimensions",
     "embedding",
+    "explore",
     "extremes",
     "kernel",
     "participant_space",

@@ -30,11 +30,9 @@ class Colouring:
         if values is None:
             return
         text = _tidied(values)
-        mark = decimal_mark(text) or "."
-        numbers = np.array([number(cell, mark) for cell in text])
+        numbers = _numbers(text)
         finite = numbers[np.isfinite(numbers)]
-        numeric = not np.isinf(numbers).any()
-        if numeric and len(set(finite)) > len(style.COLOURS):
+        if self.scaled(values) is not None:
             self.scale = ScalarMappable(Normalize(finite.min(), finite.max()), style.COLOUR_MAP)
             self.colours = self.scale.to_rgba(numbers)
             self._mark(np.isnan(numbers), "(none)", {"color": style.GREY, "marker": "*"})
@@ -60,6 +58,13 @@ class Colouring:
             self._mark(cells == name, name, style.colour_and_marker(place))
         self._mark(cells == "", "(none)", {"color": style.GREY, "marker": "*"})
 
+    @staticmethod
+    def scaled(values: pd.Series) -> np.ndarray | None:
+        """The values as numbers, with NaN for none; or None if they count as categories."""
+        numbers = _numbers(_tidied(values))
+        many = len(set(numbers[np.isfinite(numbers)])) > len(style.COLOURS)
+        return numbers if many and not np.isinf(numbers).any() else None
+
     def scatter(self, ax: Axes, x: np.ndarray, y: np.ndarray, **options: Any) -> None:
         for marker in dict.fromkeys(self.markers.tolist()):
             some = self.markers == marker
@@ -77,6 +82,11 @@ class Colouring:
         if members.any():
             self.colours[members], self.markers[members] = to_rgba(look["color"]), look["marker"]
             self.key[name] = look
+
+
+def _numbers(text: pd.Series) -> np.ndarray:
+    mark = decimal_mark(text) or "."
+    return np.array([number(cell, mark) for cell in text])
 
 
 def _tidied(values: Any) -> pd.Series:

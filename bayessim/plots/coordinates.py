@@ -21,7 +21,6 @@ from bayessim.plots.point_labels import Placer, names_at, thumbnails_at
 from bayessim.plots.requirements import require
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
 from bayessim.posterior.intervals import interval_ends
-from bayessim.tables.cells import as_text
 
 MANY = 60  # stimuli, past which marks shrink and only some are labelled
 SOME_LABELS = 20
@@ -46,7 +45,7 @@ def embedding(
     """Each stimulus's mean position, with its credible ellipse.
 
     An ellipse shows where a stimulus lies among the others. It leaves out the doubt about the size
-    of the whole map, which moves all stimuli together.
+    of the whole map along each axis, which moves all stimuli together.
 
     Args:
         dimensions: Which to show, counted from 1: a pair, or one for a sorted list of intervals.
@@ -67,9 +66,7 @@ def embedding(
     require(fit, EmbeddingEstimate, "embedding")
     table, count = StimulusTable(stimuli, fit.stimuli), len(fit.stimuli)
     colouring = Colouring(None if color is None else table.values(color, "color"), count)
-    names = list(fit.stimuli)
-    if labels is not None and not isinstance(labels, bool):
-        names = as_text(table.values(labels, "labels")).tolist()
+    names = table.names(labels)
     thumbnails = None if images is None else table.images(images)
     if images_as_points and images is None:
         raise InputError("images_as_points needs images. Give images= too.")
@@ -84,7 +81,7 @@ def embedding(
         meanings.require_mattering(shown, axes)
         if len(shown) == 1:
             raise InputError("Arrows need two dimensions. For one, see bs.interpret_axes.")
-    z = at_one_size(fit, axes.coordinates, shown)
+    z = at_one_size(axes.coordinates.sel(dimension=shown))
     titles = [
         style.plain(axes.title(d), 60)
         if axes.names
@@ -164,14 +161,18 @@ def shown_dimensions(fit: EmbeddingEstimate, wanted: int | Sequence[int] | None)
     return shown
 
 
-def at_one_size(fit: EmbeddingEstimate, z: xr.DataArray, shown: Sequence[int]) -> xr.DataArray:
-    """The `shown` dimensions of `z`, with every draw scaled to one size about the same means."""
-    measured = sorted({*fit.dimensions_that_matter, *shown})
-    judged = z.sel(stimulus=list(fit.trials.stimuli), dimension=measured).values
-    size = np.sqrt(judged.var(axis=2).sum(axis=-1))[..., None, None]
-    z = z.sel(dimension=list(shown))
-    scaled = z.values * (size.mean() / size)
-    return z.copy(data=scaled + (z.values.mean(axis=(0, 1)) - scaled.mean(axis=(0, 1))))
+def at_one_size(z: xr.DataArray) -> xr.DataArray:
+    """The draws, less whatever stretches a whole axis. The means stay as they are.
+
+    The stretch is measured mostly on the stimuli whose places are sure, so that one stray does not
+    pass its own doubt on to the rest.
+    """
+    mean = z.values.mean(axis=(0, 1))
+    offsets, pattern = z.values - mean, mean - mean.mean(axis=0)
+    weights = pattern / offsets.var(axis=(0, 1)).clip(min=1e-30)
+    total = (weights * pattern).sum(axis=0).clip(min=1e-30)
+    stretch = np.einsum("cdns,ns->cds", offsets, weights / total)
+    return z - stretch[:, :, None] * pattern
 
 
 def _plane(

@@ -17,9 +17,8 @@ from bayessim.errors import InputError
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.fit import Fit
 from bayessim.judgments import read_study
-from bayessim.judgments.mixed import Study, in_words, spans
+from bayessim.judgments.mixed import Study, in_words, only_choices, spans
 from bayessim.plots.requirements import require
-from bayessim.trials import Trials
 
 ANSWERS = {
     "rating": "mean rating",
@@ -49,12 +48,12 @@ def calibration(
         raise InputError("There are no trials to predict. Check the subset that you took.")
     fitted = any(trials.fingerprint == part.fingerprint for _, part, _ in spans(fit.trials))
     which = f"FITTED {trials.UNIT}s, which flatter the fit" if fitted else f"{trials.UNIT}s"
-    if not isinstance(trials, Trials):
+    if (chosen := only_choices(trials)) is None:
         ax = _expected_answers(fit, trials, ax, bins, width)
         style.caption(ax, f"{len(trials):,} {which}; bins of equal size", fit)
         return ax
     table = figure_values.calibration_table(
-        figure_values.option_forecasts(fit, trials), bins, probability
+        figure_values.option_forecasts(fit, chosen), bins, probability
     )
     ax = style.axes(ax, 4.5, 4.5, width)
     ax.plot([0, 1], [0, 1], color=style.GREY, lw=0.8, ls="--")

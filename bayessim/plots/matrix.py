@@ -10,7 +10,6 @@ from bayessim.fitting.estimate import Estimate
 from bayessim.plots.colouring import Colouring
 from bayessim.plots.requirements import require
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
-from bayessim.tables.cells import as_text
 from bayessim.tables.files import TableSource
 
 LONGEST_NAME = 20
@@ -40,9 +39,7 @@ def similarity(
     require(fit, Estimate, "similarity")
     table, count = StimulusTable(stimuli, fit.stimuli), len(fit.stimuli)
     colouring = None if color is None else Colouring(table.values(color, "color"), count)
-    names = np.array(fit.stimuli)
-    if labels is not None and not isinstance(labels, bool):
-        names = as_text(table.values(labels, "labels")).to_numpy()
+    names = np.array(table.names(labels), dtype=object)
     values = fit.similarity(group).values.clip(min=np.finfo(float).tiny)
     order = figure_values.cluster_order(fit.similarity().values) if cluster else np.arange(count)
     # Nobody judged a stimulus against itself, and the diagonal would use up the colour scale.

@@ -18,7 +18,6 @@ from bayessim.errors import InputError
 from bayessim.plots.requirements import require
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
 from bayessim.posterior.intervals import interval_ends
-from bayessim.tables.cells import as_text
 
 MOST_ROWS = 12
 ARROW_COLOUR = "#333333"
@@ -45,9 +44,7 @@ def extremes(
     require(fit, EmbeddingEstimate, "extremes")
     judged = fit.trials.stimuli
     table = StimulusTable(stimuli, judged)
-    names = list(judged) if labels is not False else [""] * len(judged)
-    if labels is not None and not isinstance(labels, bool):
-        names = as_text(table.values(labels, "labels")).tolist()
+    names = table.names(labels) if labels is not False else [""] * len(judged)
     thumbnails = [None] * len(judged) if images is None else table.images(images)
     axes = meanings(fit, table, (), rotate, group)
     ends = axes.extremes(whole_number("k", k, 1, 10))

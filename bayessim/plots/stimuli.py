@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 from bayessim.attributes import KeyedTable, TableOfAttributes, rows_for
 from bayessim.errors import InputError, warn
 from bayessim.similarity.lookup import positions
-from bayessim.tables.cells import cell_text, is_spreadsheet_error
+from bayessim.tables.cells import as_text, cell_text, is_spreadsheet_error
 from bayessim.wording import quote, quote_some
 
 type PerStimulus = str | Mapping[Any, Any] | pd.Series
@@ -26,9 +26,10 @@ class StimulusTable:
     def __init__(self, source: TableOfAttributes | None, stimuli: Sequence[str]) -> None:
         self.stimuli = list(stimuli)
         self.folder, self.name, self.table = Path(), "The stimulus table", None
+        self.attributes = pd.DataFrame()  # without the column of labels
         if source is not None:
             opened = KeyedTable.open(source, "stimulus", "the stimulus table", self.stimuli)
-            self.table = opened.cells
+            self.table, self.attributes = opened.cells, opened.attributes
         if isinstance(source, str | os.PathLike):
             self.folder, self.name = Path(source).expanduser().parent, str(source)
 
@@ -54,6 +55,12 @@ class StimulusTable:
         column = self.table.iloc[:, positions([wanted], names, "column")[0]]
         column = rows_for(column, self.stimuli, self.name)
         return _without_errors(column, f"{self.name}, column {wanted!r},")
+
+    def names(self, labels: PerStimulus | bool | None) -> list[str]:
+        """The names to show, which by default are the labels."""
+        if labels is None or isinstance(labels, bool):
+            return list(self.stimuli)
+        return as_text(self.values(labels, "labels")).tolist()
 
     def images(self, wanted: PerStimulus | os.PathLike[str]) -> list[np.ndarray | None]:
         """Small copies, from a column or a mapping of files, or a folder of files named by label.

@@ -15,8 +15,8 @@ from bayessim import plots, style
 from bayessim.dual_process.model.feature_model import FeatureFit
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.fitting.fit import Fit
-from bayessim.judgments.mixed import Study, spans
-from bayessim.trials import Trials
+from bayessim.judgments.mixed import Study, only_choices, spans
+from bayessim.structure.tree import Tree
 
 NARROW, WIDE = 4.3, 7.5  # inches: for a phone or half a page, and for a whole page
 MOST_GROUPS = 4  # that get an embedding and a matrix of their own
@@ -34,16 +34,27 @@ class Picture:
     wide: str | None
 
 
-def of_fit(
-    fit: Fit, held_out: Study | None, appearance: dict[str, Any], images: Any
-) -> Iterator[Picture]:
-    separate = fit.predictor.groups_differ and len(fit.groups) <= MOST_GROUPS
-    views = {f", group {group}": group for group in fit.groups} if separate else {"": None}
-    for suffix, group in views.items():
-        if isinstance(fit, EmbeddingFit):
-            yield from _embeddings(fit, suffix, appearance | {"group": group, "images": images})
-        elif isinstance(fit, FeatureFit):
-            features = fit.weights().index.get_level_values("feature").nunique()
+def maps(fit: EmbeddingFit, appearance: dict[str, Any]) -> list[Picture]:
+    """For paper and for a reader without scripts, in place of the map to explore."""
+    return [
+        picture
+        for suffix, group in _views(fit).items()
+        for picture in _embeddings(fit, suffix, appearance | {"group": group})
+    ]
+
+
+def of_tree(tree: Tree, appearance: dict[str, Any]) -> Picture:
+    text = "The clusters that most draws share. The darker a cluster's bracket, the surer it is."
+    height = min(9, 1.8 + (0.17 if appearance["images"] is None else 0.36) * len(tree.stimuli))
+    return _picture("Tree", text, partial(plots.tree, tree, **appearance), height, height)
+
+
+def of_fit(fit: Fit, held_out: Study | None, appearance: dict[str, Any]) -> Iterator[Picture]:
+    views = _views(fit)
+    appearance = {name: value for name, value in appearance.items() if name != "images"}
+    if isinstance(fit, FeatureFit):
+        features = fit.weights().index.get_level_values("feature").nunique()
+        for suffix, group in views.items():
             yield _picture(
                 f"Feature weights{suffix}",
                 "How much each feature counts, under each way of comparing it.",
@@ -96,7 +107,7 @@ def of_fit(
         yield _picture(
             "Calibration" + f", {name}" * (part is not held_out),
             "How often an option was selected first, against the chance that the fit gave it."
-            if isinstance(part, Trials)
+            if only_choices(part) is not None
             else "The mean answer, against the one that the fit expected.",
             partial(plots.calibration, fit, part),
         )
@@ -106,6 +117,11 @@ def of_ranking(ranking: pd.DataFrame) -> Picture:
     height = 1.4 + 0.3 * min(len(ranking), 20)
     text = "Further right predicts better."
     return _picture("Comparison", text, partial(plots.comparison, ranking), height, height)
+
+
+def _views(fit: Fit) -> dict[str, str | None]:
+    separate = fit.predictor.groups_differ and len(fit.groups) <= MOST_GROUPS
+    return {f", group {group}": group for group in fit.groups} if separate else {"": None}
 
 
 def _embeddings(fit: EmbeddingFit, suffix: str, options: dict[str, Any]) -> Iterator[Picture]:

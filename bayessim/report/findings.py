@@ -1,6 +1,7 @@
 """What a fit found, in the few sentences with which the report opens."""
 
 from collections.abc import Iterator
+from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,11 @@ from bayessim.dual_process.model.feature_model import FeatureFit
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.results.feature_shares import DETECTED, idle_tables, overall_shares
 from bayessim.fitting.fit import Fit
-from bayessim.judgments import Mixed
-from bayessim.judgments.mixed import Study, in_words, spans
+from bayessim.judgments.mixed import Study, in_words, only_choices, spans
 from bayessim.likelihoods.kind_agreement import disagreement_note
 from bayessim.posterior.intervals import summarise
 from bayessim.report import page_tables
+from bayessim.report.table import estimate
 from bayessim.trials import Trials
 from bayessim.wording import counted, quote
 
@@ -27,20 +28,30 @@ def warnings(fit: Fit) -> list[str]:
     return [failed] * (not fit.diagnose().converged) + [empty] * (not fit.finds_structure)
 
 
-def of_fit(fit: Fit, held_out: Study | None) -> Iterator[str]:
-    trials, verdict = fit.trials, fit.diagnose()
+def remarks(fit: Fit) -> tuple[list[str], list[str]]:
+    """The verdict's notes: those of which the fit warns, and those that need no action."""
+    with catch_warnings(record=True, action="always") as caught:
+        fit.warn()
+    warned, notes = {str(warning.message) for warning in caught}, fit.diagnose().notes
+    return [x for x in notes if x in warned], [x for x in notes if x not in warned]
+
+
+def summary(fit: Fit) -> str:
+    trials = fit.trials
     people = f" by {counted(len(trials.participants), 'participant')}" * bool(trials.participants)
-    amount = counted(len(trials), "judgment") if isinstance(trials, Trials) else in_words(trials)
-    yield (
+    amount = in_words(trials) if only_choices(trials) is None else counted(len(trials), "judgment")
+    return (
         f"The model was fitted to {amount} of {len(trials.stimuli):,} "
-        f"stimuli{people}{', and the fit converged' * verdict.converged}."
-        + " Read the notes under the verdict too."
-        * bool(verdict.notes)
+        f"stimuli{people}{', and the fit converged' * fit.diagnose().converged}."
     )
+
+
+def of_fit(fit: Fit, held_out: Study | None) -> Iterator[str]:
+    """What follows the findings about the stimuli."""
+    trials = fit.trials
     if not fit.finds_structure:
         return
     if isinstance(fit, EmbeddingFit):
-        yield _dimensions(fit)
         if fit.model.features:
             yield from _features(fit)
         if fit.weighting("group").attention and len(fit.dimensions_that_matter) > 1:
@@ -51,33 +62,21 @@ def of_fit(fit: Fit, held_out: Study | None) -> Iterator[str]:
             yield _covariates(fit)
     elif isinstance(fit, FeatureFit):
         yield _weights(fit)
-    if isinstance(fit, EmbeddingFit) and isinstance(trials, Mixed):
+    if isinstance(fit, EmbeddingFit) and len(trials.parts) > 1:
         yield _kinds(fit)
     for _, part, _ in spans(trials if held_out is None else held_out):
         fitted = any(part.fingerprint == own.fingerprint for _, own, _ in spans(trials))
-        text = (
-            _accuracy(fit, part, fitted) if isinstance(part, Trials) else _errors(fit, part, fitted)
-        )
+        chosen = only_choices(part)
+        text = _errors(fit, part, fitted) if chosen is None else _accuracy(fit, chosen, fitted)
         yield text + f" Fitted {part.UNIT}s flatter a model." * fitted
     if len(fit.specification.lapses.people) > 1:
         yield _lapses(fit)
 
 
-def _dimensions(fit: EmbeddingFit) -> str:
-    found = fit.dimensions()
-    text = f"The number of dimensions that matter is {found.in_words}."
-    if fit.model.dimensions != "auto":
-        text += f" The model was limited to {fit.model.dimensions}."
-    if len(fit.dimensions_that_matter) > 1:
-        first, second = fit.variance_shares.nlargest(2)
-        text += f" The two widest hold {first:.0%} and {second:.0%} of the embedding's variance."
-    return text
-
-
 def _features(fit: EmbeddingFit) -> Iterator[str]:
     for name, row in overall_shares(fit.posterior).iterrows():
         if row["low"] >= DETECTED:
-            share = _estimate(row, ".0%")
+            share = estimate(row, ".0%")
             yield f"The table {quote(name)} accounts for {share} of the embedding's variance."
     yield from idle_tables(fit.posterior)
     if count := len(fit.stimuli) - len(fit.trials.stimuli):
@@ -105,7 +104,7 @@ def _attention(fit: EmbeddingFit) -> str:
     first, second = axes.split(" - ")
     text = (
         f"Group {quote(group)} favours dimension {first} over dimension {second} more than group "
-        f"{quote(other)} does: the difference in log weights is {_estimate(row, '.2f')}."
+        f"{quote(other)} does: the difference in log weights is {estimate(row, '.2f')}."
     )
     if len(table) > 1:
         text += (
@@ -121,8 +120,7 @@ def _individuals(fit: EmbeddingFit) -> str:
     ratio = summarise(pd.DataFrame(np.exp(own.std(axis=(2, 3))).ravel()), 0.9).iloc[0]
     return (
         "A participant's weight on a dimension typically differs from the average by a factor of "
-        f"{_estimate(ratio, '.2f')}, apart from their overall sensitivity. "
-        f"{fit.dimensions().orientation}"
+        f"{estimate(ratio, '.2f')}, apart from their overall sensitivity."
     )
 
 
@@ -140,7 +138,7 @@ def _covariates(fit: EmbeddingFit) -> str:
     among = f" This is the clearest of {len(table):,} effects, with no correction for their number."
     return (
         f"{step} changes the log weight on dimension {dimension} by "
-        f"{_estimate(clear.loc[key], '.2g')}.{among * (len(table) > 1)}"
+        f"{estimate(clear.loc[key], '.2g')}.{among * (len(table) > 1)}"
     )
 
 
@@ -149,7 +147,7 @@ def _weights(fit: FeatureFit) -> str:
     feature, measure = key = weights["mean"].idxmax()
     return (
         f"The feature {quote(feature)} has the largest mean weight, under the measure {measure}: "
-        f"{_estimate(weights.loc[key], '.2f')}, where all weights sum to 1."
+        f"{estimate(weights.loc[key], '.2f')}, where all weights sum to 1."
     )
 
 
@@ -187,9 +185,5 @@ def _lapses(fit: Fit) -> str:
     worst = table["mean"].idxmax()
     return (
         f"The median participant answered an estimated {table['mean'].median():.0%} of trials at "
-        f"random. The highest rate is that of {quote(worst)}: {_estimate(table.loc[worst], '.0%')}."
+        f"random. The highest rate is that of {quote(worst)}: {estimate(table.loc[worst], '.0%')}."
     )
-
-
-def _estimate(row: pd.Series, style: str) -> str:
-    return f"{row['mean']:{style}} (90% interval {row['low']:{style}} to {row['high']:{style}})"

@@ -6,7 +6,7 @@ from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.geometry.dimensions import ESTABLISHED, LEAST_SHARE, RELIED_ON
 from bayessim.fitting.fit import Fit
 from bayessim.inference.langevin import STEPS
-from bayessim.judgments.mixed import Study, choices_in, in_words, spans
+from bayessim.judgments.mixed import Study, choices_in, in_words, only_choices, spans
 from bayessim.report.references import REFERENCES
 from bayessim.trials import Trials, TrialType
 from bayessim.wording import counted
@@ -42,7 +42,7 @@ def _data(trials: Study) -> Iterable[str]:
     groups = f" in {len(trials.groups):,} groups" * (len(trials.groups) > 1)
     amount = (
         counted(len(trials), "similarity judgment")
-        if isinstance(trials, Trials)
+        if only_choices(trials) is not None
         else in_words(trials)
     )
     yield f"We analysed {amount} of {len(trials.stimuli):,} stimuli{people}{groups}."

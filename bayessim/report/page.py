@@ -1,20 +1,29 @@
 """Putting the page together."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import jinja2
+import pandas as pd
 
 from bayessim.backend.disk import write_output
 from bayessim.comparison import compare
+from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit
+from bayessim.inference.progress import Progress
 from bayessim.judgments import read_study
-from bayessim.plots.stimuli import PerStimulus
-from bayessim.report import figures, findings, methods, page_tables
+from bayessim.plots.explorer.content import content
+from bayessim.plots.explorer.widget import Explorer, policy, templates
+from bayessim.plots.stimuli import PerStimulus, StimulusTable
+from bayessim.report import figures, findings, methods, page_tables, people_tables
+from bayessim.report.properties import examine
+from bayessim.report.stimulus_results import StimulusResults
 from bayessim.tables.files import TableSource
+
+STAGES = 7
 
 
 def write_report(
@@ -27,46 +36,111 @@ def write_report(
     color: PerStimulus | None = None,
     labels: PerStimulus | bool | None = None,
     images: PerStimulus | os.PathLike[str] | None = None,
+    properties: str | Sequence[str] | None = None,
+    progress: bool | None = None,
 ) -> Path:
-    """Write a page with findings, verdict, data, figures, tables and methods; return its path.
+    """Write one offline page with a map to explore, the findings and the methods; return its path.
 
     Args:
         fit: One fit; or named fits of the same trials, which are compared, and of which the best
             is shown in full.
-        held_out: Study that were not fitted, for scores and a calibration plot.
+        held_out: Judgments that were not fitted, for scores and a calibration plot.
         stimuli: As in `plots.embedding`; so are `color`, `labels` and `images`.
+        properties: Columns of `stimuli` with categories or numbers, to look for in the space. By
+            default the first eight that hold such, beginning with `color`.
+        progress: Whether to show a bar. By default in terminals and notebooks.
     """
     fits, path = _named(fit), Path(path).expanduser()
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}. Make it first.")
     held_out = None if held_out is None else read_study(held_out)
-    ranking = compare(fits) if len(fits) > 1 else None
-    if ranking is not None:
-        fits = {name: fits[name] for name in ranking.index}
-    name, best = next(iter(fits.items()))
-    appearance = {"stimuli": stimuli, "color": color, "labels": labels}
-    page = _template().render(
-        title=title or ("Similarity analysis" if ranking is None else "Comparison of models"),
-        fits=fits,
-        best=name,
-        warnings=findings.warnings(best),
-        findings=list(findings.of_fit(best, held_out)),
-        figures=list(figures.of_fit(best, held_out, appearance, images)),
-        comparison=None
-        if ranking is None
-        else {
-            "notes": ranking.attrs["notes"],
-            "table": page_tables.of_ranking(ranking),
-            "figure": figures.of_ranking(ranking),
-        },
-        data=best.trials.summary(),
-        tables=list(page_tables.of_fit(best, held_out)),
-        methods={name: methods.paragraph(each) for name, each in fits.items()},
-        priors={name: methods.priors(each) for name, each in fits.items()},
-        references=methods.references(list(fits.values())),
-    )
-    write_output(path, page.encode(errors="replace"))
+    appearance = {"stimuli": stimuli, "color": color, "labels": labels, "images": images}
+    with Progress(progress) as bar:
+        bar.plan(STAGES)
+
+        def stage(text: str) -> None:
+            bar.stage(text)
+            bar.advance(1)
+
+        stage("Checking the fit")
+        ranking = compare(fits) if len(fits) > 1 else None
+        if ranking is not None:
+            fits = {name: fits[name] for name in ranking.index}
+        name, best = next(iter(fits.items()))
+        remarks = {name: findings.remarks(each) for name, each in fits.items()}
+        parts = _of_stimuli(best, appearance, properties, stage)
+        stage("Checking the participants")
+        people = best.participants() if best.trials.participants else None
+        parts["people"] = [] if people is None else list(people_tables.of_fit(best, people))
+        stage("Scoring the fit")
+        parts["findings"] += [(text, []) for text in findings.of_fit(best, held_out)]
+        parts["tables"] += page_tables.of_fit(best, held_out)
+        stage("Drawing the figures")
+        parts["figures"] += figures.of_fit(best, held_out, appearance)
+        script = (files("bayessim.report") / "page.js").read_text(encoding="utf-8")
+        page = (
+            templates("bayessim.report", "bayessim.plots")
+            .get_template("page.html")
+            .render(
+                parts,
+                title=title
+                or ("Similarity analysis" if ranking is None else "Comparison of models"),
+                script=script,
+                policy=policy(script, *(parts["explorer"].scripts if parts["explorer"] else ())),
+                fits=fits,
+                best=name,
+                summary=findings.summary(best),
+                warnings=findings.warnings(best),
+                remarks=remarks,
+                comparison=None if ranking is None else _comparison(ranking),
+                data=best.trials.summary(),
+                methods={name: methods.paragraph(each) for name, each in fits.items()},
+                priors={name: methods.priors(each) for name, each in fits.items()},
+                references=methods.references(list(fits.values())),
+            )
+        )
+        write_output(path, page.encode(errors="replace"))
     return path
+
+
+def _of_stimuli(
+    fit: Fit,
+    appearance: dict[str, Any],
+    wanted: str | Sequence[str] | None,
+    stage: Callable[[str], None],
+) -> dict[str, Any]:
+    """The map, and the first findings, figures and tables."""
+    parts: dict[str, Any] = {"explorer": None}
+    parts |= {name: [] for name in ("maps", "findings", "figures", "tables", "asides")}
+    if not isinstance(fit, EmbeddingFit):
+        if wanted:
+            raise InputError("Properties are sought in an embedding, and this fit has none.")
+        return parts
+    stage("Drawing the map")
+    parts["maps"] = figures.maps(fit, appearance)
+    table = StimulusTable(appearance["stimuli"], fit.stimuli)
+    colour = None if appearance["color"] is None else table.values(appearance["color"], "color")
+    colours = [] if colour is None else [colour]
+    stage("Finding clusters")
+    if fit.finds_structure:
+        known = examine(fit, table, wanted, colour)
+        results = StimulusResults(fit, table.names(appearance["labels"]), known)
+        colours += results.cluster_colours()
+        parts |= {"findings": [*results.findings()], "tables": [*results.tables()]}
+        parts["asides"] = known.notes
+        if results.tree is not None:
+            parts["figures"].append(figures.of_tree(results.tree, appearance))
+    stage("Finding neighbours")
+    shown = content(fit, table, colours, appearance["labels"], appearance["images"])
+    return parts | {"explorer": Explorer(shown)}
+
+
+def _comparison(ranking: pd.DataFrame) -> dict[str, Any]:
+    return {
+        "notes": ranking.attrs["notes"],
+        "table": page_tables.of_ranking(ranking),
+        "figure": figures.of_ranking(ranking),
+    }
 
 
 def _named(fit: Fit | Mapping[str, Fit]) -> dict[str, Fit]:
@@ -80,13 +154,3 @@ def _named(fit: Fit | Mapping[str, Fit]) -> dict[str, Fit]:
                 "result of model.fit or of bs.load, or a dict of them."
             )
     return fits
-
-
-def _template() -> jinja2.Template:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader("bayessim.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    ).get_template("page.html")

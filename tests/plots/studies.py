@@ -37,6 +37,22 @@ def full_fit(
     )
 
 
+def clustered_fit(names=(), draws=25):
+    """Three tight families of 6, 5 and 4, numbered in that order, and the truth's table.
+
+    The first lies low on dimension 1 and the last high.
+    """
+    family = np.repeat([0, 1, 2], [6, 5, 4])
+    centres = np.array([[-0.3, -0.08], [0.03, 0.2], [0.41, -0.13]])
+    truth = coordinates(15, spread=0.025) + centres[family]
+    truth.index = [*names, *truth.index[len(names) :]]
+    table = pd.DataFrame({"family": [f"family {k}" for k in family], "size": truth[0]}, truth.index)
+    table, truth = table.sort_index(), truth.sort_index()
+    fit = fake_fit(noisy_draws(truth, 4, draws, noise=0.003), stimuli=list(truth.index))
+    fit.finds_structure = True
+    return fit, table.rename_axis("stimulus")
+
+
 def stuck_fit():
     """Its chains disagree, so it fails its verdict."""
     z = noisy_draws(coordinates(10), 4, 50)

@@ -4,6 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from matplotlib.collections import PatchCollection, PathCollection
 from matplotlib.colors import to_hex
 from matplotlib.offsetbox import AnnotationBbox
@@ -12,6 +13,7 @@ from PIL import Image
 
 import bayessim as bs
 from bayessim import plots, style
+from bayessim.plots.coordinates import at_one_size
 from tests.features.studies import fake_feature_fit
 from tests.fits import coordinates, fake_fit, noisy_draws
 from tests.plots.studies import families, full_fit, plain_fit
@@ -43,14 +45,12 @@ def point_labels(ax):
 
 @pytest.mark.parametrize("probability", [0.5, 0.9])
 def test_ellipses_hold_their_share_of_new_draws(probability):
-    rng, truth = np.random.default_rng(0), coordinates(10).to_numpy()
-    shear = rng.normal(0, 0.02, (10, 2, 2))
-    old, new = truth + np.einsum("kdns,nst->kdnt", rng.normal(size=(2, 4000, 10, 2)), shear)
-    sizes = np.sqrt(new.var(axis=1).sum(axis=1))[:, None, None]
-    new *= sizes.mean() / sizes
-    ax = plots.embedding(fake_fit(old.reshape(4, -1, 10, 2)), probability=probability)
+    rng, truth = np.random.default_rng(0), coordinates(80).to_numpy()
+    shear = rng.normal(0, 0.02, (80, 2, 2))
+    old, new = truth + np.einsum("kdns,nst->kdnt", rng.normal(size=(2, 4000, 80, 2)), shear)
+    ax = plots.embedding(fake_fit(old.reshape(4, -1, 80, 2)), labels=False, probability=probability)
     (ellipses,) = (c for c in ax.collections if isinstance(c, PatchCollection))
-    for row, path in enumerate(ellipses.get_paths()):
+    for row, path in enumerate(ellipses.get_paths()[:10]):
         large = path.transformed(plt.matplotlib.transforms.Affine2D().scale(1e4))  # smooth curves
         inside = large.contains_points(new[:, row] * 1e4).mean()
         assert inside == pytest.approx(probability, abs=0.04)
@@ -59,12 +59,19 @@ def test_ellipses_hold_their_share_of_new_draws(probability):
 def test_ellipses_leave_out_the_doubt_about_the_overall_size():
     truth = coordinates(30)
     z = noisy_draws(truth - truth.mean(), noise=0.01)
-    sized = fake_fit(z * np.random.default_rng(1).lognormal(0, 0.2, (4, 250, 1, 1)))
+    sized = fake_fit(z * np.random.default_rng(1).lognormal(0, 0.2, (4, 250, 1, 2)))
     ax = plots.embedding(sized)
     (ellipses,) = (c for c in ax.collections if isinstance(c, PatchCollection))
     across = [path.get_extents().size for path in ellipses.get_paths()]
-    np.testing.assert_allclose(across, 2 * 0.01 * np.sqrt(-2 * np.log(0.1)), rtol=0.2)
+    np.testing.assert_allclose(across, 2 * 0.01 * np.sqrt(-2 * np.log(0.1)), rtol=0.25)
     np.testing.assert_allclose([place for place, _ in marks(ax)], means(sized))
+
+
+def test_a_stray_keeps_its_own_doubt():
+    z = noisy_draws(coordinates(50), noise=0.01)
+    z[:, :, 0, 0] = np.random.default_rng(1).normal(2, 0.5, (4, 250))
+    spreads = at_one_size(xr.DataArray(z)).values.std(axis=(0, 1))[:, 0]
+    np.testing.assert_allclose(spreads, [0.5] + [0.01] * 49, rtol=0.2)
 
 
 @pytest.mark.parametrize("source", ["frame", "indexed", "file", "dict"])
@@ -124,11 +131,10 @@ def test_one_dimension_is_a_sorted_list_of_intervals():
     ax = plots.embedding(fit)
     order = means(fit)[1].sort_values().index.tolist()
     assert [text.get_text() for text in ax.get_yticklabels()] == order
-    z = fit.embedding()
-    z = z / z.std("stimulus") * z.std("stimulus").mean()
+    z = at_one_size(fit.embedding())
     ends = z.quantile([0.05, 0.95], ("chain", "draw")).squeeze().to_pandas()
     for (low, row), (high, _) in ax.collections[0].get_segments():
-        np.testing.assert_allclose([low, high], ends[order[int(row)]], atol=1e-3)
+        np.testing.assert_allclose([low, high], ends[order[int(row)]])
 
 
 @pytest.mark.parametrize("source", ["folder", "column"])

@@ -41,7 +41,7 @@ def test_each_draws_awkward_labels_on_the_axes_that_it_is_given(fit, name):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("error", "ignore:The shared axes are not identified")  # true at D = 8
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("count", [10, 200])
 @pytest.mark.parametrize("dimensions", [1, 2, 8])
 def test_row_labels_never_overlap_at_any_size(count, dimensions):

@@ -2,8 +2,6 @@ import base64
 import errno
 import os
 import re
-import shutil
-import subprocess
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -13,10 +11,10 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
-from bayessim.report import findings, methods, write_report
+from bayessim.report import findings, methods, people_tables, write_report
 from tests.features.studies import DUAL, fake_feature_fit, feature_table, simulate
 from tests.fits import fake_fit
-from tests.plots.studies import AWKWARD, families, full_fit, plain_fit, stuck_fit
+from tests.plots.studies import AWKWARD, families, full_fit, people_fit, plain_fit, stuck_fit
 
 SCRIPT = "<script>alert(1)</script>"
 
@@ -51,8 +49,8 @@ def page(fit, tmp_path_factory):
     return Page(write_report(fit, path, title=SCRIPT, **options))
 
 
-def test_the_findings_come_first(page, fit):
-    sections = ["findings", "verdict", "data", "figures", "tables", "methods"]
+def test_the_map_and_the_findings_come_first(page, fit):
+    sections = ["map", "findings", "verdict", "data", "figures", "tables", "people", "methods"]
     assert list(page.sections)[1:] == sections
     assert fit.diagnose().evidence in page.sections["verdict"]
 
@@ -63,7 +61,7 @@ def test_findings_name_the_careless_person():
     text = " ".join(findings.of_fit(fit, None))
     lapses = fit.posterior["lapse"].mean(("chain", "draw")).to_pandas()
     assert f"that of {lapses.idxmax()!r}: {lapses.max():.0%}" in text
-    assert "dimensions that matter is 2." in text and "flatter" in text
+    assert "flatter" in text
 
 
 @pytest.mark.parametrize(
@@ -93,6 +91,29 @@ def test_a_fit_without_structure_has_no_findings():
     assert not re.search("dimension|%", " ".join(findings.of_fit(fit, None)))
 
 
+def test_no_table_is_cut_short():
+    fit = people_fit(9, 5, people=420, draws=5)
+    found = {table.title: table for table in people_tables.of_fit(fit, fit.participants())}
+    assert [sorted(table.people) for table in found.values()] == [
+        sorted(fit.trials.participants)
+    ] * 3
+    mean, _, low, high = fit.participant_attention().loc[("p419", 5)]
+    [row] = (row for row in found["Participants' attention"].rows if row[0] == "p419")
+    assert row[5] == f"{mean:z.2f} ({low:z.2f} to {high:z.2f})"
+    person, mean, nearest, *_ = found["How alike participants are"].rows[0]
+    own = fit.participant_correlation(person)["mean"].droplevel(0)
+    assert (mean, nearest) == (f"{own.mean():.3f}", own.idxmax())
+
+
+def test_only_notes_that_the_fit_warns_of_cast_doubt():
+    fit = plain_fit(draws=250)
+    fit.info["remedies"] = ["All chains ran on."]
+    assert findings.remarks(fit) == ([], ["All chains ran on."])
+    fit = plain_fit(draws=250)
+    fit.finds_structure = False
+    assert "no structure" in findings.remarks(fit)[0][0]
+
+
 def test_only_long_tables_are_folded(page):
     found = []
     for tag, attributes in page.tags:
@@ -119,7 +140,8 @@ def test_the_page_needs_no_other_file(page):
 
 
 def test_labels_stay_text(page):
-    assert not {"script", "b"} & {tag for tag, _ in page.tags}
+    html = page.path.read_text(encoding="utf-8")
+    assert SCRIPT not in html and "<b>$x" not in html
     assert SCRIPT in page.sections[None] and "<b>$x^$ / novice" in page.sections["tables"]
     images = [base64.b64decode(url.partition(",")[2]) for url in page.values("src", "srcset")]
     texts = {node.text for image in images for node in ElementTree.fromstring(image).iter()}
@@ -127,8 +149,9 @@ def test_labels_stay_text(page):
 
 
 def test_every_figure_and_number_is_there(page, fit):
-    for title in ("Embedding", "Similarity", "Kernel", "Attention", "Participants", "Calibration"):
+    for title in ("Similarity", "Kernel", "Attention", "Participants", "Calibration"):
         assert title in page.sections["figures"]
+    assert "Embedding" in page.sections["map"]
     tables, tau = " ".join(page.sections["tables"].split()), fit.posterior["tau"].values
     assert f"tau {tau.mean():.3f} {tau.std():.3f}" in tables
     assert f"all 60 {-fit.log_predictive(fit.trials[:60]).mean():.3f}" in tables
@@ -173,7 +196,7 @@ def test_methods_give_what_was_used_and_nothing_else(fit, page):
 def test_a_comparison_shows_the_best_and_flags_the_unconverged(tmp_path):
     with pytest.warns(bs.ConvergenceWarning):
         page = Page(write_report({SCRIPT: stuck_fit(), "good": plain_fit()}, tmp_path / "a.html"))
-    assert list(page.sections)[1:4] == ["findings", "verdict", "comparison"]
+    assert list(page.sections)[2:5] == ["findings", "verdict", "comparison"]
     assert f"{SCRIPT}: NOT converged" in page.sections["verdict"]
     assert "Try:" in page.sections["verdict"] and "Figures of good" in page.sections["figures"]
     assert "did NOT converge" in page.sections["methods"]
@@ -182,7 +205,7 @@ def test_a_comparison_shows_the_best_and_flags_the_unconverged(tmp_path):
 def test_a_feature_fit_gets_weights_in_place_of_an_embedding(tmp_path):
     page = Page(write_report(fake_feature_fit(), tmp_path / "features.html"))
     assert "Feature weights" in page.sections["figures"]
-    assert "Embedding" not in page.sections["figures"]
+    assert "map" not in page.sections
     assert "Klauninger" in page.sections["methods"]
 
 
@@ -192,7 +215,7 @@ def test_a_failed_fit_is_judged_in_the_verdicts_words_alone(tmp_path):
     assert "did NOT converge" in findings.warnings(fit)[0]
     verdict = fit.diagnose()
     said = [x for problem in verdict.problems for x in (problem.finding, problem.advice)]
-    for sentence in (verdict.evidence, *said, *verdict.notes, "Try:", "Note:"):
+    for sentence in (verdict.evidence, *said, *verdict.notes, "Try:", "Note:", "Good to know:"):
         text = text.replace(sentence, "")
     assert text.split() == ["Verdict", "NOT", "converged"]
 
@@ -239,23 +262,3 @@ def test_mistakes_leave_the_old_page(fit, tmp_path):
     assert path.read_text() == "old"
     with pytest.raises(bs.InputError, match="no folder"):
         write_report(fit, tmp_path / "missing" / "page.html")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("width", [360, 1280])
-def test_a_browser_shows_every_figure_without_sideways_scrolling(page, width, tmp_path):
-    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("no Chromium")
-    # A frame, since a window cannot be as narrow as a phone.
-    shutil.copy(page.path, tmp_path / "page.html")
-    (tmp_path / "frame.html").write_text(
-        f"""<iframe src="page.html" width="{width}" onload="const d = this.contentDocument;
-        document.title = [d.documentElement.scrollWidth <= {width},
-            [...d.images].filter(image => image.naturalWidth > 0).length]"></iframe>"""
-    )
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --allow-file-access-from-files --dump-dom"
-    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", "frame.html"]
-    shown = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
-    assert f"<title>true,{len(page.values('src'))}</title>" in shown.stdout

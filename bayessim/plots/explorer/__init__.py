@@ -1,0 +1,1 @@
+"""The map to explore, for a notebook and for the report."""

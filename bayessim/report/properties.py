@@ -1,0 +1,74 @@
+"""How well the space holds what the user knows about the stimuli."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from bayessim.answers import interpret_axes
+from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.errors import InputError
+from bayessim.plots.colouring import Colouring
+from bayessim.plots.stimuli import StimulusTable
+from bayessim.tables.cells import as_text
+from bayessim.wording import counted, quote
+
+MOST_UNASKED = 8  # columns, since each takes time
+
+
+@dataclass
+class Properties:
+    """By column: the tables of `category_structure`, and rows of `AxisMeanings.properties`."""
+
+    categories: dict[str, pd.DataFrame] = field(default_factory=dict)
+    numbers: dict[str, pd.Series] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, fit: EmbeddingFit, name: str, values: pd.Series) -> None:
+        """A column is a number where the figures would give it a colour scale."""
+        numbers = Colouring.scaled(values)
+        if numbers is None:
+            self.categories[name] = fit.category_structure(values.rename(name))
+            return
+        known = pd.Series(numbers, fit.stimuli, name=name)[np.isfinite(numbers)]
+        self.numbers[name] = interpret_axes(fit, known, known.index).properties().iloc[0]
+
+
+def examine(
+    fit: EmbeddingFit,
+    table: StimulusTable,
+    wanted: str | Sequence[str] | None,
+    colour: pd.Series | None,
+) -> Properties:
+    """The `wanted` columns. By default the colour, and any that hold categories or numbers."""
+    found = Properties()
+    if wanted is not None:
+        for name in [wanted] if isinstance(wanted, str) else wanted:
+            found.add(fit, name, table.values(name, "properties"))
+        return found
+    columns = {} if colour is None else {str(colour.name or "colour"): colour}
+    others = [name for name in _telling_columns(table) if name not in columns]
+    room = MOST_UNASKED - len(columns)
+    for name in [*columns, *others[:room]]:
+        try:
+            found.add(fit, name, columns[name] if name in columns else table.values(name, "color"))
+        except InputError as error:  # nobody asked for this column, so it must not stop the report
+            found.notes.append(f"The column {quote(name)} was not examined. {error}")
+    if rest := others[room:]:
+        found.notes.append(
+            f"The table of stimuli has {counted(len(rest), 'further column')}. To have any "
+            "examined, name them with properties= (--properties)."
+        )
+    return found
+
+
+def _telling_columns(table: StimulusTable) -> list[str]:
+    """Without constants, and without text such as file names, in which most stimuli are alone."""
+    names = []
+    for name, column in table.attributes.items():
+        text = as_text(column)
+        sizes = text[text != ""].value_counts()
+        if len(sizes) > 1 and (sizes.mean() >= 2 or Colouring.scaled(column) is not None):
+            names.append(str(name))
+    return names
