@@ -7,7 +7,8 @@ import pandas as pd
 from scipy.spatial.distance import pdist, squareform
 
 from bayessim.answers import pair_draws
-from bayessim.answers.correlations import PairValues, between_people, resampled_pairs
+from bayessim.answers.ceilings import raw_ceiling
+from bayessim.answers.correlations import PairValues, between_denoised, resampled_pairs
 from bayessim.answers.reweighting import FEWEST_STIMULI, reweighted_distances
 from bayessim.arguments import usable_seed
 from bayessim.attributes import TableOfAttributes, read_attributes, read_square
@@ -63,9 +64,11 @@ def feature_agreement(
         p_best: With several rows, the probability that each agrees best.
         with_mean: The correlation with the posterior mean matrix, as other tools would report it.
         precision: The `mean` that a model equal to that matrix would get.
-        with_people: The mean correlation with single participants' similarities.
+        with_people: The mean correlation with single participants' raw answers.
         ceiling, ceiling_high: The bounds of the noise ceiling on `with_people`: how well a
             participant agrees with the mean of the others, and with the mean of all.
+        with_denoised, denoised_ceiling: As `with_people` and `ceiling`, for the similarities that
+            the fit gives each participant. They lack the noise of answers, and so are higher.
     """
     pair_draws.require_fit(fit)
     for name, value, allowed in (("metric", metric, METRICS), ("method", method, METHODS)):
@@ -120,10 +123,12 @@ def feature_agreement(
         best = np.isclose(uncertain, uncertain.max(axis=0), rtol=0, atol=1e-12)
         table["p_best"] = (best / best.sum(axis=0)).mean(axis=1)
     table = table.assign(with_mean=targets[:-1] @ targets[-1], precision=precision.mean())
-    people = between_people(fit, first, second, group, models, method, rng)
-    table["with_people"], table["ceiling"], table["ceiling_high"] = people or (np.nan,) * 3
+    *raw, note = raw_ceiling(fit, chosen, group, [model.values for model in models], method)
+    table["with_people"], table["ceiling"], table["ceiling_high"] = raw
+    if denoised := between_denoised(fit, first, second, group, models, method, rng):
+        table["with_denoised"], table["denoised_ceiling"] = denoised
     table.index = pd.Index([name for name, _ in distances], name="features")
-    notes = _notes(method, len(labels), generalise, reweight, people is not None)
+    notes = [*_notes(method, len(labels), generalise, reweight), note]
     notes += circularity_notes(fit)
     return noted(table, [*notes, *verdict_notes(fit)])
 
@@ -187,7 +192,7 @@ def _given_distances(name: str, source: TableOfAttributes, labels: list[str]) ->
     return pairs
 
 
-def _notes(method: str, count: int, generalise: bool, reweight: bool, people: bool) -> list[str]:
+def _notes(method: str, count: int, generalise: bool, reweight: bool) -> list[str]:
     reach = (
         f"allow for both the posterior and the choice of these {count:,} stimuli"
         if generalise
@@ -205,10 +210,4 @@ def _notes(method: str, count: int, generalise: bool, reweight: bool, people: bo
             "Reweighted rows predict each pair by weights fitted to other stimuli. Their intervals "
             "take those weights as given."
         )
-    notes.append(
-        "Read `with_people` against the ceiling. In the model, people differ only in their weights "
-        "on shared dimensions, so the true ceiling may be lower."
-        if people
-        else "A noise ceiling needs three or more named participants with attention of their own."
-    )
     return notes

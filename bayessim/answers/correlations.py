@@ -45,7 +45,7 @@ def resampled_pairs(count: int, rng: np.random.Generator) -> np.ndarray:
     return np.outer(drawn, drawn)[np.tri(count, k=-1, dtype=bool).T]
 
 
-def between_people(
+def between_denoised(
     fit: Fit,
     first: np.ndarray,
     second: np.ndarray,
@@ -53,12 +53,9 @@ def between_people(
     models: Sequence[PairValues],
     method: str,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, float, float] | None:
-    """Each model's mean correlation with single people, and the two bounds of its noise ceiling.
-
-    As in Nili and others (2014), the bounds are a person's correlation with the mean of the
-    others, and with the mean of all. None unless three or more people have views of their own.
-    """
+) -> tuple[np.ndarray, float] | None:
+    """Each model's mean correlation with single people's fitted similarities, and that of a person
+    with the mean of the others. None unless three or more people have views of their own."""
     trials = fit.trials
     rows = np.concatenate([fit.predictor.attention_rows(part) for _, part, _ in spans(trials)])
     if len(np.unique(rows)) <= max(1, len(trials.groups)):
@@ -86,6 +83,6 @@ def between_people(
         ]
         total = np.sum(views, axis=0)
         lower = np.mean([view @ unit(np.round(total - view, 14)) for view in views])
-        found.append([*targets @ total / count, lower, unit(np.round(total, 14)) @ total / count])
-    *with_people, lower, upper = np.mean(found, axis=0)
-    return np.array(with_people), float(lower), float(upper)
+        found.append([*targets @ total / count, lower])
+    *with_people, lower = np.mean(found, axis=0)
+    return np.array(with_people), float(lower)

@@ -97,8 +97,9 @@ def export_tables(
 
     These are similarity.csv and, for an embedding, distance.csv and coordinates.csv. The means and
     standard deviations of the first two come as square matrices too, such as distance_mean.csv.
-    Individuals add participant_attention.csv and, for up to 500, participant_correlation.csv;
-    covariates add covariate_effects.csv.
+    parameters.csv, dimensions.csv, reliability.csv and participants.csv hold the fit's tables of
+    those names, where it has them. Individuals add participant_attention.csv and, for up to 500,
+    participant_correlation.csv; covariates add covariate_effects.csv.
     `draws` adds the long tables, such as similarity_draws.csv, and parameters_draws.csv.
     The options are those of `similarity_table`.
     """
@@ -119,8 +120,7 @@ def export_tables(
         own = _summaries(fit, measure, chosen, chosen, probability)
         for column in ("mean", "sd"):
             tables[f"{name}_{column}"] = _square(tables[name][column], own[column], labels)
-    if isinstance(fit, EmbeddingFit):
-        tables |= {name: x.reset_index() for name, x in _of_people(fit, probability).items()}
+    tables |= {name: x.reset_index() for name, x in _of_fit(fit, probability).items()}
     if draws is not False:
         tables["parameters_draws"] = long_form.of_parameters(fit, draws)
     folder = Path(folder).expanduser()
@@ -135,8 +135,39 @@ def export_tables(
     return [folder / f"{name}.csv" for name in tables]
 
 
-def _of_people(fit: EmbeddingFit, probability: float) -> dict[str, pd.DataFrame]:
-    tables, count = {}, len(fit.specification.individuals.roster)
+def export_notes(fit: Fit, group: str | None, probability: float, scaled: bool) -> list[str]:
+    """What somebody who has only the exported tables must know."""
+    whose = "" if group is None else f" of the group {group!r}"
+    notes = [
+        f"Coordinates, distances and similarities are those of the typical person{whose}. `mean` "
+        f"and `sd` are over the posterior's draws, of which {100 * probability:g}% lie between "
+        "`low` and `high`."
+    ]
+    if group is None and fit.predictor.groups_differ:
+        notes.append(
+            "The groups differ. Similarities are the mean of theirs, and coordinates and distances "
+            "are under the geometric mean of their weights."
+        )
+    if not scaled:
+        notes.append("Only ratios of similarities have a meaning, so the diagonal is not 1.")
+    if not isinstance(fit, EmbeddingFit):
+        return notes + verdict_notes(fit)
+    notes.append(
+        "As a dissimilarity, use distance_mean.csv. It is the mean of each draw's distances, which "
+        "exceed those between the mean coordinates as far as the positions are uncertain."
+    )
+    return notes + fit.reliability(probability).attrs["notes"]
+
+
+def _of_fit(fit: Fit, probability: float) -> dict[str, pd.DataFrame]:
+    tables = {"parameters": fit.parameters(probability)}
+    if fit.trials.participants:
+        tables["participants"] = fit.participants(probability)
+    if not isinstance(fit, EmbeddingFit):
+        return tables
+    tables["dimensions"] = fit.dimensions(probability).scales
+    tables["reliability"] = fit.reliability(probability)
+    count = len(fit.specification.individuals.roster)
     if count:
         tables["participant_attention"] = fit.participant_attention(probability)
     if 1 < count <= MOST_PEOPLE_IN_PAIRS:

@@ -8,7 +8,18 @@ from importlib import import_module
 from bayessim import __version__
 from bayessim.cli.console import run_cleanly
 
-COMMANDS = ("demo", "check", "fit", "compare", "report", "plan", "design", "study", "doctor")
+COMMANDS = (
+    "demo",
+    "check",
+    "fit",
+    "compare",
+    "report",
+    "export",
+    "plan",
+    "design",
+    "study",
+    "doctor",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -61,8 +61,7 @@ def test_agreement_matches_scipy_whatever_the_order_of_rows(fit, method, correla
     with_mean = correlate(-pdist(noise[:10]), SIMILARITIES.mean(axis=0))[0]
     assert table.loc["noise", "with_mean"] == pytest.approx(with_mean)
     assert table["p_best"].tolist() == [1, 0]
-    assert table["ceiling"].isna().all()
-    assert "three or more named participants" in str(table).replace("\n", " ")
+    assert "denoised_ceiling" not in table
 
 
 @pytest.mark.parametrize(("method", "correlate"), METHODS)
@@ -86,17 +85,22 @@ def test_two_equally_good_models_are_not_told_apart_by_a_precise_posterior():
     assert (table["high"] - table["low"]).min() > 0.2
 
 
-def test_the_ceiling_is_the_agreement_between_people():
+def test_the_denoised_ceiling_is_the_agreement_between_fitted_people():
     weights = np.random.default_rng(1).dirichlet([1, 1], 5) * 2
     table = bs.feature_agreement(fit_of_people(TRUTH, weights), TRUTH[[0]], method="pearson")
     views = np.array([np.exp(-10 * pdist(TRUTH * np.sqrt(w))) for w in weights])
     views = (views - views.mean(1, keepdims=True)) / views.std(1, keepdims=True)
     expected = [
         np.mean([pearsonr(view, other)[0] for view, other in zip(views, others, strict=True)])
-        for others in ([-pdist(TRUTH[[0]])] * 5, views.sum(0) - views, [views.sum(0)] * 5)
+        for others in ([-pdist(TRUTH[[0]])] * 5, views.sum(0) - views)
     ]
-    np.testing.assert_allclose(table[["with_people", "ceiling", "ceiling_high"]], [expected])
-    assert table["ceiling"].item() < 0.95 < table["precision"].item()
+    np.testing.assert_allclose(table[["with_denoised", "denoised_ceiling"]], [expected])
+    assert (
+        table["ceiling"].item()
+        < table["denoised_ceiling"].item()
+        < 0.95
+        < table["precision"].item()
+    )
 
 
 def test_ready_made_matrices_and_files_give_what_their_features_give(fit, tmp_path):
@@ -142,7 +146,7 @@ def test_reweighting_finds_the_features_that_matter_and_cannot_overfit():
 @pytest.mark.slow
 @pytest.mark.parametrize(("method", "theirs"), [("spearman", "spearman"), ("pearson", "corr")])
 def test_against_rsatoolbox(method, theirs):
-    import rsatoolbox as rsa
+    rsa = pytest.importorskip("rsatoolbox")
 
     truth = coordinates(30, 3)
     features = truth + coordinates(30, 3, seed=1)
@@ -151,8 +155,8 @@ def test_against_rsatoolbox(method, theirs):
     model = rsa.model.ModelFixed("features", pdist(features))
     ours = bs.feature_agreement(fit_of_people(truth, weights), features, method=method).iloc[0]
     result = rsa.inference.eval_fixed(model, people, method=theirs)
-    assert ours["with_people"] == pytest.approx(result.evaluations.mean(), abs=1e-6)
-    np.testing.assert_allclose(ours[["ceiling", "ceiling_high"]], result.noise_ceiling, atol=1e-3)
+    assert ours["with_denoised"] == pytest.approx(result.evaluations.mean(), abs=1e-6)
+    assert ours["denoised_ceiling"] == pytest.approx(result.noise_ceiling[0], abs=1e-3)
 
     population = rsa.rdm.RDMs(-np.exp(-10 * pdist(truth)))
     ours = bs.feature_agreement(exact_fit(truth), features, method=method).iloc[0]

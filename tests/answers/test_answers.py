@@ -79,8 +79,7 @@ def test_exports_keep_labels_as_text(tmp_path):
     labels = sorted(["=1+1", "007", "NA", "stimulus", *"abcdef"])
     fit = fake_fit(Z, stimuli=labels)
     paths = bs.export_tables(fit, tmp_path / "new")
-    assert len(paths) == 7
-    assert all("'=1+1" in path.read_text() for path in paths)
+    assert sum("'=1+1" in path.read_text() for path in paths) == 7
     assert set(read_table(tmp_path / "new" / "coordinates.csv")["stimulus"]) == set(labels)
     matrix = pd.read_csv(tmp_path / "new" / "similarity_mean.csv", index_col=0)
     np.testing.assert_allclose(matrix, fit.similarity())

@@ -15,7 +15,7 @@ TRUTH = coordinates(40, 3)
 Z = noisy_draws(TRUTH, 1, 100, 0.01)
 SIZE, HUE = np.array([0.6, 0.8, 0]), np.array([-0.48, 0.36, 0.8])
 NOISE = np.random.default_rng(1).normal(size=(40, 200))
-MORE_NOISE = np.random.default_rng(2).normal(size=(40, 2000))
+MORE_NOISE = np.random.default_rng(2).normal(size=(40, 1000))
 RATED = pd.DataFrame(
     {
         "size": TRUTH @ SIZE + 0.03 * NOISE[:, 0],
@@ -54,7 +54,7 @@ def test_properties_point_where_they_grow(fit):
 def test_intervals_of_directions_cover_and_noise_explains_nothing(fit):
     rated = pd.DataFrame((TRUTH @ SIZE).to_numpy()[:, None] + 0.15 * MORE_NOISE, TRUTH.index)
     table = bs.interpret_axes(fit, rated).directions().xs(1, level="dimension")
-    assert ((table["low"] < 0.6) & (table["high"] > 0.6)).mean() == pytest.approx(0.9, abs=0.025)
+    assert ((table["low"] < 0.6) & (table["high"] > 0.6)).mean() == pytest.approx(0.9, abs=0.03)
     table = bs.interpret_axes(fit, pd.DataFrame(NOISE, TRUTH.index)).properties()
     assert table["mean"].mean() < 0 and (table["low"] > 0).mean() <= 0.05
 

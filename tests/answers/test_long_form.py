@@ -45,6 +45,9 @@ def test_matrices_follow_the_chosen_order(fit, monkeypatch):
     assert matrices["other"].values.tolist() == CHOSEN and matrices["draw"][0] == 1
     np.testing.assert_allclose(matrices, expected)
     np.testing.assert_allclose(fit.similarity_matrices(CHOSEN, scaled=True), expected / 1.001)
+    some = fit.similarity_matrices(CHOSEN, draws=4)
+    assert set(some["draw"].values) == set(bs.similarity_table(fit, draws=4)[".draw"])
+    np.testing.assert_allclose(some, matrices.sel(draw=some["draw"]))
 
 
 def test_exported_parameters_keep_their_labels(tmp_path):

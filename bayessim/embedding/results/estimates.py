@@ -67,7 +67,7 @@ class EmbeddingEstimate(TaskEstimate):
             needs = (
                 "two or more groups, and an attention= other than None"
                 if by == "group"
-                else "a participant in every trial, and attention='auto' or 'participant'"
+                else "two or more named participants, and attention='auto' or 'participant'"
             )
             raise InputError(f"This fit has no attention by {by}. That needs {needs}.")
         if relative:
@@ -268,10 +268,8 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
             return None
         if self.dimensions().probabilities.get(ceiling, 0) < 0.5:
             return None
-        return (
-            f"The data fill all {ceiling} dimensions, so more may be needed. Fit again with "
-            f"max_dimensions={min(2 * ceiling, 64)}."
-        )
+        remedy = self.specification.crowding_remedy()
+        return f"The data fill all {ceiling} dimensions, so more may be needed. {remedy}"
 
 
 def _named(axes: list[int]) -> str:
