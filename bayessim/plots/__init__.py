@@ -1,7 +1,7 @@
 """Figures of a fit. Each but `explore` takes an `ax` and returns it."""
 
 from bayessim.plots.coordinates import embedding
-from bayessim.plots.evaluation import calibration, comparison
+from bayessim.plots.evaluation import calibration, comparison, shepard
 from bayessim.plots.explorer.widget import explore
 from bayessim.plots.individual_differences import covariate_effects, participant_space
 from bayessim.plots.matrix import similarity
@@ -21,6 +21,7 @@ __all__ = [
     "kernel",
     "participant_space",
     "participants",
+    "shepard",
     "similarity",
     "tree",
 ]

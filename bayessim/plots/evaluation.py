@@ -12,6 +12,7 @@ from bayessim.answers import figure_values
 from bayessim.arguments import whole_number
 from bayessim.comparison import compare
 from bayessim.comparison.ranking import gap_mcse
+from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.results.task_results import TaskEstimate
 from bayessim.errors import InputError
 from bayessim.fitting.estimate import Estimate
@@ -20,6 +21,7 @@ from bayessim.judgments import read_study
 from bayessim.judgments.mixed import Study, in_words, only_choices, spans
 from bayessim.plots.requirements import require
 
+MANY_PAIRS = 2000  # past which marks shrink, and become one image
 ANSWERS = {
     "rating": "mean rating",
     "value": "mean value",
@@ -76,6 +78,29 @@ def _expected_answers(
     ax.plot(ends, ends, color=style.GREY, lw=0.8, ls="--")
     ax.plot(table["expected"], table.iloc[:, 0], "o", color=style.BLUE, ms=5)
     ax.set(xlabel=f"Expected {name}", ylabel=f"Observed {name}", aspect="equal")
+    return ax
+
+
+def shepard(
+    fit: EmbeddingFit, ax: Axes | None = None, *, kind: str | None = None, width: style.Width = None
+) -> Axes:
+    """Each judged pair's distance in the map against its mean raw answer, as after SMACOF.
+
+    The steps are the best line that only falls or only rises. `kind` names a part of a mix.
+    """
+    require(fit, EmbeddingFit, "Shepard")
+    pairs = fit.shepard(kind)
+    ax, many = style.axes(ax, 5, 4.2, width), len(pairs) > MANY_PAIRS
+    look: dict[str, Any] = {"s": 3, "alpha": 0.15} if many else {"s": 12, "alpha": 0.6}
+    ax.scatter(pairs["observed"], pairs["distance"], c=style.BLUE, lw=0, rasterized=many, **look)
+    steps = pairs.groupby("disparity")["observed"].agg(["min", "max"])
+    falling = steps["min"].iloc[0] > steps["min"].iloc[-1]
+    ends = steps[["max", "min"] if falling else ["min", "max"]].to_numpy().ravel()
+    ax.plot(ends, steps.index.repeat(2), color=style.BLACK, lw=1.2, drawstyle="steps-post")
+    ax.set(xlabel=pairs.attrs["observed"], ylabel="Distance in the map", ylim=(0, None))
+    note = f"{len(pairs):,} pairs; median answers a pair: {pairs['answers'].median():,.0f}"
+    stress = pairs.attrs["stress"]
+    style.caption(ax, note if np.isnan(stress) else f"{note}; stress-1: {stress:.3f}", fit)
     return ax
 
 

@@ -20,14 +20,17 @@ from bayessim.wording import quote_some
 
 MEASURES = {
     "lapse": "Lapse rate (share of random answers)",
+    "agreement": "Agreement with the other people's answers",
+    "p_guessing": "Probability of guessing throughout",
+    "fitted_correlation": "Correlation of the answers with the fit",
     "better_than_chance": "Better than chance (1 − loss / chance loss)",
     "sharpness": "Sharpness (exponent on similarity)",
-    "correlation": "Correlation of the answers with the fit",
     "noise": "Noise",
     "coarseness": "Coarseness of the piles",
     "median_rt_ms": "Median response time (ms)",
     "catch_passed": "Share of catch trials passed",
 }
+WORSE_IF_HIGH = ("lapse", "p_guessing", "noise")
 
 
 def kernel(
@@ -166,11 +169,21 @@ def participants(
 ) -> Axes:
     """A row for each participant, the most doubtful at the top.
 
-    `measure` is "lapse", "better_than_chance", "sharpness", "correlation", "noise", "coarseness",
-    "median_rt_ms" or "catch_passed". By default it is the first of these that the fit has.
+    `measure` is a column of `fit.participants()`: by default "lapse", or else "agreement".
     """
     require(fit, Fit, "participants")
-    table = fit.participants(probability)
+    return participant_rows(fit, fit.participants(probability), ax, measure, probability, width)
+
+
+def participant_rows(
+    fit: Fit,
+    table: pd.DataFrame,
+    ax: Axes | None = None,
+    measure: str | None = None,
+    probability: float = 0.9,
+    width: style.Width = None,
+) -> Axes:
+    """For one who has the table of `fit.participants(probability)` already."""
     known = [name for name in MEASURES if name in table and table[name].notna().any()]
     measure = known[0] if measure is None else measure
     if measure not in known:
@@ -182,7 +195,7 @@ def participants(
     ends = {measure: "mean", f"{measure}_low": "low", f"{measure}_high": "high"}
     rows = table.filter(list(ends)).rename(columns=ends).astype(float)
     ax = style.axes(ax, 5.5, min(5.0, style.height_for_rows(len(rows))), width, rows=True)
-    interval_rows(ax, rows, _by_group(table.get("group"), len(rows)), measure in ("lapse", "noise"))
+    interval_rows(ax, rows, _by_group(table.get("group"), len(rows)), measure in WORSE_IF_HIGH)
     ax.set(xlabel=MEASURES[measure], ylabel="Participant")
     if "low" in rows:
         ax.set_xlim(left=0)

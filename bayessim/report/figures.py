@@ -16,6 +16,7 @@ from bayessim.dual_process.model.feature_model import FeatureFit
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.fitting.fit import Fit
 from bayessim.judgments.mixed import Study, only_choices, spans
+from bayessim.plots.parameters import participant_rows
 from bayessim.structure.tree import Tree
 
 NARROW, WIDE = 4.3, 7.5  # inches: for a phone or half a page, and for a whole page
@@ -49,7 +50,9 @@ def of_tree(tree: Tree, appearance: dict[str, Any]) -> Picture:
     return _picture("Tree", text, partial(plots.tree, tree, **appearance), height, height)
 
 
-def of_fit(fit: Fit, held_out: Study | None, appearance: dict[str, Any]) -> Iterator[Picture]:
+def of_fit(
+    fit: Fit, held_out: Study | None, appearance: dict[str, Any], people: pd.DataFrame | None
+) -> Iterator[Picture]:
     views = _views(fit)
     appearance = {name: value for name, value in appearance.items() if name != "images"}
     if isinstance(fit, FeatureFit):
@@ -71,6 +74,12 @@ def of_fit(fit: Fit, held_out: Study | None, appearance: dict[str, Any]) -> Iter
             wide_height=6.8,
         )
     if isinstance(fit, EmbeddingFit):
+        for name in fit.trials.parts:
+            yield _picture(
+                "Shepard plot" + f", {name}" * (len(fit.trials.parts) > 1),
+                "The map against the raw answers. Pairs with few answers scatter more.",
+                partial(plots.shepard, fit, kind=name),
+            )
         yield _picture(
             "Kernel",
             "How similarity falls with distance, on a log scale, which shows its ratios.",
@@ -100,9 +109,9 @@ def of_fit(fit: Fit, held_out: Study | None, appearance: dict[str, Any]) -> Iter
         yield _picture(
             "Alpha", "The weight of common against distinctive features.", fit.plot_alpha
         )
-    if fit.trials.participants:
-        text = "The most doubtful are at the top. Nobody was left out of the fit."
-        yield _picture("Participants", text, partial(plots.participants, fit))
+    if people is not None:
+        text = "The most doubtful are at the top. All of them are in the fit."
+        yield _picture("Participants", text, partial(participant_rows, fit, people))
     for name, part, _ in spans(held_out) if held_out is not None else ():
         yield _picture(
             "Calibration" + f", {name}" * (part is not held_out),

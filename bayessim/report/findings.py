@@ -25,7 +25,11 @@ def warnings(fit: Fit) -> list[str]:
         "The fit found NO structure: it predicts left-out answers no better than guessing does. "
         "Do not interpret the figures or tables."
     )
-    return [failed] * (not fit.diagnose().converged) + [empty] * (not fit.finds_structure)
+    found = [failed] * (not fit.diagnose().converged)
+    if not fit.finds_structure:
+        return [*found, empty]
+    small = fit.too_small() if isinstance(fit, EmbeddingFit) else None
+    return [*found, small] if small else found
 
 
 def remarks(fit: Fit) -> tuple[list[str], list[str]]:
@@ -64,13 +68,13 @@ def of_fit(fit: Fit, held_out: Study | None) -> Iterator[str]:
         yield _weights(fit)
     if isinstance(fit, EmbeddingFit) and len(trials.parts) > 1:
         yield _kinds(fit)
+    if held_out is None and isinstance(fit, EmbeddingFit):
+        return  # its reliability has a score that does not flatter it
     for _, part, _ in spans(trials if held_out is None else held_out):
         fitted = any(part.fingerprint == own.fingerprint for _, own, _ in spans(trials))
         chosen = only_choices(part)
         text = _errors(fit, part, fitted) if chosen is None else _accuracy(fit, chosen, fitted)
         yield text + f" Fitted {part.UNIT}s flatter a model." * fitted
-    if len(fit.specification.lapses.people) > 1:
-        yield _lapses(fit)
 
 
 def _features(fit: EmbeddingFit) -> Iterator[str]:
@@ -176,14 +180,4 @@ def _kinds(fit: EmbeddingFit) -> str:
     return disagreement_note(table) or (
         "No two kinds of judgment clearly disagree about the space, which does not show that they "
         "measure the same one."
-    )
-
-
-def _lapses(fit: Fit) -> str:
-    rates = fit.posterior["lapse"].stack(sample=("chain", "draw")).to_pandas().T
-    table = summarise(rates, 0.9)
-    worst = table["mean"].idxmax()
-    return (
-        f"The median participant answered an estimated {table['mean'].median():.0%} of trials at "
-        f"random. The highest rate is that of {quote(worst)}: {estimate(table.loc[worst], '.0%')}."
     )

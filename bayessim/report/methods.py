@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.geometry.dimensions import ESTABLISHED, LEAST_SHARE, RELIED_ON
 from bayessim.fitting.fit import Fit
-from bayessim.inference.langevin import STEPS
 from bayessim.judgments.mixed import Study, choices_in, in_words, only_choices, spans
 from bayessim.report.references import REFERENCES
 from bayessim.trials import Trials, TrialType
@@ -28,7 +27,7 @@ def paragraph(fit: Fit) -> str:
 
 
 def priors(fit: Fit) -> dict[str, str]:
-    return fit.info.get("prior_texts") or fit.model.describe_priors(fit.trials)
+    return fit.info["prior_texts"]
 
 
 def references(fits: Sequence[Fit]) -> list[str]:
@@ -77,30 +76,18 @@ def _task(kind: TrialType) -> str:
 
 def _sampler(fit: Fit) -> str:
     info, sizes = fit.info, fit.posterior.sizes
-    if info.get("sampler", "nuts") == "langevin":
-        method = (
-            "The posterior draws came from underdamped Langevin dynamics (BAOAB splitting; "
-            "Leimkuhler & Matthews, 2013) on the model's log density in Stan (Carpenter et al., "
-            "2017), without a Metropolis correction. The step size was tuned by the energy error, "
-            f"and an iteration was about {STEPS} gradient steps."
-        )
-    else:
-        method = (
-            "The posterior draws came from the No-U-Turn sampler (Hoffman & Gelman, 2014) of Stan "
-            f"(Carpenter et al., 2017), with a target acceptance of {info['target_accept']:g} and "
-            f"a maximum tree depth of {info['max_tree_depth']}."
-        )
     thinning = f", keeping one iteration in {info['thin']}" * (info["thin"] > 1)
-    start = ", starting from an earlier fit" if info.get("warm_start") else ""
+    start = ", starting from an earlier fit" if info["warm_start"] else ""
     return (
-        f"{method} We ran {counted(sizes['chain'], 'chain')} of {sizes['draw']:,} draws after "
-        f"{info['warmup']:,} iterations of warm-up{start}{thinning} (seed {info['seed']})."
+        f"{fit.sampler.sentence(info)} We ran {counted(sizes['chain'], 'chain')} of "
+        f"{sizes['draw']:,} draws after {info['warmup']:,} iterations of warm-up{start}{thinning} "
+        f"(seed {info['seed']})."
     )
 
 
 def _convergence(fit: Fit) -> Iterable[str]:
     verdict, statistics = fit.diagnose(), fit.idata["sample_stats"].to_dataset()
-    if remedies := fit.info.get("remedies"):
+    if remedies := fit.info["remedies"]:
         yield (
             "These are the final draws, after the convergence checks had led to "
             f"{counted(len(remedies), 'automatic rerun')} or extension{'s' * (len(remedies) > 1)}."

@@ -18,7 +18,7 @@ from bayessim.judgments import read_study
 from bayessim.plots.explorer.content import content
 from bayessim.plots.explorer.widget import Explorer, policy, templates
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
-from bayessim.report import figures, findings, methods, page_tables, people_tables
+from bayessim.report import figures, findings, methods, page_tables, people_tables, trust
 from bayessim.report.properties import examine
 from bayessim.report.stimulus_results import StimulusResults
 from bayessim.tables.files import TableSource
@@ -73,10 +73,17 @@ def write_report(
         people = best.participants() if best.trials.participants else None
         parts["people"] = [] if people is None else list(people_tables.of_fit(best, people))
         stage("Scoring the fit")
-        parts["findings"] += [(text, []) for text in findings.of_fit(best, held_out)]
+        sentences = list(findings.of_fit(best, held_out))
+        if isinstance(best, EmbeddingFit) and best.finds_structure:
+            reliability = best.reliability()
+            sentences += trust.of_map(reliability)
+            parts["tables"].append(trust.reliability_table(reliability, findings.warnings(best)))
+        if people is not None and best.finds_structure:
+            sentences += trust.of_people(people)
+        parts["findings"] += [(text, []) for text in sentences]
         parts["tables"] += page_tables.of_fit(best, held_out)
         stage("Drawing the figures")
-        parts["figures"] += figures.of_fit(best, held_out, appearance)
+        parts["figures"] += figures.of_fit(best, held_out, appearance, people)
         script = (files("bayessim.report") / "page.js").read_text(encoding="utf-8")
         page = (
             templates("bayessim.report", "bayessim.plots")

@@ -77,6 +77,8 @@ def of_fit(fit: Fit, held_out: Study | None) -> Iterator[Table]:
         "something in the data that the model does not reproduce.",
         fit.predictive_check(),
     )
+    text = "The value that each setting of the model took for this study, and why."
+    yield table("Settings", text, fit.settings().map(str), prose=True)
 
 
 def attention_caveat(fit: EmbeddingFit) -> str:

@@ -11,10 +11,17 @@ from bayessim.fitting.fit import Fit
 from bayessim.report.table import Table, table, with_intervals
 
 BRACKETS = "Brackets hold central 90% intervals."
-ORDER = {
+COLUMNS = {
+    "p_guessing": "P guessing is the probability of having answered without regard to the stimuli.",
+    "agreement": "Agreement is the correlation of a person's raw answers with what the others' "
+    "predict; it is about 0 for one who guesses.",
+    "lapse": "Lapse is the share of random answers.",
     "better_than_chance": "Better than chance is 1 − loss / chance loss.",
-    "correlation": "The correlation is that of a person's answers with the expected ones.",
+    "fitted_correlation": "The fitted correlation is that of the answers with the model's.",
+    "same_response": "Same response is the share of ratings with the person's commonest value.",
+    "same_position": "Same position is the share of choices at their commonest place on screen.",
 }
+ORDER = ("agreement", "better_than_chance", "fitted_correlation")
 
 
 def of_fit(fit: Fit, participants: pd.DataFrame) -> Iterator[Table]:
@@ -26,9 +33,11 @@ def of_fit(fit: Fit, participants: pd.DataFrame) -> Iterator[Table]:
 
 
 def _participants(people: pd.DataFrame) -> Table:
-    order = [name for name in ORDER if name in people]
-    text = " ".join(["Those closest to chance come first.", *map(ORDER.__getitem__, order)])
-    people = people.sort_values(order)
+    people = people.dropna(axis=1, how="all")
+    first = [name for name in COLUMNS if name in people]
+    text = " ".join(["The most doubtful come first.", *map(COLUMNS.__getitem__, first)])
+    people = people[[*first, *people.columns.drop(first)]]
+    people = people.sort_values([name for name in ORDER if name in people])
     for name in [name for name in people if f"{name}_low" in people]:
         people[name] = with_intervals(people, name)
         people = people.drop(columns=[f"{name}_low", f"{name}_high"])

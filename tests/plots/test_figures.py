@@ -166,3 +166,20 @@ def test_attention_by_participant_agrees_with_its_table():
     (marks,) = plots.attention(fit, by="participant").collections
     expected = np.exp(fit.participant_attention()["mean"])
     np.testing.assert_allclose(marks.get_offsets()[:, 1], expected)
+
+
+@pytest.mark.parametrize("direction", ["similarity", "dissimilarity"])
+def test_the_shepard_plot_of_a_true_matrix_is_its_own_line(direction, monkeypatch):
+    monkeypatch.setattr(style, "failures", lambda fit: [])  # a verdict would need the traits
+    truth = coordinates(8)
+    first, second = (truth.index[side] for side in np.triu_indices(8, 1))
+    distance = np.linalg.norm(truth.loc[first].to_numpy() - truth.loc[second].to_numpy(), axis=1)
+    observed = np.exp(-distance) if direction == "similarity" else distance**2
+    matrix = bs.read_matrix(pd.DataFrame({"item1": first, "item2": second, direction: observed}))
+    ax = plots.shepard(fake_fit(noisy_draws(truth, draws=5, noise=1e-6), matrix))
+    expected = np.column_stack([observed, distance])
+    np.testing.assert_allclose(ax.collections[0].get_offsets(), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        ax.lines[0].get_xydata()[::2], expected[distance.argsort()], atol=1e-5
+    )
+    assert "stress-1: 0.000" in words(ax)

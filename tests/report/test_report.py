@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
-from bayessim.report import findings, methods, people_tables, write_report
+from bayessim.report import findings, methods, people_tables, trust, write_report
 from tests.features.studies import DUAL, fake_feature_fit, feature_table, simulate
-from tests.fits import fake_fit
+from tests.fits import coordinates, fake_fit, noisy_draws
 from tests.plots.studies import AWKWARD, families, full_fit, people_fit, plain_fit, stuck_fit
 
 SCRIPT = "<script>alert(1)</script>"
@@ -55,13 +55,29 @@ def test_the_map_and_the_findings_come_first(page, fit):
     assert fit.diagnose().evidence in page.sections["verdict"]
 
 
-def test_findings_name_the_careless_person():
+def test_findings_name_the_careless_people():
     fit = full_fit()
-    fit.finds_structure = True
-    text = " ".join(findings.of_fit(fit, None))
+    people = fit.participants()
     lapses = fit.posterior["lapse"].mean(("chain", "draw")).to_pandas()
-    assert f"that of {lapses.idxmax()!r}: {lapses.max():.0%}" in text
-    assert "flatter" in text
+    assert f"that of {lapses.idxmax()!r}: {lapses.max():.0%}" in " ".join(trust.of_people(people))
+    people = people.assign(p_guessing=[0, 0.6, 0.4, 0.9, 0, 0], same_position=[1, *[0.5] * 5])
+    guessing, _, habit = trust.of_people(people)
+    assert guessing.startswith("2 participants probably") and "'p03', 'p01'." in guessing
+    assert habit == "1 participant almost always chose the same position: 'p00'."
+
+
+def test_findings_give_the_reliability(page, fit):
+    value = fit.reliability()["value"].droplevel("kind")
+    text = page.sections["findings"]
+    assert f"true ones at about {value['correlation with the truth']:.2f}" in text
+    assert f"{value['accuracy']:.0%} of left-out trials" in text
+
+
+@pytest.mark.parametrize(("noise", "warned"), [(0.02, False), (0.2, True)])
+def test_a_study_that_is_too_small_is_called_so(noise, warned):
+    fit = fake_fit(noisy_draws(coordinates(10), noise=noise))
+    fit.finds_structure = True
+    assert any("too small to trust its map" in text for text in findings.warnings(fit)) == warned
 
 
 @pytest.mark.parametrize(
@@ -149,7 +165,15 @@ def test_labels_stay_text(page):
 
 
 def test_every_figure_and_number_is_there(page, fit):
-    for title in ("Similarity", "Kernel", "Attention", "Participants", "Calibration"):
+    for title in (
+        "Tree",
+        "Shepard",
+        "Similarity",
+        "Kernel",
+        "Attention",
+        "Participants",
+        "Calibration",
+    ):
         assert title in page.sections["figures"]
     assert "Embedding" in page.sections["map"]
     tables, tau = " ".join(page.sections["tables"].split()), fit.posterior["tau"].values
@@ -166,6 +190,7 @@ def test_every_figure_and_number_is_there(page, fit):
 )
 def test_methods_name_the_sampler_and_cite_in_full(sampler, used, unused):
     fit = plain_fit(draws=30)
+    fit.diagnose()  # of the draws as they are
     fit.info["sampler"] = sampler
     text, references = methods.paragraph(fit), methods.references([fit])
     assert re.search(used, text) and not re.search(unused, " ".join([text, *references]))
@@ -188,6 +213,7 @@ def test_methods_give_what_was_used_and_nothing_else(fit, page):
         assert used in text
     for used in ("smoothed", "lapses", "4 chains of 150", "seed 0", f"bayessim {bs.__version__}"):
         assert used in text
+    assert "Settings" in page.sections["tables"]
     assert all(f"({kind})" in text for kind in fit.trials.types)
     plain = methods.paragraph(plain_fit())
     assert not re.search("smoothed|lapse|sharpness|attention|participant|catch", plain)
