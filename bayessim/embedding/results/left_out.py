@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.embedding.results import view
@@ -61,7 +61,9 @@ def _variance_explained(
     curves = np.column_stack([np.interp(nearness, knots, peak) for peak in np.eye(len(knots))])
     basis = np.linalg.qr(curves)[0]
     errors = (real - basis @ (basis.T @ real)) / (1 - (basis**2).sum(axis=1)).clip(min=0.05)
-    explained = (real**2 - errors**2) / (np.mean(real**2) or np.nan)
+    variance = np.mean(real**2) or np.nan
+    left = np.mean(errors**2) / variance
+    explained = 1 - left + (left * real**2 - errors**2) / variance  # each answer's influence
     found = _mean(explained, raw.person[rows], probability) | {"chance": 0.0}
     total, count = raw.of_others(answers, raw.group * few.groups_differ)
     if (shared := count > 0).sum() >= LEAST_SHARED:
@@ -105,5 +107,5 @@ def _mean(values: np.ndarray, person: np.ndarray, probability: float) -> dict[st
     many = len(np.unique(person)) >= LEAST_CLUSTERS
     totals = np.bincount(codes(person), values - values.mean()) if many else values - values.mean()
     error = np.sqrt(totals @ totals * len(totals) / max(1, len(totals) - 1)) / len(values)
-    low, high = values.mean() + error * ndtri(interval_ends(probability))
+    low, high = values.mean() + error * stdtrit(len(totals) - 1, interval_ends(probability))
     return {"value": values.mean(), "low": low, "high": high}
