@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist, squareform
-from scipy.stats import mannwhitneyu
 
 import bayessim as bs
+from analyses.benchmarks.reliability import rocks_auc
 from bayessim.embedding.results import consensus, left_out
 from bayessim.embedding.results.raw_answers import raw_answers
 from bayessim.embedding.results.reliability import TRUTH as WITH_TRUTH
@@ -68,11 +68,7 @@ def test_a_mix_shows_who_always_gave_one_rating():
 
 
 def test_the_rocks_excluded_people_rank_lowest(real_data):
-    ratings = bs.read_ratings(real_data / "rocks" / "ratings.csv.gz")
-    [(_, raw)] = raw_answers(bs.Model(dimensions=1).prior(ratings, draws=1, seed=0))
-    agreement = consensus.participant_columns(raw)["agreement"]
-    excluded = ratings.to_frame().groupby("participant")["excluded"].first().astype(int) == 1
-    assert mannwhitneyu(agreement[~excluded], agreement[excluded])[0] / (253 * 21) >= 0.95
+    assert rocks_auc(real_data) >= 0.95
 
 
 def test_ratings_have_the_figures_of_classical_test_theory():
