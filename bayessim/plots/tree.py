@@ -79,7 +79,7 @@ def tree(
     if labels is not False:
         style.label_rows(ax.yaxis, names[order].tolist())
         ax.tick_params("y", length=0, pad=margin + 3)
-    own, cloud = found.likeness["mean"]
+    own, cloud = found.likeness.loc[["stimuli", "cloud"], "mean"]
     whose = "" if found.group is None else f"Group {style.plain(found.group)}. "
     lines = [
         f"{whose}Support: black, over {SURE}; grey, 0.5 to {SURE}; pale, less.",

@@ -67,6 +67,19 @@ def cophenetic_correlation(linkage: np.ndarray, distances: np.ndarray) -> float:
     return float(np.sqrt(min(1, between / variance))) if variance else 1.0
 
 
+def correlation_with(linkage: np.ndarray, values: np.ndarray) -> float:
+    """Of any values for the pairs, with their mean over the pairs that meet in the same branch."""
+    numbered = linkage.copy()
+    numbered[:, 2] = np.arange(len(linkage))
+    branch = hierarchy.cophenet(numbered).astype(int)
+    return correlation(values, (np.bincount(branch, values) / np.bincount(branch))[branch])
+
+
+def correlation(values: np.ndarray, fitted: np.ndarray) -> float:
+    spread = values.std() * fitted.std()
+    return float((values - values.mean()) @ fitted / len(values) / spread) if spread else 1.0
+
+
 def _summed(linkage: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """For each branch, the sum of its stimuli's rows."""
     sums = np.empty((len(linkage), rows.shape[1]), rows.dtype)

@@ -1,6 +1,6 @@
 """Draws of where the stimuli lie, and the distances between them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -14,6 +14,7 @@ class Places:
     stimuli: tuple[str, ...]
     coordinates: np.ndarray  # (draw, stimulus, dimension)
     rho: np.ndarray  # each draw's Minkowski exponent
+    log_similarity: Callable[[np.ndarray], np.ndarray] = np.negative  # of distances, typically
 
     def __len__(self) -> int:
         return len(self.coordinates)
@@ -26,6 +27,12 @@ class Places:
     @cached_property
     def mean_distances(self) -> np.ndarray:
         return np.asarray(sum(self.distances())) / len(self)
+
+    def in_a_plane(self) -> Self:
+        """Each draw on its two principal axes."""
+        centred = self.coordinates - self.coordinates.mean(axis=1, keepdims=True)
+        axes = np.linalg.eigh(centred.mT @ centred)[1][..., -2:]
+        return replace(self, coordinates=centred @ axes, rho=np.full(len(self), 2.0))
 
     def as_cloud(self, rng: np.random.Generator) -> Self:
         """For each draw, a normal cloud of as many points with exactly the same covariance."""

@@ -32,7 +32,8 @@ class Tree:
             is the probability that exactly these `members` form a cluster. `overlap` is the mean
             share that they have in common with the closest cluster of a draw (Jaccard's index).
         likeness: The correlation between the distances and those along the tree, for the "stimuli"
-            and for a normal "cloud" with the same spread in every direction.
+            and for a normal "cloud" with the same spread in every direction. The row "plane" is
+            the rival to a tree: the correlation with the distances in a flat map.
         p_cloud: How often that cloud is at least as tree-like as the stimuli.
         notes: What limits the use of the result.
     """
@@ -46,8 +47,13 @@ class Tree:
     ) -> None:
         self.stimuli, self.group, self.notes = places.stimuli, group, list(notes)
         trees, own = _trees(places)
+        self._places, self._probability = places, probability
         _, cloud = _trees(places.as_cloud(np.random.default_rng(0)))
-        self.likeness = summarise(pd.DataFrame({"stimuli": own, "cloud": cloud}), probability)
+        plane = list(
+            map(consensus.correlation, places.distances(), places.in_a_plane().distances())
+        )
+        correlations = pd.DataFrame({"stimuli": own, "cloud": cloud, "plane": plane})
+        self.likeness = summarise(correlations, probability)
         self.p_cloud = float(np.mean(cloud >= own - 1e-9))
         self._distances = places.mean_distances
         self.linkage, support = consensus.consensus(trees, self._distances)
@@ -74,12 +80,32 @@ class Tree:
     @property
     def verdict(self) -> str:
         """A sentence on how tree-like the stimuli are."""
-        own, cloud = self.likeness["mean"]
+        own, cloud = self.likeness.loc[["stimuli", "cloud"], "mean"]
         degree = "more" if self.p_cloud < RARELY else "not clearly more"
         return (
             f"The stimuli are {degree} tree-like than a cloud without clusters: their distances "
             f"correlate with a tree's at {own:.2f}, and the cloud's at {cloud:.2f}."
         )
+
+    @cached_property
+    def similarity_likeness(self) -> pd.DataFrame:
+        """The rows "stimuli" and "cloud" of `likeness`, for similarities in place of distances.
+
+        It is the figure that a raw matrix gives. Where similarity falls steeply, it is high for any
+        points, since only the closest pairs count.
+        """
+        own, found = self._places, {}
+        for name, places in {
+            "stimuli": own,
+            "cloud": own.as_cloud(np.random.default_rng(0)),
+        }.items():
+            found[name] = [
+                consensus.correlation_with(
+                    hierarchy.linkage(x, consensus.METHOD), np.exp(own.log_similarity(x))
+                )
+                for x in places.distances()
+            ]
+        return summarise(pd.DataFrame(found), self._probability)
 
     @cached_property
     def main_clusters(self) -> pd.DataFrame:

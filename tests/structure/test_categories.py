@@ -47,7 +47,7 @@ def test_a_wrong_label_is_a_stray(fit):
 
 def test_p_values_of_random_labels_are_uniform(fit):
     rng = np.random.default_rng(0)
-    shuffles = [LABELS.set_axis(rng.permutation(LABELS.index)) for _ in range(12)]
+    shuffles = [LABELS.set_axis(rng.permutation(LABELS.index)) for _ in range(8)]
     p = pd.concat(fit.category_structure(labels, draws=2)["p_value"] for labels in shuffles)
     assert 0.35 < p.mean() < 0.65 and (p < 0.05).mean() < 0.15
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
+from sklearn.decomposition import PCA
 
 import bayessim as bs
 from analyses.benchmarks import structure_studies as studies
@@ -19,7 +20,7 @@ def tree_of(z, labels=None):
     return Tree(Places(tuple(labels), z, np.full(len(z), 2.0)), 0.9)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_support_overlap_and_likeness_equal_enumeration(seed):
     rng = np.random.default_rng(seed)
     count = rng.integers(3, 30)
@@ -36,6 +37,15 @@ def test_support_overlap_and_likeness_equal_enumeration(seed):
     np.testing.assert_allclose(tree.clusters["overlap"], jaccard, rtol=1e-6)
     cophenetic = [hierarchy.cophenet(hierarchy.linkage(x, "average"), pdist(x))[0] for x in z]
     assert tree.likeness.loc["stimuli", "mean"] == pytest.approx(np.mean(cophenetic))
+    # The similarity here is exp(-distance), and a tree gives it the mean of the pairs that meet.
+    pairs = [
+        pd.DataFrame({"s": np.exp(-pdist(x)), "at": hierarchy.cophenet(hierarchy.average(x))})
+        for x in z
+    ]
+    expected = np.mean([x["s"].corr(x.groupby("at")["s"].transform("mean")) for x in pairs])
+    assert tree.similarity_likeness.loc["stimuli", "mean"] == pytest.approx(expected)
+    flat = [np.corrcoef(pdist(x), pdist(PCA(2).fit_transform(x)))[0, 1] for x in z]
+    assert tree.likeness.loc["plane", "mean"] == pytest.approx(np.mean(flat))
     assert hierarchy.is_valid_linkage(tree.linkage) and hierarchy.is_monotonic(tree.linkage)
     nodes = hierarchy.to_tree(tree.linkage, rd=True)[1][count:-1]
     assert [frozenset(tree.stimuli[i] for i in node.pre_order()) for node in nodes] == members

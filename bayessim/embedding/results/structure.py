@@ -1,7 +1,8 @@
 """What an embedding says of its stimuli: a tree, categories and sparse dimensions."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,10 @@ from bayessim.posterior.intervals import interval_ends
 from bayessim.structure.categories import Categories
 from bayessim.structure.category_labels import read_categories
 from bayessim.structure.places import Places
+from bayessim.structure.sparse import SparseDimensions
 from bayessim.structure.tree import Tree
 from bayessim.tables.limits import check_limit
+from bayessim.trials import read_trials
 
 MOST_STIMULI = 5000  # a square of their distances takes 200 MB
 LEAST_DRAWS, MOST_DRAWS = 100, 1000
@@ -74,6 +77,32 @@ class Structure(EmbeddingEstimate, Fit):
         table = (found.by_category if by == "category" else found.by_stimulus)(probability)
         return noted(table, [*found.notes(), *circularity_notes(self), *verdict_notes(self)])
 
+    def sparse_dimensions(
+        self, n: int | Literal["auto"] = "auto", group: str | None = None, *, held_out: Any = None
+    ) -> SparseDimensions:
+        """Non-negative dimensions, mostly 0, whose products reproduce the similarities.
+
+        Args:
+            n: Their number. "auto" chooses it on pairs that are left out of the factorisation.
+            held_out: Choice trials that the fit has not seen, on which to measure `accuracy_kept`.
+                By default it is measured on the choices that the fit expects among those pairs.
+        """
+        count = None if isinstance(n, str) and n == "auto" else whole_number("n", n, 1)
+        if held_out is not None:
+            held_out = read_trials(held_out)
+            own = self.score(held_out).loc["all"]
+            if own["accuracy"] <= own["chance_accuracy"]:
+                raise InputError(
+                    "The fit predicts the held-out trials no better than chance, so there is no "
+                    "accuracy to keep. Give more trials, or leave held_out out."
+                )
+        places = self._places(np.arange(len(self.stimuli)), group, None)
+        found = SparseDimensions(places, count, verdict_notes(self))
+        if held_out is not None:
+            chance = own["chance_accuracy"]
+            found.accuracy_kept = (found.accuracy(held_out) - chance) / (own["accuracy"] - chance)
+        return found
+
     def _places(self, chosen: np.ndarray, group: str | None, draws: int | None) -> Places:
         count, predictor = len(chosen), self.predictor
         if count < 3:
@@ -87,4 +116,6 @@ class Structure(EmbeddingEstimate, Fit):
         z = self.embedding(group).values
         rho = np.broadcast_to(predictor.kernel_values["rho"], predictor.n_draws)
         labels = tuple(self.stimuli[i] for i in chosen)
-        return Places(labels, z.reshape(-1, *z.shape[2:])[np.ix_(used, chosen)], rho[used])
+        typical = {name: np.median(x) for name, x in predictor.kernel_values.items()}
+        z = z.reshape(-1, *z.shape[2:])[np.ix_(used, chosen)]
+        return Places(labels, z, rho[used], partial(predictor.kernel.at, values=typical))
