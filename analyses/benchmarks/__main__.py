@@ -15,6 +15,7 @@ from analyses.benchmarks import (
     kind_calibration,
     other_judgments,
     real_data,
+    reliability,
     speed,
     things,
 )
@@ -47,6 +48,7 @@ PARTS = {
     "perfumes": other_judgments.perfumes,
     "calibration-kinds": kind_calibration.own_likelihood,
     "calibration-people": kind_calibration.as_people,
+    "reliability": reliability.run,
     "things": things.real,
     "things-simulated": things.simulated,
 }
