@@ -92,17 +92,18 @@ def _assigned(
 
     rows = np.lexsort((rng.random(len(person)), person))
     person, role = person[rows], role[rows]
-    batch = replace(
+    batch: Any = replace(
         _with_catch_trials(displays[source[rows]], role == "catch", rng),
         participants=tuple(people),
         participant=person,
         groups=groups,
         group=group_of[person],
     )
-    if isinstance(batch, Ratings):
-        table = pairs_to_rate(batch, rng)
-    else:
-        table = with_shuffled_positions(batch, rng).to_frame()
+    table = (
+        pairs_to_rate(batch, rng)
+        if batch.kind.row == "pair"
+        else with_shuffled_positions(batch, rng).to_frame()
+    )
     added = {"trial": table.groupby("participant").cumcount() + 1, "shared": role == "shared"}
     for name in added.keys() & set(table):
         raise InputError(f"The displays have a column {name!r}, which a batch needs. Rename it.")

@@ -22,8 +22,8 @@ from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.embedding.results.task_results import TaskEstimate
 from bayessim.errors import InputError
 from bayessim.fitting.estimate import Estimate
-from bayessim.judgments import Ratings
-from bayessim.judgments.mixed import spans
+from bayessim.judgments.base.labelled_rows import LabelledRows
+from bayessim.judgments.mixed import parts_of
 from bayessim.judgments.unanswered import unrated
 from bayessim.similarity.lookup import positions
 from bayessim.tables.labels import check_spelling
@@ -146,7 +146,7 @@ def design_trials(
 
 
 def _listed_stimuli(given: object) -> tuple[str, ...]:
-    if isinstance(given, str | os.PathLike | pd.DataFrame | Displays):
+    if isinstance(given, str | os.PathLike | pd.DataFrame | LabelledRows):
         raise InputError(
             f"design_trials needs a fit or a list of stimuli, not a {type(given).__name__}. Open a "
             "saved fit with bayessim.load(path), or fit trials with Model().fit(trials)."
@@ -209,7 +209,7 @@ def _pair_table(
     group, chosen = (np.array(x) for x in zip(*batch.entries, strict=True))
     table = pd.DataFrame(np.array(stimuli, dtype=object)[chosen], columns=["item1", "item2"])
     table = table.assign(group=np.array(groups, dtype=object)[group]) if groups else table
-    rated = [part for _, part, _ in spans(fit.trials) if isinstance(part, Ratings)] if fit else []
+    rated = parts_of(fit.trials, "ratings") if fit else []
     return pairs_to_rate(unrated(table, rated[0].direction if rated else "similarity"), rng)
 
 

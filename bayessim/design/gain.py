@@ -15,7 +15,8 @@ from bayessim.embedding.results.task_results import TaskEstimate
 from bayessim.errors import InputError
 from bayessim.fitting.estimate import Estimate
 from bayessim.judgments import Ratings
-from bayessim.judgments.base.judgment_base import Judgments
+from bayessim.judgments.base.labelled_rows import LabelledRows
+from bayessim.judgments.kinds import KINDS
 from bayessim.judgments.unanswered import lists_pairs, unrated
 from bayessim.similarity.lookup import positions
 from bayessim.similarity.selection import log_probability, outcomes, sample_orders, with_lapse
@@ -54,12 +55,13 @@ def information_gain(
         positions([group], predictor.groups, "group")
         return replace(table, groups=(str(group),), group=np.zeros(len(table), int))
 
-    if isinstance(displays, Ratings) or lists_pairs(displays):
+    kind_of_table = displays.kind if isinstance(displays, LabelledRows) else KINDS["trials"]
+    if kind_of_table.name == "ratings" or lists_pairs(displays):
         return rating_gain(
             rating_task_of(fit), predictor, in_group(unrated(displays, "similarity"))
         )
-    if isinstance(displays, Judgments):
-        raise InputError(f"Information gain is for choices and ratings, and not {displays.UNIT}s.")
+    if kind_of_table.row != "display":
+        raise InputError(f"Information gain is for choices and ratings, not {kind_of_table.words}.")
     if isinstance(fit, TaskEstimate):
         fit.warn_of_choices()
     displays = in_group(read_displays(displays))

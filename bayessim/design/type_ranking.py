@@ -14,8 +14,7 @@ from bayessim.design.draws import predictor_of
 from bayessim.design.gain import MOST_DRAWS, information_gain
 from bayessim.errors import InputError
 from bayessim.fitting.estimate import Estimate
-from bayessim.judgments import Ratings
-from bayessim.judgments.mixed import spans
+from bayessim.judgments.mixed import parts_of
 from bayessim.trials import ODD_ONE_OUT, Displays, TrialType
 
 RATING = "rating"
@@ -77,12 +76,11 @@ def _fitted_seconds(fit: Estimate) -> tuple[dict[Any, float], int]:
     """The median times of the fitted types, ratings among them; and how many types there are."""
     times: dict[Any, float] = {}
     count = 0
-    for _, part, _ in spans(fit.trials):
-        if isinstance(part, Displays):
-            times, count = times | median_seconds(part), count + len(part.types)
-        elif isinstance(part, Ratings):
-            timed, count = part.rt_ms[part.rt_ms > 0], count + 1
-            times |= {RATING: float(np.median(timed)) / 1000} if len(timed) else {}
+    for part in parts_of(fit.trials, "trials"):
+        times, count = times | median_seconds(part), count + len(part.types)
+    for part in parts_of(fit.trials, "ratings"):
+        timed, count = part.rt_ms[part.rt_ms > 0], count + 1
+        times |= {RATING: float(np.median(timed)) / 1000} if len(timed) else {}
     return times, count
 
 
