@@ -1,9 +1,9 @@
-"""The planner's forecasts against the truth of Experiments 2 and 3.
+"""Plans from a pilot, against the simulated studies that went on from it.
 
     python -m analyses.benchmarks.design_planner
 
-Run those experiments first. An early fit of each run is the pilot, and its later fits are what
-the plan should have foreseen.
+The studies are those of design_before_data, and the pilot is each one's fit at r of about 0.87.
+`hours` is what the true correlation took, and `expected_hours` what `expected_correlation` took.
 """
 
 import argparse
@@ -12,51 +12,33 @@ from pathlib import Path
 import pandas as pd
 
 import bayessim as bs
-from analyses.experiments.experiment_runs import CRITERION, SECONDS, hours_to_criterion
-from analyses.folders import OUTPUT, RESULTS
+from analyses.benchmarks.design_before_data import FOLDER, STUDIES, hours_for, plan_of, summarised
+from analyses.experiments.experiment_runs import CRITERION, SECONDS
+from analyses.folders import RESULTS
 
-# Each condition's experiment and strategy, and the size of its pilot.
-PILOTS = {
-    "random-8-choose-2": ("experiment_2", "random", 2000),
-    "search-8-choose-2": ("experiment_2", "search", 1200),
-    "shared-random": ("experiment_3", "random", 1500),
-    "shared-search": ("experiment_3", "search", 900),
-}
-
-
-def check_run(waves: pd.DataFrame, pilot: bs.Fit, strategy: str) -> dict:
-    size = len(pilot.trials)
-    plan = bs.plan_study(pilot, strategy=strategy, seconds=SECONDS[8], seed=1)
-    later = waves[waves["size"] > size]
-    later = later.assign(total=later["size"] - size).set_index(["total", "group"])
-    forecast = plan.forecast(later.index.unique("total")).loc[later.index]
-    hours = plan.needed(CRITERION).loc["hours"] + size * SECONDS[8] / 3600
-    return {
-        "pilot_r": waves.loc[waves["size"] == size, "r"].mean(),
-        "hours": hours_to_criterion(waves)["hours"].sum(skipna=False),
-        **hours.add_suffix("_hours"),
-        "largest_error_in_r": (forecast["r"] - later["r"]).abs().max(),
-        "in_band": later["r"].between(forecast["low"], forecast["high"]).mean(),
-    }
+PILOTS = {"20-triplets": 850, "40-random": 500, "40-search": 450}  # their sizes
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--output", type=Path, default=OUTPUT)
+    parser.add_argument("--output", type=Path, default=FOLDER)
     parser.add_argument("--publish", action="store_true", help="put the table in results/")
     options = parser.parse_args()
-    rows = {}
-    for name, (experiment, strategy, size) in PILOTS.items():
-        for path in sorted((options.output / experiment / "runs").glob(f"{name}-*.csv")):
-            pilot = bs.load(path.with_name(f"{path.stem}-{size}.nc"))
-            run = int(path.stem.rpartition("-")[2])
-            rows[name, run] = check_run(pd.read_csv(path), pilot, strategy)
-    if not rows:
-        parser.error(f"{options.output} holds no runs of Experiments 2 and 3.")
-    table = pd.DataFrame(rows).T.rename_axis(["condition", "run"]).sort_index().round(3)
-    print(table.to_string())
+    rows = []
+    for name, size in PILOTS.items():
+        study = STUDIES[name]
+        taken = (hours_for(name, options.output, CRITERION, r) for r in ("r", "estimated_r"))
+        for run, (hours, expected) in enumerate(zip(*taken, strict=True), 1):
+            pilot = bs.load(options.output / f"{name}-{run}-{size}.nc")
+            further = plan_of(pilot, study.references, study.strategy).needed(CRITERION)
+            planned = further.loc["hours"] + size * SECONDS[study.references] / 3600
+            row = {"condition": name, "goal": CRITERION, "run": run, **planned}
+            rows.append(row | {"hours": hours, "expected_hours": expected})
+    table = pd.DataFrame(rows)
+    for measure in ("hours", "expected_hours"):
+        print(f"Against {measure}:\n{summarised(table.assign(hours=table[measure])).to_string()}")
     if options.publish:
-        table.to_csv(RESULTS / "design_planner.csv")
+        table.round(3).to_csv(RESULTS / "design_planner.csv", index=False)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
+from scipy.stats import linregress, norm
 
 import bayessim as bs
 from analyses.folders import OUTPUT, RESULTS
@@ -24,6 +25,7 @@ from bayessim.design.power import LAPSE_SPREAD, SHARPNESS_SPREAD
 
 SAMPLER = {"sampler": "langevin", "chains": 1, "warmup": 100, "draws": 200, "check": False}
 MINUTES = 10
+FIRST_SEED = 1000  # the planner was worked out on seeds below this
 LAPSE_LOCATION = -3.7  # the log odds at which people's mean rate is the plan's 0.05
 
 
@@ -72,13 +74,27 @@ def one_study(setting: Setting, seed: int) -> dict[str, float]:
     pair = bs.attention_contrast(fit, "a", "b", between_dimensions=True)
     between = pair.loc[f"dimensions {low} - {high}"]
     differing, alike = single.loc[f"dimension {first}"], single.loc[f"dimension {second}"]
+    nearer_end = between["low"] if first < second else -between["high"]
+    luck = 4 * (side * np.log(own / group)).mean(axis=0)
     return {
         "found": differing["low"] > 0,
-        "found_between": between["low"] > 0 if first < second else between["high"] < 0,
+        "found_between": nearer_end > 0,
         "false_alarm": alike["low"] > 0 or alike["high"] < 0,
-        "estimate": differing["mean"],
-        "sd": differing["sd"],
+        # How far the interval clears 0, and how much more the people differ than their groups.
+        "clearance": differing["low"] / differing["sd"],
+        "clearance_between": nearer_end / between["sd"],
+        "luck": luck[0],
+        "luck_between": luck[0] - luck[1],
     }
+
+
+def steadied_power(clearance: pd.Series, luck: pd.Series) -> float:
+    """The share of clearances above 0, by a normal curve through them.
+
+    `luck` has a known mean of 0, so its effect on their mean is taken off. That leaves about half
+    the error of the plain share.
+    """
+    return norm.cdf(linregress(luck, clearance).intercept / clearance.std())
 
 
 def planned(setting: Setting) -> dict[str, float]:
@@ -100,7 +116,7 @@ def planned(setting: Setting) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=50)
+    parser.add_argument("--studies", type=int, default=40)
     parser.add_argument("--output", type=Path, default=OUTPUT / "design_power")
     parser.add_argument("--publish", action="store_true", help="put the table in results/")
     options = parser.parse_args()
@@ -110,10 +126,15 @@ def main() -> None:
     for name, setting in SETTINGS.items():
         path = options.output / f"{name}.csv"
         done = pd.read_csv(path).to_dict("records") if path.exists() else []
-        for seed in range(len(done), options.studies):
-            done.append(one_study(setting, seed))
+        for study in range(len(done), options.studies):
+            done.append(one_study(setting, FIRST_SEED + study))
             pd.DataFrame(done).to_csv(path, index=False)
-        rows[name] = {"studies": len(done), **planned(setting), **pd.DataFrame(done).mean()}
+        found = pd.DataFrame(done)
+        shares = found[["found", "found_between", "false_alarm"]].mean()
+        rows[name] = {"studies": len(done), **planned(setting), **shares} | {
+            f"steadied{x}": steadied_power(found[f"clearance{x}"], found[f"luck{x}"])
+            for x in ("", "_between")
+        }
     table = pd.DataFrame(rows).T.rename_axis("setting").round(3)
     print(table.to_string())
     if options.publish:

@@ -64,6 +64,5 @@ def run(args: argparse.Namespace) -> None:
     print(plan if args.goal is None else plan.summary(args.goal))
     if power is not None:
         print("\nThe participants in each of two groups, and the power of a 90% interval:")
-        margin = "Simulated studies had up to 0.1 less power: plan for 0.9 if you need 0.8."
-        print_table(power.round(3), [margin], digits=",.6g")
+        print_table(power.round(3), digits=",.6g")
     tell(f"Planned with seed {seed}.")

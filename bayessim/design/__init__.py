@@ -5,8 +5,8 @@ from bayessim.design.batches import assign_trials
 from bayessim.design.designer import design_trials
 from bayessim.design.gain import information_gain
 from bayessim.design.planner import plan_study
+from bayessim.design.stopping import expected_correlation
 from bayessim.design.study_plan import Plan
-from bayessim.design.true_correlation import expected_correlation
 from bayessim.design.type_ranking import rank_trial_types
 
 __all__ = [

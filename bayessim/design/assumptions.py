@@ -13,7 +13,7 @@ from bayessim.trials import MAX_DIMENSIONS
 
 ACCURACY, LAPSE = 0.75, 0.05
 BEST_ATTENTIVE = 0.95  # beyond it, hardly any pair has a similarity that can be told from 0
-STIMULI_IN_ALL, MOST_SUBJECTS = 200, 6  # few stimuli can lie in very different ways
+STIMULI_IN_ALL, MOST_SUBJECTS = 240, 12  # few stimuli can lie in very different ways
 TRIPLETS = 50_000
 
 

@@ -15,8 +15,8 @@ class LearningCurve:
 
     Attributes:
         trials: The group's further trials.
-        log_error: log(1 - r**2) after them.
-        spread: The standard deviation of that.
+        log_error: The log of the mean of 1 - r**2 after them, over the studies that could happen.
+        spread: The standard deviation of log(1 - r**2) over those.
     """
 
     trials: np.ndarray
@@ -24,8 +24,9 @@ class LearningCurve:
     spread: np.ndarray
 
     def correlation(self, deviations: float = 0.0) -> np.ndarray:
-        """The forecast, or with `deviations` that many standard deviations above it."""
-        error = np.exp(self.log_error - deviations * self.spread)
+        """The mean forecast; or the r that is so many standard deviations above the median."""
+        shift = self.spread * (self.spread / 2 + deviations) if deviations else 0
+        error = np.exp(self.log_error - shift)
         return np.maximum.accumulate(np.sqrt((1 - error).clip(min=0)))
 
 

@@ -11,10 +11,10 @@ from bayessim.design.pairs import Float32Similarities, option_pairs
 from bayessim.design.partial_batch import PartialBatch
 from bayessim.design.request import width_of
 from bayessim.design.search import GreedySearch
-from bayessim.design.true_correlation import draw_correlations
 from bayessim.errors import warn
 from bayessim.fitting.fit import Fit
 from bayessim.fitting.predictor import Predictor
+from bayessim.fitting.true_correlation import draw_correlations
 from bayessim.judgments.mixed import choices_in
 from bayessim.similarity.lookup import table_positions
 from bayessim.trials import Trials, TrialType

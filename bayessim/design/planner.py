@@ -13,14 +13,13 @@ from bayessim.design.virtual_forecast import MOST_STIMULI, forecast_before_data
 from bayessim.errors import InputError
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.fit import Fit
-from bayessim.judgments.mixed import in_words
+from bayessim.judgments.mixed import in_words, only_choices
 from bayessim.posterior.intervals import interval_ends
 from bayessim.similarity.subject import VirtualSubject
-from bayessim.trials import Trials, TrialType
+from bayessim.trials import TrialType
 
 STRATEGIES = ("search", "random")
 MINUTES = 15
-FEW_STIMULI = 30  # below this, what the forecast takes as known is much of what a fit must learn
 # Roads and Mozer's median times, with photographs of birds.
 PAPER_SECONDS = {TrialType(2, 1, True): 3.06, TrialType(8, 2, True): 8.98}
 
@@ -68,12 +67,12 @@ def plan_study(
     rng = np.random.default_rng(usable_seed(seed))
     subjects, basis = _subjects(fit, dimensions, accuracy, lapse, rng)
     if isinstance(fit, Fit):
-        if not isinstance(fit.trials, Trials):
+        if (pilot := only_choices(fit.trials)) is None:
             raise InputError(
                 f"plan_study forecasts from choices alone, and this fit is of "
                 f"{in_words(fit.trials)}. For its state so far, use bs.expected_correlation(fit)."
             )
-        count, groups, usual = len(fit.stimuli), fit.groups, median_seconds(fit.trials)
+        count, groups, usual = len(fit.stimuli), fit.groups, median_seconds(pilot)
     else:
         count, groups, usual = len(subjects[0].stimuli), tuple(subjects[0].attention), PAPER_SECONDS
         minutes = MINUTES if minutes is None else minutes
@@ -88,8 +87,6 @@ def plan_study(
         basis = f"The correlation with the truth is now about {curve.correlation()[0].min():.3f}."
     else:
         curve, information = forecast_before_data(subjects, kind, strategy, prices, rng)
-        if count < FEW_STIMULI:
-            basis += " With so few stimuli this tends to be too low, so budget for the high end."
     description = f"{'designed' if strategy == 'search' else 'random'} {kind} trials"
     return Plan(description, basis, groups, curve, pay, probability, information)
 

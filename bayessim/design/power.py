@@ -1,15 +1,18 @@
 """The power to find that two groups attend differently, by a normal approximation.
 
 Each person's log weights scatter about their group's, and their trials measure them with some
-error. The contrast of two groups is then a two-sample t test with both variances.
+error. The contrast of two groups is then a two-sample t test with both variances, but for the
+model's prior on groups, which draws the estimate towards 0 by more than it narrows the interval.
 """
 
 from bisect import bisect_left
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
 
 from bayessim.arguments import is_number, whole_number
+from bayessim.embedding.parts.attention import ATTENTION_SPREAD, SENSITIVITY_SPREAD
 from bayessim.errors import InputError
 from bayessim.fitting.lapses import LOG_SPREAD_PRIOR, SHARPNESS_LOG_SPREAD_PRIOR
 from bayessim.posterior.intervals import interval_ends
@@ -43,37 +46,46 @@ def people_covariance(spread: float, sensitivity_spread: float, dimensions: int)
     return spread**2 * np.eye(dimensions) + sensitivity_spread**2
 
 
-def variance_of_one_pair(
+def covariance_of_one_pair(
     contrast: np.ndarray, between_people: np.ndarray, information: np.ndarray
-) -> float:
-    """The contrast's variance with one person in each of the two groups that it is largest for.
+) -> np.ndarray:
+    """Of the measured log ratios, with one person in each of the two hardest groups.
 
     `information` has a matrix for each group: what all of one person's trials tell about their
     log weights, log sharpness and log odds of a lapse.
     """
     prior = np.diag([*np.full(len(contrast), 1e-12), SHARPNESS_SPREAD**-2, LAPSE_SPREAD**-2])
-    measured = np.linalg.inv(information + prior)[:, :-2, :-2]
-    variances = np.sort((between_people + measured) @ contrast @ contrast)
-    return float(variances[-2:].mean() * 2)
+    each = between_people + np.linalg.inv(information + prior)[:, :-2, :-2]
+    return each[np.argsort(each @ contrast @ contrast)[-2:]].mean(axis=0) * 2
 
 
-def t_test_power(effect: float, participants: int, probability: float) -> float:
-    """The chance that the central interval lies wholly on the true side of 0.
+@dataclass(frozen=True, eq=False)
+class GroupTest:
+    """Whether the central interval of a contrast lies wholly on the true side of 0."""
 
-    `effect` is the difference over its standard error with one person in each group.
-    """
-    freedom = 2 * participants - 2
-    critical = stats.t.ppf(interval_ends(probability)[1], freedom)
-    return float(stats.nct.sf(critical, freedom, min(abs(effect) * np.sqrt(participants), 100)))
+    difference: float  # in the contrast; the groups differ in nothing else
+    contrast: np.ndarray
+    covariance: np.ndarray  # with one person in each group
+    probability: float
 
+    def power(self, participants: int) -> float:
+        contrast, noise = self.contrast, self.covariance / participants
+        prior = 2 * people_covariance(ATTENTION_SPREAD, SENSITIVITY_SPREAD, len(contrast))
+        # The posterior mean is the measured log ratios times these.
+        weights = np.linalg.solve(prior + noise, prior @ contrast)
+        mean = abs(self.difference) * weights @ contrast / (contrast @ contrast)
+        scatter, width = np.sqrt(weights @ noise @ weights), np.sqrt(weights @ noise @ contrast)
+        freedom = 2 * participants - 2
+        critical = stats.t.ppf(interval_ends(self.probability)[1], freedom) * width / scatter
+        return float(stats.nct.sf(critical, freedom, min(mean / scatter, 100)))
 
-def participants_for(power: float, effect: float, probability: float) -> int:
-    """The fewest in each group."""
-    sizes = range(2, MOST_PARTICIPANTS + 1)
-    at = bisect_left(sizes, power, key=lambda n: t_test_power(effect, n, probability))
-    if at == len(sizes):
-        raise InputError(
-            f"Not even {sizes[-1]:,} participants in each group give a power of {power}. Plan for "
-            "a larger difference, or name the numbers of participants."
-        )
-    return sizes[at]
+    def participants_for(self, power: float) -> int:
+        """The fewest in each group."""
+        sizes = range(2, MOST_PARTICIPANTS + 1)
+        at = bisect_left(sizes, power, key=self.power)
+        if at == len(sizes):
+            raise InputError(
+                f"Not even {sizes[-1]:,} participants in each group give a power of {power}. Plan "
+                "for a larger difference, or name the numbers of participants."
+            )
+        return sizes[at]

@@ -13,8 +13,8 @@ from bayessim.arguments import is_number, whole_number
 from bayessim.design import power, request
 from bayessim.design.learning_curve import LearningCurve
 from bayessim.design.pay import Pay, over_groups
-from bayessim.design.true_correlation import EVERYONE
 from bayessim.errors import InputError, warn
+from bayessim.fitting.true_correlation import EVERYONE
 from bayessim.posterior.intervals import interval_ends
 
 if TYPE_CHECKING:
@@ -115,8 +115,7 @@ class Plan:
         """The chance that `attention_contrast` finds a difference between two groups.
 
         There is a row for each number of participants in a group, with the whole study's trials,
-        cost and forecast `r`. Everybody works for the plan's `minutes`. The axes count as known,
-        and simulated studies had up to 0.1 less power: plan for 0.9 if you need 0.8.
+        cost and forecast `r`. Everybody works for the plan's `minutes`.
 
         Args:
             difference: The log of the ratio of the two groups' weights on the dimension.
@@ -138,22 +137,22 @@ class Plan:
             raise InputError(f"difference is {difference!r}. Give a log ratio, such as 0.5.")
         each, dimensions = self._pay.trials_each, information.shape[-1] - 2
         shared = spread if sensitivity_spread is None else sensitivity_spread
-        variance = power.variance_of_one_pair(
-            power.contrast_of(dimension, dimensions),
+        contrast = power.contrast_of(dimension, dimensions)
+        covariance = power.covariance_of_one_pair(
+            contrast,
             power.people_covariance(spread, shared, dimensions),
             each[:, None, None] * information,
         )
-        effect = difference / np.sqrt(variance)
+        test = power.GroupTest(difference, contrast, covariance, probability)
         if participants is None:
-            participants = [power.participants_for(x, effect, probability) for x in USUAL_POWERS]
+            participants = [test.participants_for(x) for x in USUAL_POWERS]
         listed = participants if isinstance(participants, Iterable) else [participants]
         rows = {}
         for count in (whole_number("participants", n, 2, power.MOST_PARTICIPANTS) for n in listed):
             amounts = self._pay.of_trials(count * np.resize(each, max(2, len(each))))
             row = {unit: over_groups(unit, x) for unit, x in amounts.items()}
             r = np.interp(row["trials"], self._totals("trials"), self._correlation(0).min(axis=1))
-            chance = power.t_test_power(effect, count, probability)
-            rows[count] = {"power": chance, **row, "r": r}
+            rows[count] = {"power": test.power(count), **row, "r": r}
         if not rows:
             raise InputError("participants is empty. Give numbers, or leave it out.")
         if poor := [count for count, row in rows.items() if row["r"] < LEAST_R_FOR_POWER]:

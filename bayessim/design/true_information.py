@@ -12,6 +12,13 @@ from bayessim.trials import TrialType
 SIMULATED_ANSWERS = 16_000  # over all the displays
 CHUNK_ANSWERS = 2000
 NUDGE = 1e-5  # of a finite difference
+FEW_STIMULI = 25
+
+
+def block_shape(z: np.ndarray) -> tuple[int, int]:
+    """(block, coordinate). Few stimuli err together, so they form one block. Among many, each is
+    placed against the mean of many others, and can be a block of its own."""
+    return (1, z.size) if len(z) < FEW_STIMULI else (len(z), z.shape[1])
 
 
 def information_about_embedding(
@@ -26,11 +33,12 @@ def information_about_embedding(
     """What the displays (display, place) together tell, if all else is known.
 
     Returns:
-        The information about each stimulus's coordinates, (stimulus, dimension, dimension), and
-        that about whoever answers: their log weights, log sharpness and log odds of a lapse.
+        The information about the stimuli, (block, coordinate, coordinate), and that about whoever
+        answers: their log weights, log sharpness and log odds of a lapse.
     """
     dimensions, answers = z.shape[1], max(2, SIMULATED_ANSWERS // len(shown))
-    of_stimuli = np.zeros((len(z), dimensions, dimensions))
+    blocks, size = block_shape(z)
+    of_stimuli = np.zeros((blocks, size, size))
     of_person = np.zeros((dimensions + 2, dimensions + 2))
     for part in slices(len(shown), CHUNK_ANSWERS // answers):
         first, second = option_pairs(shown[part], kind)
@@ -40,8 +48,14 @@ def information_about_embedding(
         place = shown[part, :, None]
         sign = (first[:, None] == place).astype(float) - (second[:, None] == place)
         by_stimulus = sign[..., None] * slope[:, None]
-        of_options = fisher[:, None, :-1, :-1]
-        np.add.at(of_stimuli, shown[part], by_stimulus.mT @ of_options @ by_stimulus)
+        of_options = fisher[:, :-1, :-1]
+        if blocks > 1:
+            np.add.at(of_stimuli, shown[part], by_stimulus.mT @ of_options[:, None] @ by_stimulus)
+        else:
+            by_all = np.zeros((*log_s.shape, *z.shape))
+            by_all[np.arange(len(log_s))[:, None], :, shown[part]] = by_stimulus
+            by_all = by_all.reshape(*log_s.shape, size)
+            of_stimuli += by_all.reshape(-1, size).T @ (of_options @ by_all).reshape(-1, size)
         by_person = np.zeros((*fisher.shape[:2], dimensions + 2))
         by_person[:, :-1, :-2] = gap * slope / kernel.quantiles()["rho"]
         by_person[:, :-1, -2] = log_s - log_s.max(axis=1, keepdims=True)

@@ -1,7 +1,7 @@
 """A forecast before any data, from the study of a virtual subject.
 
 The study runs in waves, with the real designer. In place of answers and a sampler, each wave adds
-its Fisher information at the truth to a normal posterior of each stimulus's coordinates, and the
+its Fisher information at the truth to a normal posterior of the coordinates, and the
 posterior's mean errs as it would in a linear model with that information.
 """
 
@@ -20,11 +20,11 @@ from bayessim.design.pairs import CHUNK_VALUES, Float32Similarities
 from bayessim.design.partial_batch import PartialBatch
 from bayessim.design.request import even_split, width_of
 from bayessim.design.search import GreedySearch
-from bayessim.design.true_correlation import scored_pairs
-from bayessim.design.true_information import information_about_embedding
+from bayessim.design.true_information import block_shape, information_about_embedding
 from bayessim.embedding.embedding_model import Model
 from bayessim.errors import InputError
 from bayessim.fitting.predictor import Predictor
+from bayessim.fitting.true_correlation import scored_pairs
 from bayessim.similarity.subject import VirtualSubject
 from bayessim.trials import TrialType
 
@@ -34,6 +34,7 @@ MOST_WAVES = 14  # each doubles the study
 GOOD_ENOUGH = 0.98  # past this r, the error is taken to fall as 1 / trials
 RANDOM_APPEARANCES = 200  # of each stimulus, in the displays that stand for a random wave
 DESIGN_DRAWS = 100
+CONTRASTS_A_COORDINATE = 4  # in the displays that stand for a designed wave, if in one block
 REPLICATES = 12  # studies that share a wave's displays, but not its answers
 MEAN_DRAWS = 16  # for the mean similarities of one of those; antithetic, so few are enough
 FORECAST_ERROR = 0.1  # the forecast's own, in log(1 - r**2)
@@ -68,7 +69,7 @@ def forecast_before_data(
         errors.append(log_expit(odds))
         shares.append(_interpolated(sizes, total, study.trials / total[:, None]))
     error = np.hstack(errors)
-    mean = error.mean(axis=1)
+    mean = np.log(np.exp(error).mean(axis=1))
     spread = np.hypot(error.std(axis=1), FORECAST_ERROR * -np.expm1(mean))
     trials = np.maximum.accumulate(sizes[:, None] * np.mean(shares, axis=0))
     curve = LearningCurve(*(np.insert(x, 0, 0, axis=0) for x in (trials, mean, spread)))
@@ -87,7 +88,7 @@ class VirtualStudy:
         self.subject, self.kind, self.rng = subject, kind, rng
         coordinates = subject.coordinates.to_numpy()
         self.z = coordinates - coordinates.mean(axis=0)
-        count, dimensions = self.z.shape
+        dimensions = self.z.shape[1]
         self.weights = np.array(list(subject.attention.values()) or [np.ones(dimensions)])
         rates = subject.lapse.values() if isinstance(subject.lapse, dict) else [subject.lapse]
         self.lapse = float(np.mean([*rates]))
@@ -97,14 +98,15 @@ class VirtualStudy:
                 "This subject's answers say nothing of the stimuli. Give it coordinates that "
                 "differ, attention to them, and a lapse rate below 1."
             )
-        self.prior = np.diag(1 / variance.clip(min=1e-9 * variance.max()))
-        self.information = np.zeros((count, dimensions, dimensions))
+        blocks, size = block_shape(self.z)
+        self.prior = np.diag(np.resize(1 / variance.clip(min=1e-9 * variance.max()), size))
+        self.information = np.zeros((blocks, size, size))
         self.template = _template(subject, len(self.weights))
 
     def run(self, strategy: str, prices: np.ndarray) -> Waves:
         size = FIRST_WAVE * self.z.size / np.log(self.kind.n_outcomes)
         trials, so_far, correlations = np.zeros(len(self.weights)), [], []
-        of_person = np.zeros((len(self.weights), *np.add(self.prior.shape, 2)))
+        of_person = np.zeros((len(self.weights), *[self.z.shape[1] + 2] * 2))
         for wave in range(MOST_WAVES):
             count = max(size, trials.sum())
             searching = wave > 0 and strategy == "search"
@@ -133,7 +135,9 @@ class VirtualStudy:
 
     def _searched(self, count: float, prices: np.ndarray) -> PartialBatch:
         even = not np.ptp(self.weights, axis=0).any() and not np.ptp(prices)
-        batch = self._batch(min(count, max(120, 2 * len(self.z))), even)
+        # Too few displays would leave some directions of a block without information.
+        spanning = CONTRASTS_A_COORDINATE * len(self.prior) / (self.kind.n_references - 1)
+        batch = self._batch(min(count, max(120, 2 * len(self.z), spanning)), even)
         pairs = Float32Similarities(
             self._predictor(self._draws(1, DESIGN_DRAWS)), self.template.groups
         )
@@ -153,14 +157,15 @@ class VirtualStudy:
     def _draws(self, replicates: int, count: int) -> np.ndarray:
         """(replicate, draw, stimulus, dimension), from the posteriors of so many studies."""
         covariance = np.linalg.inv(self.prior + self.information)
-        shrunk = np.einsum("sab,sb->sa", covariance @ self.information, self.z)
+        truth = self.z.reshape(covariance.shape[:2])
+        shrunk = np.einsum("sab,sb->sa", covariance @ self.information, truth)
         means = shrunk + self._noise(covariance @ self.information @ covariance, replicates, 1)
         noise = self._noise(covariance, replicates, count // 2)
-        return means + np.hstack([noise, -noise])
+        return (means + np.hstack([noise, -noise])).reshape(replicates, -1, *self.z.shape)
 
     def _noise(self, covariance: np.ndarray, *shape: int) -> np.ndarray:
         values, vectors = np.linalg.eigh(covariance)
-        white = self.rng.normal(size=(*shape, *self.z.shape)) * np.sqrt(values.clip(min=0))
+        white = self.rng.normal(size=(*shape, *values.shape)) * np.sqrt(values.clip(min=0))
         return np.einsum("sab,...sb->...sa", vectors, white)
 
     def _correlations(self) -> np.ndarray:

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.special import expit
 
 import bayessim as bs
-from analyses.benchmarks import design_power
+from analyses.benchmarks import design_before_data, design_power
 from bayessim.cli import main
 from bayessim.design import power
 from bayessim.design.assumptions import assumed_subjects
@@ -33,7 +33,9 @@ def trials_needed(source, **options):
 @pytest.mark.parametrize(
     "kind", [TrialType(4, 3, True), TrialType(4, 2, False), ODD_ONE_OUT], ids=str
 )
-def test_the_information_is_that_of_all_the_subjects_answers_enumerated(kind):
+@pytest.mark.parametrize("joint", [True, False])
+def test_the_information_is_that_of_all_the_subjects_answers_enumerated(kind, joint, monkeypatch):
+    monkeypatch.setattr("bayessim.design.true_information.FEW_STIMULI", 6 if joint else 5)
     truth, weight, lapse = coordinates(5, seed=3), np.array([1.4, 0.5]), 0.2
     kernel = bs.Exponential(rho=1.5, tau=1.2, beta=6, gamma=0.02)
     display = read_displays(bs.random_displays(truth.index, 1, seed=0, **vars(kind)))
@@ -55,7 +57,8 @@ def test_the_information_is_that_of_all_the_subjects_answers_enumerated(kind):
     of_stimuli, of_person = information_about_embedding(
         truth.to_numpy(), weight, kernel, lapse, shown, kind, rng
     )
-    blocks = [*(exact[i : i + 2, i : i + 2] for i in range(0, 10, 2)), exact[10:, 10:]]
+    size = 10 if joint else 2
+    blocks = [*(exact[i : i + size, i : i + size] for i in range(0, 10, size)), exact[10:, 10:]]
     without_sharpness = of_person[np.ix_([0, 1, 3], [0, 1, 3])]
     for found, block in zip([*of_stimuli, without_sharpness], blocks, strict=True):
         np.testing.assert_allclose(found, block, atol=0.05 * block.trace())
@@ -82,13 +85,13 @@ def test_whole_participants_share_the_trials_and_are_paid_their_overhead(plan):
         assert need["cost"] == pytest.approx(need["participants"] * need["minutes each"] / 5)
     assert plan.forecast(cost=18)["trials"].item() == pytest.approx(400)
     assert plan.forecast(0)["r"].item() == 0 and np.isinf(plan.needed(1 - 1e-12)).all(axis=None)
-    assert "few stimuli" in " ".join(repr(plan).split())
     assert "participants" in repr(plan) and plan.plot().get_xlabel() == "Worker hours"
 
 
 def test_the_forecast_follows_what_makes_a_study_harder(plan):
     usual = plan.needed().loc["trials", "forecast"]
-    assert trials_needed(SUBJECT, strategy="search") < 0.9 * usual
+    many = bs.VirtualSubject(coordinates(30), KERNEL)  # of few, any display shows most
+    assert usual < trials_needed(many, strategy="search") < 0.9 * trials_needed(many)
     assert trials_needed(SUBJECT, n_references=2) > 3 * usual
     assert trials_needed(bs.VirtualSubject(coordinates(14), KERNEL, lapse=0.3)) > 1.5 * usual
 
@@ -99,7 +102,8 @@ def test_the_same_similarities_in_other_units_need_as_many_trials(plan, attentio
     assert trials_needed(same) == pytest.approx(plan.needed().loc["trials", "forecast"], rel=0.2)
 
 
-def test_with_endless_trials_power_is_that_of_t_tests_on_the_people():
+def test_with_endless_trials_and_no_prior_power_is_that_of_t_tests_on_the_people(monkeypatch):
+    monkeypatch.setattr(power, "ATTENTION_SPREAD", 1000)
     # Without a floor, sharpness cannot be told from the square root of a factor on the weights.
     subject = bs.VirtualSubject(coordinates(14), bs.Exponential(tau=1, beta=10, gamma=0))
     plan = bs.plan_study(subject, strategy="random", minutes=1e4, seed=0)
@@ -117,8 +121,21 @@ def test_with_endless_trials_power_is_that_of_t_tests_on_the_people():
 
 def test_power_counts_each_groups_measurement_error():
     information = np.array([np.diag([own, 1, 1, 1]) for own in (4, 2, 100)])
-    variance = power.variance_of_one_pair(np.array([1, 0]), np.eye(2), information)
-    assert variance == pytest.approx(2 + 1 / 4 + 1 / 2)
+    covariance = power.covariance_of_one_pair(np.array([1, 0]), np.eye(2), information)
+    assert covariance[0, 0] == pytest.approx(2 + 1 / 4 + 1 / 2)
+
+
+@pytest.mark.parametrize("contrast", [[1, 0, 0], [1, -1, 0]])
+def test_power_is_that_of_posteriors_under_the_models_prior(contrast):
+    contrast, noise = np.array(contrast), 0.5 * np.eye(3) + 0.2
+    prior = 2 * (0.75**2 * np.eye(3) + 0.5**2)
+    truth = 2 * contrast / (contrast @ contrast)
+    measured = np.random.default_rng(0).multivariate_normal(truth, noise, 100_000)
+    posterior = np.linalg.inv(np.linalg.inv(prior) + np.linalg.inv(noise))
+    means = measured @ np.linalg.inv(noise) @ posterior @ contrast
+    found = means > stats.norm.ppf(0.95) * np.sqrt(contrast @ posterior @ contrast)
+    planned = power.GroupTest(2, contrast, 1000 * noise, 0.9).power(1000)
+    assert planned == pytest.approx(found.mean(), abs=0.005)
 
 
 def test_power_names_the_fewest_participants_and_their_cost(plan):
@@ -127,7 +144,7 @@ def test_power_names_the_fewest_participants_and_their_cost(plan):
     assert (fewer["power"].values < [0.8, 0.9, 0.95]).all()
     assert (table["power"] >= [0.8, 0.9, 0.95]).all()
     np.testing.assert_allclose(table["cost"], 2 * table.index * 9 / 60 * 12)
-    assert plan.power(0, 20, spread=0.4)["power"].item() == pytest.approx(0.05)
+    assert 0.04 < plan.power(0, 20, spread=0.4)["power"].item() < 0.05
     assert plan.power(50, 5000, spread=0)["power"].item() == pytest.approx(1)
 
 
@@ -177,22 +194,23 @@ def test_bad_requests_are_refused(fit, plan):
             call()
 
 
-def test_fits_of_the_planned_size_reach_the_forecast():
-    subject = bs.VirtualSubject(coordinates(25), KERNEL)
-    count = int(trials_needed(subject))
-    errors = []
-    for seed in range(4):
-        trials = subject.respond(bs.design_trials(subject.stimuli, count, seed=seed), seed)
-        options = {"chains": 1, "warmup": 60, "draws": 60, "check": False, "cores": 1}
-        fit = bs.Model(dimensions=2).fit(trials, sampler="langevin", seed=seed, **options)
-        errors.append(1 - bs.similarity_correlation(fit.similarity(), subject.similarity()))
-    assert 0.035 < np.mean(errors) < 0.075
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::bayessim.BayessimWarning")
+@pytest.mark.parametrize("name", ["12-random", "20-triplets"])
+def test_small_studies_take_the_planned_hours(name, tmp_path):
+    study = design_before_data.STUDIES[name]
+    assumed = {"dimensions": study.dimensions, "accuracy": study.accuracy}
+    plan = design_before_data.plan_of(study.n_stimuli, study.references, "random", **assumed)
+    hours = design_before_data.hours_for(name, tmp_path, 0.95)
+    # The mean of these runs has a standard error of about 7%.
+    assert plan.needed().loc["hours", "forecast"] == pytest.approx(hours.mean(), rel=0.2)
 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::bayessim.BayessimWarning")
 def test_simulated_studies_have_the_planned_power():
     setting = design_power.SETTINGS["8-choose-2"]
-    found = [design_power.one_study(setting, seed)["found"] for seed in range(40)]
-    planned = design_power.planned(setting)["power"]
-    assert stats.binomtest(sum(found), len(found), planned).pvalue > 0.01
+    found = pd.DataFrame(design_power.one_study(setting, seed) for seed in range(2000, 2080))
+    # Its standard error is about 0.03.
+    steadied = design_power.steadied_power(found["clearance"], found["luck"])
+    assert design_power.planned(setting)["power"] == pytest.approx(steadied, abs=0.08)

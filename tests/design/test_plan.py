@@ -23,7 +23,7 @@ def test_expected_correlation_is_that_of_each_draw_with_the_others(group_fit):
 def test_expected_correlation_from_a_sample_of_pairs_is_close(monkeypatch):
     fit = fake_fit(noisy_draws(coordinates(150), chains=1, draws=30))
     exact = bs.expected_correlation(fit).loc["all", "mean"]
-    monkeypatch.setattr("bayessim.design.true_correlation.MOST_PAIRS", 4000)
+    monkeypatch.setattr("bayessim.fitting.true_correlation.MOST_PAIRS", 4000)
     sampled = bs.expected_correlation(fit).loc["all", "mean"]
     assert sampled != exact and sampled == pytest.approx(exact, abs=0.005)
 
