@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     print(*parts, sep="\n\n")
     if len(parts) > 1:
         print(f"\nTogether: {counted(len(shared_labels(parts).stimuli), 'stimulus', 'stimuli')}")
-        warn_if_disconnected(parts)
+    warn_if_disconnected(parts)
     if fit is not None:
         print()
         print_fit(fit)

@@ -17,7 +17,7 @@ from bayessim.design.normal_approximation import AIMS
 from bayessim.embedding.embedding_model import EmbeddingFit, Model
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit
-from bayessim.tables.columns import header_key
+from bayessim.tables.cells import header_key
 from bayessim.trials import read_table
 from bayessim.wording import counted, quote_some
 

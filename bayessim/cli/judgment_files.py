@@ -5,9 +5,9 @@ import argparse
 from bayessim.cli import options
 from bayessim.judgments import read_any
 from bayessim.judgments.base.observations import Observations
+from bayessim.judgments.columns import DIRECTIONS
 from bayessim.judgments.kinds import KINDS
 from bayessim.judgments.pairs.rating_scale import MOST_LEVELS
-from bayessim.tables.columns import DIRECTIONS
 
 
 def add_judgment_files(parser: argparse.ArgumentParser, also: str = "") -> None:

@@ -11,7 +11,7 @@ from bayessim.embedding.embedding_model import Model
 from bayessim.embedding.parts.feature_tables import FeatureTables
 from bayessim.errors import InputError
 from bayessim.inference.settings import SAMPLERS
-from bayessim.judgments.formats import FORMATS
+from bayessim.judgments.kinds import KINDS
 from bayessim.similarity.kernels import KERNELS, Kernel
 from bayessim.similarity.priors import Prior
 
@@ -50,13 +50,33 @@ def add_command(
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("reading trials").add_argument
+    add = parser.add_argument_group("reading files").add_argument
     add(
         "--column",
         type=_assignment,
         action="append",
         metavar="YOURS=OURS",
-        help="read one of your columns as one of ours, such as target=query; may be repeated",
+        help="read one of your columns as one of ours, such as target=query, or as ignore; "
+        "may be repeated",
+    )
+    add(
+        "--layout",
+        metavar="NAME",
+        help="how the files are laid out, where they do not show it: "
+        + "; ".join(f"for {name}, {', '.join(kind.layouts)}" for name, kind in KINDS.items()),
+    )
+    add(
+        "--where",
+        type=_condition,
+        action="append",
+        metavar="COLUMN=VALUE",
+        help="read only the rows with this value, such as phase=test; may be repeated",
+    )
+    add(
+        "--missing",
+        action="append",
+        metavar="CODE",
+        help="a value that means no answer, such as 99, or none if there is none; may be repeated",
     )
     add("--skip-bad-rows", action="store_true", help="leave out unusable rows, and list them")
     add(
@@ -72,12 +92,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="confirm that the selected references stand first, whatever other columns hold",
     )
-    add(
-        "--format",
-        choices=FORMATS,
-        help="by default the columns decide; rows of three indices without a header need cblearn "
-        "(query, nearer, farther), vice (the odd one last) or cblearn-odd (the odd one first)",
-    )
+    add("--format", metavar="NAME", help="another name for --layout, for trials")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
 
 
@@ -85,7 +100,13 @@ def reading_settings(args: argparse.Namespace, files: Sequence[str]) -> dict[str
     """The keywords of `read_trials` for these files."""
     for file in filter(is_saved_fit, files):
         raise InputError(f"{file} is a saved fit. Give a table of trials here.")
+    where: dict[str, list[str]] = {}
+    for name, value in args.where or ():
+        where.setdefault(name, []).append(value)
     return {
+        "layout": args.layout,
+        "where": {name: own if len(own) > 1 else own[0] for name, own in where.items()},
+        "missing": [] if args.missing == ["none"] else args.missing,
         "columns": _once_each(args.column, "--column") or None,
         "skip_bad_rows": args.skip_bad_rows,
         "format": args.format,
@@ -243,6 +264,13 @@ def _assignment(text: str) -> tuple[str, str]:
     name, _, value = (part.strip() for part in text.rpartition("="))
     if not name or not value:
         raise argparse.ArgumentTypeError(f"{text!r} needs a name on each side of an = sign")
+    return name, value
+
+
+def _condition(text: str) -> tuple[str, str]:
+    name, sign, value = (part.strip() for part in text.partition("="))
+    if not name or not sign:
+        raise argparse.ArgumentTypeError(f"{text!r} needs a column, an = sign and a value")
     return name, value
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from bayessim.backend.disk import write_output
 from bayessim.design.request import one_of
 from bayessim.errors import InputError
-from bayessim.tables.table import UnclearTrials
+from bayessim.tables.unclear import Unclear
 from bayessim.trials import read_trials, write_table
 
 FORMATS = ("csv", "json")
@@ -58,4 +58,4 @@ def _holds_answers(path: Path) -> bool:
         with warnings.catch_warnings(action="ignore"):
             return bool(read_trials(path, skip_bad_rows=True))
     except InputError as error:
-        return isinstance(error, UnclearTrials)
+        return isinstance(error, Unclear)

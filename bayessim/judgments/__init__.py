@@ -2,11 +2,13 @@
 
 from bayessim.judgments.any_kind import from_dataset, read_any, read_study
 from bayessim.judgments.mixed import Mixed
-from bayessim.judgments.pairs.pair_reader import read_matrix, read_ratings
+from bayessim.judgments.pairs.matrix_reader import read_matrix
 from bayessim.judgments.pairs.pair_values import Proximities, Ratings
+from bayessim.judgments.pairs.rating_reader import read_ratings
 from bayessim.judgments.pairs.rating_scale import Scale
-from bayessim.judgments.sets.item_set_reader import read_arrangements, read_sorts
+from bayessim.judgments.sets.board_reader import read_arrangements
 from bayessim.judgments.sets.item_sets import Arrangements, Sorts
+from bayessim.judgments.sets.sort_reader import read_sorts
 
 __all__ = [
     "Arrangements",

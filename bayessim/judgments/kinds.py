@@ -16,7 +16,8 @@ class Kind:
     words: str  # that follow "This file holds"
     row: Literal["display", "pair", "set"]  # what one observation shows
     data: str  # the class
-    reader: str
+    reader: str  # the public function
+    reading: str  # the `Reader`, which lists the columns and layouts
     options: tuple[str, ...]  # of the reader, beyond those that all readers take
     likelihood: str
 
@@ -28,6 +29,14 @@ class Kind:
     def read(self) -> Callable[..., Any]:
         return resolve_name(self.reader)
 
+    @property
+    def intake(self) -> Any:
+        return resolve_name(self.reading)
+
+    @property
+    def layouts(self) -> tuple[str, ...]:
+        return tuple(layout.name for layout in self.intake.layouts)
+
 
 _ALL = (
     Kind(
@@ -36,6 +45,7 @@ _ALL = (
         row="display",
         data="bayessim.judgments.choices.answered:Trials",
         reader="bayessim.judgments.choices.reader:read_trials",
+        reading="bayessim.judgments.choices.reader:READER",
         options=("format", "keys", "selected_first"),
         likelihood="bayessim.likelihoods.choices:Choices",
     ),
@@ -44,7 +54,8 @@ _ALL = (
         "ratings of pairs",
         row="pair",
         data="bayessim.judgments.pairs.pair_values:Ratings",
-        reader="bayessim.judgments.pairs.pair_reader:read_ratings",
+        reader="bayessim.judgments.pairs.rating_reader:read_ratings",
+        reading="bayessim.judgments.pairs.rating_reader:READER",
         options=("direction", "levels", "slider"),
         likelihood="bayessim.likelihoods.rating_task:RatingTask",
     ),
@@ -53,7 +64,8 @@ _ALL = (
         "arrangements of stimuli",
         row="set",
         data="bayessim.judgments.sets.item_sets:Arrangements",
-        reader="bayessim.judgments.sets.item_set_reader:read_arrangements",
+        reader="bayessim.judgments.sets.board_reader:read_arrangements",
+        reading="bayessim.judgments.sets.board_reader:READER",
         options=(),
         likelihood="bayessim.likelihoods.board_task:BoardTask",
     ),
@@ -62,7 +74,8 @@ _ALL = (
         "sorts into piles",
         row="set",
         data="bayessim.judgments.sets.item_sets:Sorts",
-        reader="bayessim.judgments.sets.item_set_reader:read_sorts",
+        reader="bayessim.judgments.sets.sort_reader:read_sorts",
+        reading="bayessim.judgments.sets.sort_reader:READER",
         options=(),
         likelihood="bayessim.likelihoods.sort_task:SortTask",
     ),
@@ -71,7 +84,8 @@ _ALL = (
         "a matrix of similarities or dissimilarities",
         row="pair",
         data="bayessim.judgments.pairs.pair_values:Proximities",
-        reader="bayessim.judgments.pairs.pair_reader:read_matrix",
+        reader="bayessim.judgments.pairs.matrix_reader:read_matrix",
+        reading="bayessim.judgments.pairs.matrix_reader:READER",
         options=("direction",),
         likelihood="bayessim.likelihoods.matrix_task:MatrixTask",
     ),

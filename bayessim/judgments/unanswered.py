@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError
-from bayessim.judgments.pairs.pair_reader import read_ratings
+from bayessim.judgments.columns import DIRECTIONS, VALUES
 from bayessim.judgments.pairs.pair_values import Ratings
+from bayessim.judgments.pairs.rating_reader import read_ratings
 from bayessim.judgments.pairs.rating_scale import Scale
-from bayessim.judgments.sets.item_set_reader import read_arrangements, read_sorts
+from bayessim.judgments.sets.board_reader import read_arrangements
 from bayessim.judgments.sets.item_sets import Arrangements, Sorts
-from bayessim.tables.columns import DIRECTIONS, VALUES
+from bayessim.judgments.sets.sort_reader import read_sorts
 
 ANY_SCALE = Scale(0, 1)
 

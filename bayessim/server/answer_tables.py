@@ -4,8 +4,8 @@ import json
 
 import pandas as pd
 
+from bayessim.judgments.columns import CHOICES, ITEMS, REFERENCES
 from bayessim.server.database import Sql, fixed_settings
-from bayessim.tables.columns import CHOICES, ITEMS, REFERENCES
 
 PAYMENT_COLUMNS = [
     "platform_id",

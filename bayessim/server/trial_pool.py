@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import pandas as pd
 
 from bayessim.design import design_trials
+from bayessim.judgments.columns import SHOWN
 from bayessim.server.database import Sql
 from bayessim.server.study_settings import Trial
-from bayessim.tables.columns import SHOWN
 
 LEAST_DEALT, MOST_PAIRS_DEALT = 100, 5000
 

@@ -19,6 +19,16 @@ _SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[A-Z][A-Z_/0]{2,}[!?]|Err:5\d\d")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 
 
+def header_key(header: str) -> str:
+    """A header without case, spaces and punctuation, so that "RT (ms)" matches rt_ms."""
+    return re.sub(r"[\W_]", "", header.casefold())
+
+
+def header_words(header: str) -> set[str]:
+    """The words in "reactionTime_2" or "Reaction time (2)", without case."""
+    return {word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", header)}
+
+
 def cell_text(value: Any) -> str:
     """One value as text. Whole floats lose their ".0", which padding with NaN gave them."""
     if isinstance(value, str):
@@ -94,6 +104,17 @@ def number(text: str, decimal: str = ".") -> float:
         whole = whole.replace(thousands, "")
     plain = f"{whole}.{fraction}" if mark else whole
     return float(plain) if _NUMBER.fullmatch(plain) else math.inf
+
+
+def is_number(cell: str) -> bool:
+    """With either decimal mark."""
+    return math.isfinite(number(cell)) or math.isfinite(number(cell, ","))
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    """Whether most of a column's distinct values are numbers."""
+    distinct = [text for text in column.unique()[:200].tolist() if not is_missing(text)]
+    return sum(map(is_number, distinct)) > len(distinct) / 2
 
 
 def decimal_mark(column: pd.Series) -> str | None:

@@ -1,12 +1,12 @@
 """Excel workbooks, read as a person sees them."""
 
+import copy
 import io
 import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import closing
-from itertools import islice, tee
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import iterparse
@@ -17,11 +17,12 @@ from openpyxl.xml.constants import ARC_WORKBOOK, SHEET_MAIN_NS
 
 from bayessim.errors import InputError
 from bayessim.tables import limits, raw_rows
-from bayessim.tables.cells import cell_text
-from bayessim.tables.columns import header_key
-from bayessim.tables.matrix_labels import matrix_table
+from bayessim.tables.cells import cell_text, header_key
+from bayessim.tables.grid import Grid, rows_if_square
 from bayessim.tables.opening import reading
-from bayessim.tables.table import Table, UnclearTrials
+from bayessim.tables.sheet import RowSheet, Sheet
+from bayessim.tables.table import Table
+from bayessim.tables.unclear import Reading, Unclear
 from bayessim.wording import quote_some
 
 _ROW, _FORMULA, _VALUE, _MERGED = (
@@ -29,40 +30,66 @@ _ROW, _FORMULA, _VALUE, _MERGED = (
 )
 
 
-def read_excel(path: Path, known: Collection[str], sheet: str | None, matrices: bool) -> Table:
-    damage = (zipfile.BadZipFile, KeyError, ValueError, SyntaxError)
-    with (
-        reading(path, "an Excel workbook", *damage),
-        path.open("rb") as stream,
-        zipfile.ZipFile(path) as archive,
-    ):
-        unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_file_size(unpacked, f"{path}, unpacked,")
-        with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
-            sheets = {page.title: page for page in book.worksheets}
-            if sheet is None:
-                sheet = _only_table(sheets, known, path)
-            elif sheet not in sheets:
-                raise InputError(f"{path} has no sheet {sheet!r}, only {quote_some(sheets)}.")
-            source = f"{path}, sheet {sheet!r}" if len(sheets) > 1 else str(path)
-            stale = b'fullCalcOnLoad="1"' in archive.read(ARC_WORKBOOK)
-            # Streaming, openpyxl tells neither of merged cells nor of formulas without a value.
-            merged, uncalculated = _scan(archive.read(sheets[sheet]._worksheet_path), stale)
-            preview = _preview(sheets[sheet])
-            header = preview[raw_rows.find_header(preview, known)[0]][0] if preview else 0
-            if below := next((cell for row, cell in uncalculated if row >= header), None):
-                raise UnclearTrials(
-                    f"{source}, cell {below}: the formula has never been calculated, so the file "
-                    "holds no value for it. Open the workbook in a spreadsheet program, "
-                    "recalculate it and save it."
-                )
-            rows = _fill_merged(_sheet_rows(sheets[sheet]), merged)
-            if matrices:
-                rows, ahead = tee(rows)
-                if (matrix := matrix_table(ahead, source, "row")) is not None:
-                    return matrix
-                del ahead
-            return raw_rows.table_from_rows(rows, source, "row", known)
+class Workbook(RowSheet):
+    def __init__(self, path: Path, sheet: str | None) -> None:
+        super().__init__(str(path), "excel", path)
+        self._stated = sheet
+        self._rows: dict[str, list[raw_rows.Row]] = {}
+        self._uncalculated: dict[str, list[tuple[int, str]]] = {}
+        with self._opened() as (sheets, _):
+            self._previews = {n: raw_rows.preview_of(_sheet_rows(p)) for n, p in sheets.items()}
+        if sheet not in (None, *sheets):
+            raise InputError(f"{path} has no sheet {sheet!r}, only {quote_some(sheets)}.")
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[dict[str, Any], zipfile.ZipFile]]:
+        path, damage = Path(self.source), (zipfile.BadZipFile, KeyError, ValueError, SyntaxError)
+        with (
+            reading(path, "an Excel workbook", *damage),
+            path.open("rb") as stream,
+            zipfile.ZipFile(path) as archive,
+        ):
+            unpacked = sum(member.file_size for member in archive.infolist())
+            limits.check_file_size(unpacked, f"{path}, unpacked,")
+            with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
+                yield {page.title: page for page in book.worksheets}, archive
+
+    def table(self, known: Collection[str]) -> Table:
+        name, source = self._chosen(known)
+        return self._table(name, lambda: self._copy_of(name), source, "row", known)
+
+    def grid(self, known: Collection[str]) -> Grid:
+        name, source = self._chosen(known)
+        return Grid(rows_if_square(self._rows[name], source), source, "row")
+
+    def _copy_of(self, name: str) -> Iterator[raw_rows.Row]:
+        return ((line, list(cells)) for line, cells in self._rows[name])
+
+    def _chosen(self, known: Collection[str]) -> tuple[str, str]:
+        """The sheet to read, which is then loaded, and words for it."""
+        name = self._stated or _only_table(self._previews, known, self.source)
+        source = f"{self.source}, sheet {name!r}" if len(self._previews) > 1 else self.source
+        if name not in self._rows:
+            with self._opened() as (sheets, archive):
+                stale = b'fullCalcOnLoad="1"' in archive.read(ARC_WORKBOOK)
+                # Streaming, openpyxl tells neither of merged cells nor of formulas without a value.
+                xml = archive.read(sheets[name]._worksheet_path)
+                merged, self._uncalculated[name] = _scan(xml, stale)
+                self._rows[name] = list(_fill_merged(_sheet_rows(sheets[name]), merged))
+        preview = self._previews[name]
+        header = preview[raw_rows.find_header(preview, known)[0]][0] if preview else 0
+        if below := next((cell for row, cell in self._uncalculated[name] if row >= header), None):
+            raise Unclear(
+                f"{source}, cell {below}: the formula has never been calculated, so the file "
+                "holds no value for it. Open the workbook in a spreadsheet program, "
+                "recalculate it and save it."
+            )
+        return name, source
+
+    def with_sheet(self, name: str | None) -> Sheet:
+        other = copy.copy(self)
+        other._stated = name
+        return other
 
 
 def _scan(xml: bytes, stale: bool) -> tuple[list[str], list[tuple[int, str]]]:
@@ -105,25 +132,21 @@ def _fill_merged(rows: Iterator[raw_rows.Row], merged: list[str]) -> Iterator[ra
         yield line, cells
 
 
-def _preview(page: Any) -> list[raw_rows.Row]:
-    return list(islice((row for row in _sheet_rows(page) if any(row[1])), raw_rows.PREVIEW_ROWS))
-
-
-def _only_table(sheets: dict[str, Any], known: Collection[str], path: Path) -> str:
+def _only_table(previews: dict[str, list[raw_rows.Row]], known: Collection[str], path: str) -> str:
     used, recognised = [], []
-    for name, page in sheets.items():
-        preview = _preview(page)
+    for name, preview in previews.items():
         if preview:
             used.append(name)
         position, (matches, *_) = raw_rows.find_header(preview, known)
         header = map(header_key, preview[position][1] if preview else ())
         if matches or (not known and "stimulus" in header):
             recognised.append(name)
-    candidates = recognised or used or list(sheets)[:1]
+    candidates = recognised or used or list(previews)[:1]
     if len(candidates) != 1:
-        raise InputError(
-            f"{path} has tables on the sheets {quote_some(candidates)}. Save the one that you "
-            "need as a file of its own. read_trials and read_table can also pick it with sheet=."
+        raise Unclear(
+            f"{path} has tables on the sheets {quote_some(candidates)}. Pick one with sheet= "
+            "(--sheet), or save it as a file of its own.",
+            [Reading(f"{name!r} is the one to read", {"sheet": name}) for name in candidates],
         )
     return candidates[0]
 

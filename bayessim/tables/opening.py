@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from charset_normalizer import from_bytes
+
 from bayessim.errors import InputError
 from bayessim.tables import limits
 from bayessim.wording import quote_some
@@ -24,9 +26,30 @@ _SIGNATURES = {
     b"PK\3\4": "zip",
     b"\xd0\xcf\x11\xe0": "xls",
     b"\x93NUMPY": "npy",
+    b"RDX2\n": "r",
+    b"RDX3\n": "r",
+    b"X\n\0\0": "r",
+    b"$FL2@": "spss",
+    b"$FL3@": "spss",
+    b"<stata_d": "stata",
+    b"ARROW1": "feather",
+    b"\x80\4\x95": "pickle",
+    b"\x80\5\x95": "pickle",
     b"\x1f\x8b": "gz",
     b"BZh9": "bz2",
     b"\xfd7zXZ": "xz",
+}
+# What each other format is called, and how to get a table out of it.
+_FOREIGN = {
+    "r": ("an R file", 'In R, save its table with write.csv(table, "table.csv").'),
+    "spss": ("an SPSS file", "In SPSS, save it as CSV."),
+    "stata": ("a Stata file", "In Stata, save it with export delimited."),
+    "feather": ("a Feather file", "Open it with pandas.read_feather, and give the DataFrame."),
+    "pickle": ("a Python pickle", "Save its table with DataFrame.to_csv."),
+    "xls": ("an old Excel workbook", "Save it as .xlsx or CSV."),
+    "mat": ("a MATLAB file", "In MATLAB, save its table with writetable."),
+    "npy": ("a NumPy array", "Save it as CSV with a header."),
+    "hdf5": ("an HDF5 file", "Save its table or matrix as CSV."),
 }
 _PACKING_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 
@@ -80,20 +103,50 @@ UNPACKERS: dict[str, Callable[[Path], Any]] = {
 }
 
 
-@contextmanager
-def open_text(path: Path, kind: str) -> Iterator[IO[str]]:
-    """The text of a file of the kind "text", or of one of the `UNPACKERS`."""
+def not_a_table(source: str, kind: str) -> InputError:
+    name, remedy = _FOREIGN[kind]
+    return InputError(f"{source} is {name}, which cannot be read as a table. {remedy}")
+
+
+def read_text(path: Path, kind: str) -> tuple[bytes, str]:
+    """A file of the kind "text", or of one of the `UNPACKERS`, as UTF-8; and its own encoding."""
+    data = _unpacked(path, kind)
+    limits.check_line_count(data, str(path))
+    # Labels are no prose, so the library is told not to judge how natural they look.
+    found = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        preemptive_behaviour=False,
+    ).best()
+    if found is None or "\0" in (text := str(found))[:200]:
+        raise InputError(f'Cannot read {path} as text. Save it as UTF-8 (in Excel, "CSV UTF-8").')
+    return text.encode(), found.encoding
+
+
+def _unpacked(path: Path, kind: str) -> bytes:
     if kind == "text":
-        with reading(path, "text"), path.open(encoding="utf-8-sig", newline="") as text:
-            yield text
-        return
+        with reading(path, "text"):
+            return path.read_bytes()
     with reading(path, f"a .{kind} file", *_PACKING_DAMAGE), UNPACKERS[kind](path) as stream:
-        if _kind_of(stream) != "text":
+        if (inner := _kind_of(stream)) in _FOREIGN:
+            raise not_a_table(str(path), inner)
+        if inner != "text":
             raise InputError(f"{path} does not hold text. Unpack it, and name the file inside.")
         # Seeking unpacks without keeping anything, so a huge file is refused at little cost.
         limits.check_file_size(stream.seek(limits.MAX_FILE_BYTES + 1), f"{path}, unpacked so far,")
         stream.seek(0)
-        yield io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
+        return stream.read()
+
+
+def lines_of(text: bytes) -> IO[str]:
+    return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
+
+
+def open_text(path: Path, kind: str) -> IO[str]:
+    return lines_of(read_text(path, kind)[0])
 
 
 def unpacked_name(path: Path) -> Path:
@@ -113,11 +166,5 @@ def reading(path: Path, kind: str, *damage: type[Exception]) -> Iterator[None]:
         raise InputError(f"There is no file {path}. Check the name and the folder.") from None
     except PermissionError:
         raise InputError(f"You may not read {path}. Check its permissions.") from None
-    except UnicodeDecodeError:
-        raise not_utf8(path) from None
     except expected as error:
         raise InputError(f"Cannot read {path} as {kind}: {error}. Export it again.") from error
-
-
-def not_utf8(path: Path) -> InputError:
-    return InputError(f'{path} is not UTF-8 text. Save it as UTF-8 (in Excel, as "CSV UTF-8").')

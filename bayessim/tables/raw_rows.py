@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import numpy as np
@@ -11,15 +11,17 @@ import pyarrow as pa
 
 from bayessim.errors import InputError
 from bayessim.tables import limits
-from bayessim.tables.cells import TEXT, as_text, is_filled
-from bayessim.tables.columns import header_key
+from bayessim.tables.cells import TEXT, as_text, header_key, is_filled
 from bayessim.tables.export import unprotect
-from bayessim.tables.table import Table, UnclearTrials
+from bayessim.tables.table import Table
+from bayessim.tables.unclear import Unclear
 from bayessim.wording import quote, quote_some
 
 Row = tuple[int, list[str]]  # the line on which a row starts, and its cells
+# Given the header, the columns of all the lines below it; or None if they must be read in turn.
+type AtOnce = Callable[[Row], list[pa.ChunkedArray] | None]
 PREVIEW_ROWS = 100
-_CHUNK_ROWS = 10_000
+_CHUNK_ROWS = 2000
 _PLACE_NAMES = (None, "line", "row", "record")  # of indexes that hold no data
 UNNAMED_FIRST = "column 1"
 
@@ -49,17 +51,28 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> tuple[int, tuple
     return position, (0, sum(len(cells) == length for _, cells in rows[position:]), usual)
 
 
-def table_from_rows(rows: Iterator[Row], source: str, unit: str, known: Collection[str]) -> Table:
-    preview = list(islice((row for row in rows if _width(row[1])), PREVIEW_ROWS))
+def preview_of(rows: Iterable[Row]) -> list[Row]:
+    return list(islice((row for row in rows if _width(row[1])), PREVIEW_ROWS))
+
+
+def table_from_rows(
+    rows: Iterator[Row], source: str, unit: str, position: int, at_once: AtOnce | None = None
+) -> Table:
+    """`position` is the header's, among the rows that are not empty."""
+    preview = preview_of(rows)
     if not preview:
         raise InputError(f"{source} is empty. It needs a header and at least one row.")
-    position, _ = find_header(preview, known)
     header = preview[position][1]
     width = len(header)
     body = chain(preview[position + 1 :], rows)
     chunks: list[list[pa.Array]] = [[] for _ in header]
     places: list[int] = []
     surplus: dict[int, str] = {}
+    if at_once and (whole := at_once(preview[position])):
+        first = preview[position][0] + 1
+        chunks, body = [column.chunks for column in whole], chain()
+        places = list(range(first, first + len(whole[0])))
+        limits.check_trial_count(len(places), source)
     while batch := list(islice(body, _CHUNK_ROWS)):
         for row, (_, cells) in enumerate(batch, start=len(places)):
             if len(cells) != width:
@@ -72,7 +85,9 @@ def table_from_rows(rows: Iterator[Row], source: str, unit: str, known: Collecti
             chunk.append(pa.array(values, pa.large_string()))
     columns = [unprotect(_joined(chunk).str.strip()) for chunk in chunks]
     header = unprotect(as_text(header).str.strip()).tolist()
-    return _tidy(header, columns, np.array(places, dtype=int), source, unit, surplus)
+    table = _tidy(header, columns, np.array(places, dtype=int), source, unit, surplus)
+    table.note_aside([place for place, _ in preview[:position]], "row above the header")
+    return table
 
 
 def _joined(chunks: list[pa.Array]) -> pd.Series:
@@ -124,8 +139,14 @@ def _repeated_headers(
         if len(shared) <= len(found) / 2 or len(set(shared)) < len(shared):
             continue
         same = all(header_key(cell) in (key, "") for cell, key in zip(cells, keys, strict=True))
-        if not same or row in surplus:
-            raise UnclearTrials(
+        in_place = all(
+            header_key(cell) == key or header_key(cell) not in names
+            for cell, key in zip(cells, keys, strict=True)
+        )
+        if row == 0 and in_place and not same:
+            table.subheader = dict(zip(header, cells, strict=True))
+        elif not same or row in surplus:
+            raise Unclear(
                 f"{table.where(row)} is a second header, with other columns or in another order: "
                 f"{quote_some(filter(None, cells))}. The rows below it would be scrambled. Keep "
                 "the tables in separate files, or give them the same columns."
@@ -150,7 +171,10 @@ def _tidy(
                 continue
             name = f"column {position}"
         if name in table.columns:
-            raise InputError(f"{source} has two columns named {quote(name)}. Rename one.")
+            raise InputError(
+                f"{source} has two columns named {quote(name)}. Rename one, or add a header row "
+                "if the file has none."
+            )
         if "\0" in name or column.str.contains("\0", regex=False).any():
             raise InputError(
                 f"{source}: column {quote(name)} holds a NUL character. Save the table as UTF-8."
@@ -165,5 +189,7 @@ def _tidy(
             "Put quotes around a cell that holds the separator, or name the column."
         ),
     )
-    table.keep(table.filled(*table.columns) & ~repeats_header)
+    table.headers = tuple(table.columns)
+    table.set_aside(repeats_header, "further header row")
+    table.keep(table.filled(*table.columns))
     return table

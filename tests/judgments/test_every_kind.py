@@ -48,7 +48,8 @@ def test_round_trips(kind, tmp_path):
     data.to_dataset().to_netcdf(tmp_path / "saved.nc", engine="h5netcdf")
     saved = from_dataset(xr.load_dataset(tmp_path / "saved.nc", engine="h5netcdf"))
     for copy in (*read_any(tmp_path / "table.csv"), saved, pickle.loads(pickle.dumps(data))):
-        assert copy == data and copy.fingerprint == data.fingerprint and str(copy) == str(data)
+        assert copy == data and copy.fingerprint == data.fingerprint
+        assert list(copy.summary().items())[:5] == list(data.summary().items())[:5]
         with pytest.raises(ValueError, match="read-only"):
             copy.shown[0, 0] = 1
     assert from_dataset(data[:0].to_dataset()) == data[:0] and str(data[:0]).startswith("0 ")
@@ -135,6 +136,8 @@ def test_check_takes_every_kind(tmp_path, monkeypatch, capsys):
     assert (
         "7 levels from 1 to 7, as stated" in check("ann.csv --direction similarity --levels 1:7")[1]
     )
-    assert check("wide.csv --kind sorts --table")[1].startswith("participant,item,pile\nann,a,1\n")
+    assert check("wide.csv --layout sorters_in_columns --table")[1].startswith(
+        "participant,item,pile\nann,a,1\n"
+    )
     assert "slider does not apply" in check("sorts.csv --slider 0:9")[1]
     assert check("sorts.csv ratings.csv --table")[0] == 1

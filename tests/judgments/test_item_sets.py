@@ -35,7 +35,7 @@ def test_boards(write):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("board,", "round,", "'cat' appears more than once in one board.*a column board"),
+        ("board,", "round,", r"(?s)'round' divides.*columns={'round': 'board'}"),
         ("dog,4,2", "dog,4,", "line 8: y is empty"),
         ("ann,2,dog", "ann,3,dog", "line 6: its board has 2 usable items"),
         ("ann,1,emu", ",1,emu", "line 4: participant is empty"),
@@ -102,7 +102,7 @@ def test_meadows_boards(write):
         SORTS,
         "item,ann,bo\ncat,a,x\ndog,a,y\nemu,b,y",
         "Sorting\n;Product;ann;bo\n1;cat;1;3\n2;dog;1;1\n3;emu;2;1",
-        ",ann,bo\nemu,G2,G2\ndog,G1,G2\ncat,G1,G1",
+        ",ann,bo\nemu,wild,big\ndog,pet,big\ncat,pet,small",
         "Subject,cat,dog,emu\nann,1,1,2\nbo,1,2,2",
     ],
 )
@@ -120,7 +120,10 @@ def test_one_file_for_each_sorter(write):
 
 
 def test_numbered_items_and_gaps_in_a_wide_sort(write):
-    sorts = bs.read_sorts(write(",1,2,3,4\n10,1,1,2,1\n20,1,2,1,2\n30,2,2,1,1\n40,2,NA,2,3"))
+    path = write(",1,2,3,4\n10,1,1,2,1\n20,1,2,1,2\n30,2,2,1,1\n40,2,NA,2,3")
+    with pytest.raises(bs.InputError, match="whether the sorters stand in its columns or rows"):
+        bs.read_sorts(path)
+    sorts = bs.read_sorts(path, layout="sorters_in_columns")
     assert sorts.stimuli == ("10", "20", "30", "40") and sorts.size.tolist() == [4, 3, 4, 4]
 
 
@@ -134,7 +137,7 @@ def test_doubtful_sorts(write):
     with pytest.warns(bs.BayessimWarning, match="piles of one sort differ only in case"):
         bs.read_sorts(write(SORTS.replace("dog,a", "dog,A")))
     bs.read_sorts(write(SORTS.replace("cat,x", "cat,A")))  # another person's name for a pile
-    with pytest.warns(bs.BayessimWarning, match="'price' put no two items together"):
+    with pytest.raises(bs.InputError, match="unlike the others: 'price'"):
         bs.read_sorts(write("item,price,ann,bo\ncat,5,a,x\ndog,6,a,y\nemu,7,b,y"))
     with pytest.raises(bs.InputError, match="line 3: pile is 'NA'"):
         bs.read_sorts(write(SORTS.replace("dog,a", "dog,NA")))

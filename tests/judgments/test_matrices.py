@@ -113,7 +113,7 @@ def test_the_two_triangles():
         assert condensed(read(np.tril(SQUARE))) == VALUES
     assert len(read(SQUARE + np.triu(np.full((4, 4), 0.01), 1))) == 12
     slip = np.abs(np.subtract.outer(*[np.arange(6.0)] * 2))
-    slip[4, 1] = 8
+    slip[4, 1] = 6
     with pytest.warns(bs.BayessimWarning, match="symmetric but for 1 pair, first '4' and '1'"):
         assert len(read(slip)) == 16
 

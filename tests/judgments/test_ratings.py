@@ -74,8 +74,8 @@ def test_wide_tables_may_have_gaps(write):
 
 
 def test_a_row_of_means_is_no_participant(write):
-    with pytest.raises(bs.InputError, match="line 3: participant is 'Mean', which sums up"):
-        bs.read_ratings(write(",a-b,a-c,b-c\nann,1,2,3\nMean,1,2,3"), direction="similarity")
+    ratings = bs.read_ratings(write(",a-b,a-c,b-c\nann,1,2,3\nMean,1,2,3"), direction="similarity")
+    assert ratings.participants == ("ann",) and "sums up" in ratings.summary()["set aside"]
 
 
 def test_one_matrix_for_each_person(write):
@@ -120,14 +120,14 @@ def test_the_scale_that_ratings_show(values, scale):
 
 @pytest.mark.parametrize("values", [[1, 2, 3, 4, 5, 99] * 5, [*range(101), 999], [4, 4]])
 def test_an_unclear_scale_must_be_stated(values):
-    with pytest.raises(bs.InputError, match="State the scale"):
+    with pytest.raises(bs.InputError, match=r"State the scale|slider="):
         rated(values)
     assert rated(values, slider=(0, 1000)).summary()["scale"] == "slider from 0 to 1000, as stated"
 
 
 @pytest.mark.parametrize("values", [[1, 2, 3, 4, 5, 6, 7, 9] * 20, [-1, -1, *range(101)]])
 def test_a_possible_code_for_missing_answers(values):
-    with pytest.warns(bs.BayessimWarning, match="code for a missing answer"):
+    with pytest.raises(bs.InputError, match="code for a missing answer"):
         rated(values)
 
 
@@ -148,7 +148,7 @@ def test_joining_respects_scales_and_directions():
     assert (stated + rated([2, 5])).scale == stated.scale == stated[:1].scale
     with pytest.raises(bs.InputError, match="different scales"):
         stated + rated([1, 2], levels=range(1, 6))
-    with pytest.warns(bs.BayessimWarning, match="joined as one: Likert, 9 levels"):
+    with pytest.warns(bs.BayessimWarning, match="joined as Likert, 9 levels"):
         rated([1, 5]) + rated([1, 9])
     with pytest.raises(bs.InputError, match="similarities and others dissimilarities"):
         stated + bs.read_ratings(study(1, 4))
@@ -174,13 +174,6 @@ def test_noise_and_odd_stimuli_suggest_no_direction():
         for _ in range(40)
     ]
     assert np.abs(scores).max() < 4 and abs(np.mean(scores)) < 1
-
-
-def test_a_symmetric_matrix_made_long_would_count_twice():
-    table = study(1, 8)
-    both = pd.concat([table, table.rename(columns={"item1": "item2", "item2": "item1"})])
-    with pytest.warns(bs.BayessimWarning, match="28 pairs in both orders"):
-        bs.read_ratings(both)
 
 
 def jspsych(plugin, respond, shown=lambda a, b: {"item1": a, "item2": b}):

@@ -1,4 +1,5 @@
 import io
+import random
 
 import openpyxl
 import pandas as pd
@@ -98,10 +99,20 @@ def test_ambiguous_numbers_are_reported(write):
         read_trials(write(text.replace(",", ".")))
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_other_encodings_are_refused(write, encoding):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_text_as_windows_saves_it(write, clean, encoding):
+    assert read_trials(write(CLEAN, encoding=encoding)) == clean
+
+
+def test_short_labels_do_not_mislead_the_choice_of_encoding(write):
+    rng, western = random.Random(0), ["é", "ÉTÉ", "niño", "ß", "€", "–", "Ærø", "½", "a"]
+    others = [*western, "猫", "кот", "ʃ", "▲", "😀"]
+    for encoding, labels in [("utf-8", others), ("utf-16", others), ("cp1252", western)] * 20:
+        header, *cells = (f"{label}x" for label in rng.choices(labels, k=4))
+        table = read_table(write("\n".join([header, *cells]), encoding=encoding))
+        assert table[header].tolist() == cells
     with pytest.raises(InputError, match="Save it as UTF-8"):
-        read_trials(write(CLEAN, encoding=encoding))
+        read_trials(write(CLEAN, encoding="utf-16-le"))
 
 
 @pytest.mark.parametrize(
@@ -149,3 +160,14 @@ def test_exports_keep_formulas_as_text_and_read_back(write):
     table = read_table(write(stream.getvalue()))
     assert table["+x"].tolist() == table["-i"].tolist() == labels
     assert (frame["+x"].tolist(), frame.index.name) == (labels, "-i")
+
+
+@pytest.mark.parametrize(
+    "odd", ["", '"x",y,', '"x,1",y,z', '"x\ny",y,z', ' "x",y,z', "x,y", "NA,,"]
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_long_file_is_read_as_a_short_one_is(write, odd, ending):
+    start = ["Title", "", '"a",b,c', "é, 2 ,007", odd, "1,2,3"]
+    short, long = (read_table(write(ending.join(start + ["4,5,6"] * n))) for n in (0, 1200))
+    pd.testing.assert_frame_equal(long[: len(short)], short)
+    assert len(long) == len(short) + 1200 and long.index[-1] == short.index[-1] + 1200

@@ -28,6 +28,10 @@ def test_summary(mixed):
         "3-choose-2 ranked (1)",
         "  implied triplets: 8",
         "  catch trials:     1 (1 passed), set aside",
+        "  layout:           a row for each trial",
+        "  columns:          query, ref1, ref2, ref3, n_select, ranked, choice1, choice2, item1, "
+        "item2, item3, odd, participant, group, rt_ms, catch",
+        "  ignored columns:  'block'",
     ]
 
 

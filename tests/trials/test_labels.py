@@ -48,5 +48,9 @@ def test_r_s_padding_is_not_a_stimulus(write, shown):
 
 @pytest.mark.parametrize("rows", ["a,b,c,d\na,b,c,NA", "1,2,3,4\n1,NA,3,4"])
 def test_a_doubtful_na_is_reported(write, rows):
+    path = write("query,ref1,ref2,ref3\n" + rows)
+    with pytest.raises(InputError, match="line 3: 'NA' may mean no stimulus"):
+        read_trials(path)
+    assert "NA" not in read_trials(path, missing="NA").stimuli
     with pytest.warns(BayessimWarning, match="line 3: 'NA' was read as a stimulus"):
-        read_trials(write("query,ref1,ref2,ref3\n" + rows))
+        assert "NA" in read_trials(path, missing=[]).stimuli

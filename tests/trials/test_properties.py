@@ -44,16 +44,16 @@ def judged_row(draw):
 
 
 def assert_round_trips(trials, path):
-    assert read_trials(trials.to_frame()) == trials
+    assert read_trials(trials.to_frame(), missing=[]) == trials
     assert Trials.from_dataset(trials.to_dataset()) == trials
     write_table(trials.to_frame(), path)
-    assert read_trials(path) == trials
+    assert read_trials(path, missing=[]) == trials
 
 
 @quick
 @given(st.lists(judged_row(), min_size=1, max_size=4))
 def test_valid_tables_are_read_exactly(tmp_path, rows):
-    trials = read_trials(pd.DataFrame([row for row, _ in rows]))
+    trials = read_trials(pd.DataFrame([row for row, _ in rows]), missing=[])
     found = [[trials.stimuli[code] for code in row if code >= 0] for row in trials.shown]
     assert found == [expected for _, expected in rows]
     assert_round_trips(trials, tmp_path / "t.csv")

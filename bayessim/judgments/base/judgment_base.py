@@ -41,6 +41,7 @@ class Judgments(Observations):
     _carried: pd.DataFrame = field(default_factory=pd.DataFrame)
     n_instruction_rows: int = 0
     n_skipped_rows: int = 0
+    account: tuple[tuple[str, str], ...] = ()
 
     @abstractmethod
     def _facts(self) -> dict[str, str]:
@@ -51,7 +52,7 @@ class Judgments(Observations):
         """What was answered, had each row's stimuli stood in this order."""
 
     def summary(self) -> dict[str, str]:
-        return super().summary() | self._facts() | self._rows_set_aside()
+        return super().summary() | self._facts() | self._how_read()
 
     @cached_property
     def fingerprint(self) -> str:

@@ -37,6 +37,9 @@ class Observations(LabelledRows, ABC):
 
     n_instruction_rows: int
     n_skipped_rows: int
+    account: tuple[
+        tuple[str, str], ...
+    ]  # how the files were read; a subset or a saved fit has none
 
     @property
     @abstractmethod
@@ -121,13 +124,13 @@ class Observations(LabelledRows, ABC):
         """Warn if the data say nothing about the distances between some sets of stimuli."""
         warn_if_disconnected([self])
 
-    def _rows_set_aside(self) -> dict[str, str]:
+    def _how_read(self) -> dict[str, str]:
         facts = {}
         if self.n_instruction_rows:
             facts["instruction rows"] = f"{self.n_instruction_rows:,}, set aside"
         if self.n_skipped_rows:
             facts["skipped rows"] = f"{self.n_skipped_rows:,}"
-        return facts
+        return facts | dict(self.account)
 
 
 def shared_labels(parts: Sequence[Observations]) -> Labels:

@@ -19,9 +19,9 @@ from bayessim.judgments.choices.catch import catch_table, empty_catch_table, shi
 from bayessim.judgments.choices.parse import RowParser
 from bayessim.judgments.choices.screen_order import check_selected_first
 from bayessim.judgments.choices.screens import Screens
-from bayessim.judgments.reading.sources import assemble
+from bayessim.judgments.columns import TRIAL_COLUMNS
+from bayessim.judgments.reading.assembly import assemble
 from bayessim.tables.cells import decode, frame_for_users, stack_frames
-from bayessim.tables.columns import TRIAL_COLUMNS
 from bayessim.tables.labels import InOrder, recode
 from bayessim.tables.table import Table
 
@@ -49,7 +49,7 @@ class Displays(Screens):
         """
         answered = self._fields_at(slice(None))
         answered["shown"] = self._shown_in(order)
-        return Trials.from_answered(Displays(**answered))
+        return Trials.from_answered(Displays(**answered), np.asarray(order)[:, 0])
 
     def to_frame(self) -> pd.DataFrame:
         """The trial table with empty answer columns, to be filled in and read as trials."""
@@ -62,19 +62,31 @@ class Trials(Displays, Observations):
 
     In `shown`, the selected references come first, in rank order, and the odd item of an
     odd-one-out trial stands in column 0. So the options chosen are always the first ones.
+    `position` keeps where the first selection stood among the options as they were listed, from
+    0, and is NaN where that is unknown. No model uses it, and `==` does not compare it.
     """
 
     UNIT = "trial"
 
+    position: np.ndarray = field(default_factory=lambda: np.zeros(0))
     _catch: pd.DataFrame = field(default_factory=empty_catch_table)
     n_instruction_rows: int = 0
     n_skipped_rows: int = 0
+    account: tuple[tuple[str, str], ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        known = len(self.position) == len(self)
+        position = np.array(self.position, dtype=float) if known else np.full(len(self), np.nan)
+        position.flags.writeable = False
+        object.__setattr__(self, "position", position)
 
     @classmethod
-    def from_answered(cls, answered: Displays) -> Self:
+    def from_answered(cls, answered: Displays, position: np.ndarray | None = None) -> Self:
         """From displays whose options already stand in the order of selection."""
         is_catch = answered.is_catch
         judged = answered._fields_at(np.flatnonzero(~is_catch))
+        judged |= {} if position is None else {"position": position[~is_catch]}
         return cls(**judged, _catch=catch_table(answered, is_catch))
 
     @staticmethod
@@ -139,20 +151,25 @@ class Trials(Displays, Observations):
     def _joined(cls, parts: Sequence[Self]) -> dict[str, Any]:
         offsets = np.cumsum([0, *map(len, parts[:-1])])
         catch = [shift_catch(p._catch, offset) for p, offset in zip(parts, offsets, strict=True)]
-        return super()._joined(parts) | {"_catch": stack_frames(catch)}
+        return super()._joined(parts) | {
+            "_catch": stack_frames(catch),
+            "position": np.concatenate([part.position for part in parts]),
+        }
 
     def __getitem__(self, rows: Any) -> Self:
         """The rows picked by a mask, positions or a slice, with the catch trials next to them."""
         positions = self._positions(rows)
         catch = take_catch(self._catch, positions, len(self))
-        return type(self)(**self._fields_at(positions), _catch=catch)
+        return type(self)(
+            **self._fields_at(positions), position=self.position[positions], _catch=catch
+        )
 
     def summary(self) -> dict[str, str]:
         """The facts that printing shows, by name. The first is the number of trials."""
         facts = super().summary() | {"implied triplets": f"{self.n_triplets:,}"}
         if len(passed := self._catch["passed"]):
             facts["catch trials"] = f"{len(passed):,} ({passed.sum():,} passed), set aside"
-        return facts | self._rows_set_aside()
+        return facts | self._how_read()
 
     @property
     def further_columns(self) -> tuple[str, ...]:
@@ -213,17 +230,26 @@ class Trials(Displays, Observations):
     def to_dataset(self) -> xr.Dataset:
         """A lossless form that can be written as netCDF."""
         counts = {name: getattr(self, name) for name in COUNTS}
-        return serial.to_dataset(self, self._catch, counts)
+        return serial.to_dataset(self, self._catch, counts).assign(
+            chosen_position=("trial", self.position)
+        )
 
 
-def trials_in(table: Table, selected_first: bool) -> Trials:
-    """The usable rows of a trial table. The others are marked in it."""
-    parser = RowParser(table, answered=True)
+def trials_in(table: Table, selected_first: bool, doubt: bool = False) -> Trials:
+    """The usable rows of a trial table. The others are marked in it.
+
+    With `doubt`, a label such as NA that may only fill an unused cell is refused.
+    """
+    parser = RowParser(table, answered=True, doubt=doubt)
     displays = Displays(**parser.fields())
     if not parser.has_choices and not selected_first:
         check_selected_first(displays, ~displays.per_row("odd_one_out"), table.source)
+    order = parser.order[~table.bad]
+    told = (parser.n_chosen > 0)[~table.bad]
+    trials = displays.answer(order)
     return replace(
-        displays.answer(parser.order[~table.bad]),
+        trials,
+        position=np.where(told[~displays.is_catch], trials.position, np.nan),
         n_instruction_rows=table.n_instruction_rows,
         n_skipped_rows=int(table.bad.sum()),
     )
@@ -231,6 +257,8 @@ def trials_in(table: Table, selected_first: bool) -> Trials:
 
 def _from_indices(table: Table, names: list[str] | None) -> Trials:
     trials = assemble([table], [trials_in(table, selected_first=True)], skip_bad_rows=None)
+    trials = replace(trials, position=np.full(len(trials), np.nan))
+    trials.warn_if_disconnected()
     if names is None:
         return trials
     order = InOrder(dict.fromkeys([*names, *trials.stimuli]))

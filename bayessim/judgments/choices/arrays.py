@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from bayessim.errors import InputError, warn
 from bayessim.judgments.choices.trial_type import TrialType
+from bayessim.judgments.columns import CHOICES, REFERENCES
 from bayessim.judgments.formats.indices import (
     as_numbers,
     checked_indices,
@@ -19,7 +20,6 @@ from bayessim.judgments.formats.indices import (
 from bayessim.judgments.formats.psiz import warn_of_weights
 from bayessim.tables import limits
 from bayessim.tables.cells import as_text, cell_text
-from bayessim.tables.columns import CHOICES, REFERENCES
 from bayessim.tables.raw_rows import table_from_frame
 from bayessim.tables.table import Table
 from bayessim.wording import quote

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from bayessim.errors import InputError
+from bayessim.judgments.base import mending
 from bayessim.judgments.choices.screens import count_repeats
 from bayessim.judgments.choices.trial_type import distinct_types
+from bayessim.judgments.columns import ANSWERS, CHOICES, ITEMS, REFERENCES, TRIAL_COLUMNS
 from bayessim.judgments.reading.common_columns import check_groups, people_in, read_times
 from bayessim.tables import labels, limits
 from bayessim.tables.cells import map_distinct, truth_value
-from bayessim.tables.columns import ANSWERS, CHOICES, ITEMS, REFERENCES, TRIAL_COLUMNS
 from bayessim.tables.table import Table
 from bayessim.wording import quote
 
@@ -18,10 +19,10 @@ from bayessim.wording import quote
 class RowParser:
     """Reads all rows at once. Unusable ones are marked in the table and left out of the results."""
 
-    def __init__(self, table: Table, answered: bool) -> None:
+    def __init__(self, table: Table, answered: bool, doubt: bool = False) -> None:
         self.table = table
-        labels.mend_labels(table)
-        self.stimuli = labels.stimuli_of(table)
+        mending.mend_labels(table, doubt)
+        self.stimuli = mending.stimuli_of(table)
         limits.check_stimulus_count(len(self.stimuli), table.source)
         self.odd = table.filled(*ITEMS)
         self.shown = self._read_shown()

@@ -6,34 +6,27 @@ from typing import Any
 import numpy as np
 
 from bayessim.errors import InputError
+from bayessim.judgments.base.mending import refuse_float_spellings
+from bayessim.judgments.choices import layouts
 from bayessim.judgments.choices.answered import Displays, Trials, trials_in
 from bayessim.judgments.choices.parse import RowParser
-from bayessim.judgments.formats import FORMATS, convert_export
-from bayessim.judgments.formats.indices import LAYOUTS, read_indices
-from bayessim.judgments.formats.keys import Keys, checked_keys
-from bayessim.judgments.reading.participants import check_copies, name_participants
-from bayessim.judgments.reading.signs import other_kind
-from bayessim.judgments.reading.sources import (
-    assemble,
-    files_among,
-    is_array,
-    kind_of,
-    listed,
-    open_source,
-    report_bad_rows,
-)
-from bayessim.tables import headers, labels
-from bayessim.tables.columns import ANSWERS, TRIALS
-from bayessim.tables.files import TableSource, unlabelled_columns
-from bayessim.tables.limits import PastLimit
+from bayessim.judgments.columns import ANSWERS, SHOWN, TRIALS
+from bayessim.judgments.formats.keys import checked_keys
+from bayessim.judgments.reading import codes, headers
+from bayessim.judgments.reading.assembly import assemble, report_bad_rows
+from bayessim.judgments.reading.intake import given_options, read_publicly
+from bayessim.judgments.reading.layouts import Opened, Options, Reader
+from bayessim.tables.files import TableSource, open_sheet
 from bayessim.tables.table import Table
-from bayessim.wording import quote_some
 
 
 def read_trials(
     source: TableSource | Trials | np.ndarray | Iterable[TableSource],
     *,
+    layout: str | None = None,
     columns: Mapping[str, str] | None = None,
+    where: Mapping[str, Any] | None = None,
+    missing: Any = None,
     skip_bad_rows: bool = False,
     format: str | None = None,
     sheet: str | None = None,
@@ -46,50 +39,24 @@ def read_trials(
         source: A path, a DataFrame, or a list of them. Files may be CSV, TSV, Excel or Parquet
             tables, or exports from PsiZ, Salmon, NEXT or jsPsych. Of several files, one that names
             no participant is taken as one participant, named after the file.
-        columns: Your column names mapped to ours, such as `{"target": "query"}`.
+        layout: "long", "jspsych", "salmon", "next" or "psiz"; by default the columns must show
+            it. Rows of three indices without a header need "cblearn" (query, nearer, farther),
+            "vice" (the odd one out stands last) or "cblearn-odd" (it stands first).
+        columns: Your column names mapped to ours, such as `{"target": "query"}`, or to "ignore".
+        where: The rows to read, by the value or values of a column, such as `{"phase": "test"}`.
+        missing: The codes that mean no answer, such as `[99, -1]`. `[]` says that there are none.
         skip_bad_rows: Leave out unusable rows with a warning, instead of stopping.
-        format: "table", "jspsych", "salmon" or "next"; by default the columns decide. Rows of
-            three indices without a header need "cblearn" (query, nearer, farther), "vice" (the
-            odd one out stands last) or "cblearn-odd" (it stands first).
+        format: Another name for `layout`, in which "table" means "long".
         sheet: The sheet to read, where a workbook holds several tables.
         keys: What each answer means, where answers are keys or positions, such as
             `{"f": "ref1", "j": "ref2"}`.
         selected_first: Confirms that the selected references stand first, in a table that has no
             choice columns but has another column that could be the answer.
     """
-    if isinstance(source, Trials):
-        return source
-    if isinstance(source, Displays):
+    checked_keys(keys)
+    if type(source) is Displays:
         raise InputError("These displays have no answers yet. Fill in the choices of to_frame().")
-    if format not in (None, *FORMATS):
-        raise InputError(
-            f"Unknown format {format!r}. Use one of {quote_some(FORMATS, len(FORMATS))}."
-        )
-    meanings, sources = checked_keys(keys), listed(source)
-    if format in LAYOUTS and (columns or keys):
-        raise InputError(f"The format {format!r} fixes the columns. Leave columns and keys out.")
-    files, tables = files_among(sources), []
-    for i, one in enumerate(sources):
-        try:
-            if format in LAYOUTS:
-                table = read_indices(one, format)
-            elif is_array(one):
-                raise unlabelled_columns("The array")
-            else:
-                table = open_source(one, TRIALS, columns, sheet)
-            if len(sources) > 1 and i not in files:
-                table.source += f" {i + 1}"
-            _convert(table, format, meanings)
-        except PastLimit:
-            raise
-        except InputError:
-            if not is_array(one) and (kind := kind_of(one, columns, sheet)) != "trials":
-                raise other_kind(str(files.get(i, "The DataFrame")), kind) from None
-            raise
-        tables.append(table)
-    check_copies(tables, files)
-    name_participants(tables, files)
-    return assemble(tables, [trials_in(table, selected_first) for table in tables], skip_bad_rows)
+    return read_publicly("trials", **locals())
 
 
 def read_displays(
@@ -101,19 +68,23 @@ def read_displays(
     """Read and check a table of displays, one for each row. Any answers in it are ignored."""
     if isinstance(source, Displays):
         return source
-    table = open_source(source, TRIALS, columns, sheet)
-    headers.check_columns(table, answered=False)
+    table = Opened(open_sheet(source, sheet), TRIALS, given_options({"columns": columns})).table
+    headers.drop_row_numbers(table)
+    layouts.check_columns(table, answered=False)
     displays = Displays(**RowParser(table, answered=False).fields())
     report_bad_rows([table])
-    labels.refuse_float_spellings([table], displays.stimuli)
+    refuse_float_spellings([table], displays.stimuli)
     return displays
 
 
-def _convert(table: Table, format: str | None, keys: Keys) -> None:
-    convert_export(table, format, keys)
-    if keys and not table.columns.keys() & ANSWERS:
-        raise InputError(
-            f"{table.source} has no column of answers for the keys to explain. Name it too, "
-            "as in columns={'your name': 'choice1'} (--column)."
-        )
-    headers.check_columns(table, answered=True)
+def _build(tables: list[Table], options: Options) -> Trials:
+    doubt = not codes.all_are_real(options)
+    parts = [trials_in(table, options.get("selected_first", False), doubt) for table in tables]
+    if codes.doubtful_labels(sorted({label for part in parts for label in part.stimuli})):
+        codes.check_labels(tables, SHOWN, options)
+    return assemble(tables, parts, options.get("skip_bad_rows", False))
+
+
+READER = Reader(
+    TRIALS, layouts.LAYOUTS, layouts.claims, layouts.lacks, layouts.offers, SHOWN, ANSWERS, _build
+)

@@ -12,9 +12,9 @@ import pandas as pd
 
 from bayessim.errors import warn
 from bayessim.judgments.base.labelled_rows import LabelledRows
-from bayessim.tables.cells import as_text, is_missing
-from bayessim.tables.columns import REFERENCES, header_key, looks_like_answer
-from bayessim.tables.table import UnclearTrials
+from bayessim.judgments.columns import REFERENCES, looks_like_answer
+from bayessim.tables.cells import as_text, header_key, is_missing
+from bayessim.tables.unclear import Reading, Unclear
 from bayessim.wording import quote
 
 _SAMPLE, _STRETCH = 2000, 100
@@ -59,7 +59,13 @@ def check_selected_first(displays: LabelledRows, has_query: np.ndarray, source: 
             "already stand first, give it selected_first=True (--selected-first)."
         )
         if doubt.serious:
-            raise UnclearTrials(f"{found}, so it is unclear where the answer is. {remedy}")
+            raise Unclear(
+                f"{found}, so it is unclear where the answer is.",
+                [
+                    Reading("that column is the answer", {"columns": {doubt.column: "choice1"}}),
+                    Reading("the selected references stand first", {"selected_first": True}),
+                ],
+            )
         warn(f"{found}. ref1 was taken for the answer. {remedy}")
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError
+from bayessim.judgments import columns
 from bayessim.judgments.base.labelled_rows import LabelledRows
 from bayessim.judgments.choices import screen_order
 from bayessim.judgments.choices.trial_type import TrialType
-from bayessim.tables import columns
 from bayessim.tables.cells import decode
 from bayessim.tables.limits import MAX_REFERENCES
 

@@ -6,6 +6,7 @@ Version 1:
     participant, group (trial)         codes, -1 where unnamed
     trial_type (trial, type_field)     n_references, n_select, ranked, odd_one_out
     rt_ms (trial)
+    chosen_position (trial)            may be absent
     carried_0 ..., catch_0 ...         the columns of those tables, named by the attribute `column`;
                                        text is codes into `<variable>_text`
     attributes                         trials_format, n_instruction_rows, n_skipped_rows
@@ -64,6 +65,7 @@ def fields_from_dataset(dataset: xr.Dataset) -> dict[str, Any]:
             **{name: InOrder(dataset[name].to_numpy().tolist()) for name in _LABELS},
             **{name: dataset[name].to_numpy() for name in ("shown", *_PER_TRIAL)},
             **{name: int(dataset.attrs[name]) for name in COUNTS},
+            "position": np.asarray(dataset.get("chosen_position", ())),
             "types": types,
             "type_index": type_index,
             "_carried": stored_frame(dataset, "carried"),

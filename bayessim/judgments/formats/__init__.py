@@ -1,20 +1,8 @@
-"""Other tools' exports, each rewritten as the trial table."""
+"""Other tools' exports, one module each.
 
-from bayessim.judgments.formats import jspsych, nextml, salmon
-from bayessim.judgments.formats.indices import LAYOUTS
-from bayessim.judgments.formats.keys import Keys, name_answers
-from bayessim.tables.table import Table
+Those in `EXPORTS` wrap a table of any kind and layout. The others are layouts of one kind.
+"""
 
-FORMATS = ("table", "jspsych", "salmon", "next", *LAYOUTS)
+from bayessim.judgments.formats import gorilla, jspsych, labjs, own_server, psychopy, qualtrics
 
-
-def convert_export(table: Table, format: str | None, keys: Keys) -> None:
-    """Rewrite an export in place. Without a format, the columns decide."""
-    if format == "salmon" or (format is None and salmon.recognise(table)):
-        salmon.convert(table)
-    elif format == "next" or (format is None and nextml.recognise(table)):
-        nextml.convert(table)
-    elif format == "jspsych" or (format is None and jspsych.recognise(table)):
-        jspsych.convert(table, keys)
-        return
-    name_answers(table, keys)
+EXPORTS = tuple(x.EXPORT for x in (qualtrics, psychopy, gorilla, labjs, jspsych, own_server))

@@ -1,7 +1,6 @@
 """Rows of three indices without a header, whose order means different things to different tools."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,8 @@ import pandas as pd
 
 from bayessim.errors import InputError, warn
 from bayessim.tables import limits
-from bayessim.tables.opening import UNPACKERS, file_kind, open_text, reading
 from bayessim.tables.raw_rows import table_from_frame
+from bayessim.tables.sheet import Sheet
 from bayessim.tables.table import Table
 
 # The columns of the trial table that each format's three positions fill, and which one is odd.
@@ -27,38 +26,36 @@ def frame_of(rows: np.ndarray, format: str) -> pd.DataFrame:
     return frame.assign(odd=frame[odd]) if odd else frame
 
 
-def read_indices(source: Any, format: str) -> Table:
-    if isinstance(source, np.ndarray | pd.DataFrame):
-        return table_from_frame(frame_of(checked_triplets(source), format), "triplets")
-    kind, path = file_kind(source), Path(source).expanduser()
-    if kind == "npy":
-        with reading(path, "a NumPy array", ValueError, EOFError):
-            rows = np.load(path, mmap_mode="r", allow_pickle=False)
-        return table_from_frame(frame_of(checked_triplets(rows, str(path)), format), str(path))
-    if kind not in ("text", *UNPACKERS):
-        raise InputError(f"The format {format!r} is for text and .npy files. {path} is neither.")
-    rows, lines = _text_rows(path, kind)
-    return table_from_frame(frame_of(rows, format), str(path), "line", lines)
+def read_indices(sheet: Sheet, format: str) -> Table:
+    if sheet.array is not None:
+        name = sheet.source if sheet.path else "triplets"
+        return table_from_frame(frame_of(checked_triplets(sheet.array, name), format), name)
+    if sheet.format != "text":
+        raise InputError(
+            f"The format {format!r} is for text and .npy files. {sheet.source} is neither."
+        )
+    rows, lines = _text_rows(sheet)
+    return table_from_frame(frame_of(rows, format), sheet.source, "line", lines)
 
 
-def _text_rows(path: Path, kind: str) -> tuple[np.ndarray, np.ndarray]:
+def _text_rows(sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
     rows: list[tuple[int, ...]] = []
-    with open_text(path, kind) as stream:
-        for number, line in enumerate(stream, start=1):
-            cells = re.findall(r'[^\s,;"]+', line.partition("#")[0])
-            if not cells:
-                continue
-            try:
-                first, second, third = map(_index, cells)
-            except ValueError:
-                raise InputError(
-                    f"{path}, line {number}: {line.strip()[:60]!r} is not three whole numbers "
-                    "from 0. For a table with a header, leave the format out."
-                ) from None
-            if not rows and line.strip() == "0,1,2":
-                warn(f"{path}: '0,1,2' was read as a trial. If it is pandas' header, remove it.")
-            rows.append((number, first, second, third))
-            limits.check_trial_count(len(rows), f"The start of {path}")
+    path = sheet.source
+    for number, line in enumerate(sheet.lines(), start=1):
+        cells = re.findall(r'[^\s,;"]+', line.partition("#")[0])
+        if not cells:
+            continue
+        try:
+            first, second, third = map(_index, cells)
+        except ValueError:
+            raise InputError(
+                f"{path}, line {number}: {line.strip()[:60]!r} is not three whole numbers "
+                "from 0. For a table with a header, leave the format out."
+            ) from None
+        if not rows and line.strip() == "0,1,2":
+            warn(f"{path}: '0,1,2' was read as a trial. If it is pandas' header, remove it.")
+        rows.append((number, first, second, third))
+        limits.check_trial_count(len(rows), f"The start of {path}")
     if not rows:
         raise InputError(f"{path} is empty. It needs three indices for each trial.")
     table = np.array(rows)

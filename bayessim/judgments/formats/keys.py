@@ -1,16 +1,18 @@
 """Answers that were recorded as a key, a position or a side, and not as a label."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError
+from bayessim.judgments.base import mending
+from bayessim.judgments.columns import ANSWERS, ITEMS, REFERENCES, trial_column
 from bayessim.tables import labels
-from bayessim.tables.cells import cell_text, is_missing, map_distinct
-from bayessim.tables.columns import ANSWERS, ITEMS, REFERENCES, header_key, trial_column
-from bayessim.tables.table import Table, UnclearTrials
+from bayessim.tables.cells import cell_text, header_key, is_missing, map_distinct
+from bayessim.tables.table import Table
+from bayessim.tables.unclear import Reading, Unclear
 from bayessim.wording import quote_some
 
 type Keys = Mapping[str, int]  # each answer's text, without case, and the position that it means
@@ -44,7 +46,7 @@ def name_answers(table: Table, keys: Keys) -> None:
     answers = [a for a in labels.distinct_labels(table[n] for n in names) if not is_missing(a)]
     if not answers:
         return
-    stimuli = labels.stimuli_of(table)
+    stimuli = mending.stimuli_of(table)
     if not keys and set(answers) & set(stimuli):
         return
     for name in names:
@@ -63,10 +65,22 @@ def name_answers(table: Table, keys: Keys) -> None:
     named = labels.distinct_labels(table[name] for name in names)
     plain = set(map(labels.plain_spelling, stimuli))
     if not keys and len(table) > 1 and plain.isdisjoint(map(labels.plain_spelling, named)):
-        raise UnclearTrials(
+        raise Unclear(
             f"{table.source}: the answers {quote_some(answers, 4)} name no stimulus. Write the "
-            f"selected labels, unless these are keys or positions. {ADVICE}"
+            f"selected labels, unless these are keys or positions. {ADVICE}",
+            key_readings(table, answers),
         )
+
+
+def key_readings(table: Table, answers: Iterable[str]) -> Iterator[Reading]:
+    """The keys in their own order, and for two also the reverse."""
+    keys = sorted(answer for answer in set(answers) if not is_missing(answer))
+    options = ITEMS if table.filled(*ITEMS).any() else REFERENCES
+    if len(keys) <= sum(table.filled(name).any() for name in options):
+        for order in [keys, keys[::-1]][: 1 + (len(keys) == 2)]:
+            meanings = dict(zip(order, options, strict=False))
+            said = " and ".join(f"{key!r} selects {name}" for key, name in meanings.items())
+            yield Reading(said, {"keys": meanings})
 
 
 def _positions(answers: pd.Series, meanings: Keys) -> np.ndarray:

@@ -19,7 +19,4 @@ def convert(table: Table) -> None:
             "and no 'query'. Leave format out."
         )
     for role, name in _ROLES.items():
-        table.columns[name] = table.pop(role)
-        table.own_names[name] = role
-    if "participant" not in table.columns and table.find("participant_id"):
-        table.columns["participant"] = table.pop("participant_id")
+        table.rename(name, role)

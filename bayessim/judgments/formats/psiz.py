@@ -7,15 +7,22 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError, warn
+from bayessim.judgments.columns import REFERENCES
 from bayessim.tables import limits
 from bayessim.tables.cells import as_text, cell_text
-from bayessim.tables.columns import REFERENCES
 from bayessim.tables.opening import reading
 from bayessim.tables.raw_rows import table_from_frame
 from bayessim.tables.table import Table
 
 _REQUIRED = ("stimulus_set", "n_select", "is_ranked")
 _OPTIONAL = ("group_id", "groups", "agent_id", "session_id", "weight", "rt_ms")
+
+
+def recognise(path: Path) -> bool:
+    import h5py
+
+    with reading(path, "HDF5"), h5py.File(path, "r") as file:
+        return any(name in file for name in _REQUIRED)
 
 
 def read_psiz(path: Path) -> Table:

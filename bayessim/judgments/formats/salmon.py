@@ -30,13 +30,13 @@ def convert(table: Table) -> None:
         table.columns[name] = names[role]
         table.own_names[name] = role
     table.pop("loser")
-    if "participant" not in table.columns and table.find("puid"):
-        table.columns["participant"] = table.pop("puid")
+    table.rename("participant", "puid")
     if "rt_ms" not in table.columns and (seconds := table.find("response_time")):
         unknown = table[seconds].str.fullmatch(r"-1([.,]0*)?")  # Salmon's default
         table.columns[seconds] = table[seconds].mask(unknown, "")
         table.set_numbers("rt_ms", np.round(table.times(seconds) * 1000, 6))
         table.pop(seconds)
+        table.own_names["rt_ms"] = seconds
 
 
 def _names(table: Table) -> dict[str, pd.Series]:

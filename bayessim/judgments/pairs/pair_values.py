@@ -128,8 +128,8 @@ class Ratings(PairValues):
 
     @classmethod
     def _joined(cls, parts: Sequence[Self]) -> dict[str, Any]:
-        joined, values = super()._joined(parts), np.concatenate([part.value for part in parts])
-        return joined | {"scale": joined_scale([part.scale for part in parts], values)}
+        scale = joined_scale([part.scale for part in parts], [part.value for part in parts])
+        return super()._joined(parts) | {"scale": scale}
 
     @classmethod
     def _stored_settings(cls, settings: dict[str, Any]) -> dict[str, Any]:

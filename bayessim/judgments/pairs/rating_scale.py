@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from bayessim.arguments import is_number
 from bayessim.errors import InputError, warn
+from bayessim.judgments.pairs.ranges import differ_in_range
+from bayessim.tables.unclear import Reading, Unclear
 
 MOST_INFERRED_LEVELS = 21
 MOST_LEVELS = 101
@@ -77,30 +80,30 @@ def stated_scale(
     return likert(numbers, stated=True), words
 
 
-def inferred_scale(values: np.ndarray, source: str) -> Scale:
-    """A few evenly spaced values are a Likert scale, and many values are a slider."""
+def inferred_scale(values: np.ndarray, source: str, doubt: bool = False) -> Scale:
+    """A few evenly spaced values are a Likert scale, and many values are a slider.
+
+    With `doubt`, an end that stands apart from the rest is refused, since it may be a code.
+    """
     distinct = np.unique(values)
     if len(distinct) < 2:
         raise InputError(f"{source}: every rating is {distinct[0]:g}. {_STATE_IT}")
     repeated = len(values) >= _REPEATS * len(distinct)
     if len(distinct) <= MOST_INFERRED_LEVELS:
         if levels := _even_levels(distinct, repeated):
-            unused = sorted(set(levels) - set(distinct.tolist()))
-            if unused and len(values) >= 10 * len(levels):
-                warn(
-                    f"{source}: the ratings run from {levels[0]:g} to {levels[-1]:g}, but none is "
-                    f"{_numbers(unused)}. If an end is a code for a missing answer, it was read "
-                    f"as a rating. {_STATE_IT}"
-                )
+            if doubt and len(values) >= 10 * len(levels):
+                _check_ends(values, distinct, 1.5 * (levels[1] - levels[0]), source)
             return likert(levels)
         if repeated:
-            raise InputError(
+            _check_ends(values, distinct, None if doubt else np.inf, source)
+            raise Unclear(
                 f"{source}: the ratings take only the values {_numbers(distinct)}, which are not "
                 "evenly spaced, so the scale is unclear. One may be a code for a missing answer. "
-                f"{_STATE_IT}"
+                f"{_STATE_IT}",
+                [Reading("the scale runs from the lowest to the highest", whole_range(values))],
             )
-    else:
-        _check_ends(values, distinct, source)
+    if doubt and len(distinct) > 5:
+        _check_ends(values, distinct, None, source)
     return Scale(float(distinct[0]), float(distinct[-1]))
 
 
@@ -118,38 +121,50 @@ def _even_levels(distinct: np.ndarray, repeated: bool) -> list[float]:
     return []
 
 
-def _check_ends(values: np.ndarray, distinct: np.ndarray, source: str) -> None:
-    """Codes such as 999 and -1 would stretch a slider."""
+def _check_ends(values: np.ndarray, distinct: np.ndarray, most: float | None, source: str) -> None:
+    """`most` is the widest gap allowed between an end and the rest; by default, their range."""
     for end, rest in ((distinct[0], distinct[1:]), (distinct[-1], distinct[:-1])):
-        if np.abs(rest - end).min() > np.ptp(rest):
-            raise InputError(
-                f"{source}: {end:g} lies far from all other ratings, which run from {rest[0]:g} to "
-                f"{rest[-1]:g}. It may be a code for a missing answer. {_STATE_IT}"
+        if len(rest) > 2 and np.abs(rest - end).min() > (most or np.ptp(rest)):
+            raise Unclear(
+                f"{source}: {end:g} lies apart from all other ratings, which run from {rest[0]:g} "
+                f"to {rest[-1]:g}. It may be a code for a missing answer. {_STATE_IT}",
+                [
+                    Reading("it means that there is no answer", {"missing": [_plain(end)]}),
+                    Reading("the scale goes that far", whole_range(values)),
+                ],
             )
-    if distinct[0] < 0 <= distinct[1] and (values == distinct[0]).sum() > 1:
-        warn(
-            f"{source}: {distinct[0]:g} is the only negative rating, and was read as the slider's "
-            f"end. It may be a code for a missing answer. {_STATE_IT}"
-        )
+
+
+def _plain(value: float) -> float:
+    return int(value) if value % 1 == 0 else float(value)
+
+
+def whole_range(values: np.ndarray) -> dict[str, Any]:
+    """The option that states a scale from the lowest of these ratings to the highest."""
+    low, high = _plain(values.min()), _plain(values.max())
+    if (values % 1 == 0).all() and high - low < MOST_INFERRED_LEVELS:
+        return {"levels": range(int(low), int(high) + 1)}
+    return {"slider": (low, high)}
 
 
 def _numbers(values: Iterable[float]) -> str:
     return ", ".join(f"{value:g}" for value in values)
 
 
-def joined_scale(scales: Sequence[Scale], values: np.ndarray) -> Scale:
-    """One scale for ratings that were read apart."""
-    stated = {scale for scale in scales if scale.stated}
+def joined_scale(scales: Sequence[Scale], sets: Sequence[np.ndarray]) -> Scale:
+    """One scale for sets of ratings that were read apart."""
+    stated, values = {scale for scale in scales if scale.stated}, np.concatenate(sets)
     if len(set(scales)) == 1:
         return stated.pop() if stated else scales[0]
-    listed = "; ".join(dict.fromkeys(map(str, scales)))
-    if len(stated) == 1 and (scale := stated.pop()).holds(values).all():
-        return scale
-    if any(s.stated for s in scales) or len({s.is_likert for s in scales}) > 1:
-        raise InputError(
-            f"These ratings are on different scales: {listed}. If people saw one scale, read "
-            "the files together, or state it for each."
-        )
-    scale = inferred_scale(values, "The joined table")
-    warn(f"Ratings on different scales ({listed}) were joined as one: {scale}. {_STATE_IT}")
-    return scale
+    if not differ_in_range(sets):
+        if len(stated) == 1 and (scale := next(iter(stated))).holds(values).all():
+            return scale
+        if not stated and len({scale.is_likert for scale in scales}) == 1:
+            scale = inferred_scale(values, "The joined table")
+            warn(f"Ratings whose ranges may differ by chance were joined as {scale}. {_STATE_IT}")
+            return scale
+    raise InputError(
+        f"These ratings are on different scales: {'; '.join(dict.fromkeys(map(str, scales)))}. "
+        "Give the model a list of them, so that each gets a link of its own. If people saw one "
+        "scale, state it for each."
+    )

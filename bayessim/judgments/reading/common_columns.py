@@ -34,3 +34,20 @@ def read_times(table: Table) -> np.ndarray:
             f"{times[row]:g} ms. If the points mark thousands, remove them."
         )
     return times
+
+
+def required_numbers(table: Table, name: str) -> np.ndarray:
+    values = table.numbers(name)
+    if (row := table.thousands_point(name, values)) is not None:
+        warn(
+            f"{table.where(row)}: {table.cell(name, row)}, which was read as {values[row]:g}. "
+            "If the points mark thousands, remove them."
+        )
+    table.reject(
+        np.isnan(values), lambda row: f"{table.cell(name, row)}. Fill it in, or remove the row."
+    )
+    return values
+
+
+def counts_of(table: Table) -> dict[str, Any]:
+    return {"n_instruction_rows": table.n_instruction_rows, "n_skipped_rows": int(table.bad.sum())}

@@ -2,41 +2,43 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping
 from itertools import pairwise
 
-from bayessim.tables.cells import number
-from bayessim.tables.columns import DIRECTIONS, header_key
-from bayessim.tables.matrices import (
-    SPARE_ROWS,
+from bayessim.judgments.columns import DIRECTIONS
+from bayessim.judgments.pairs.margins import remove_margins
+from bayessim.judgments.pairs.matrices import (
     Matrix,
     UnclearMatrix,
     are_alike,
     is_blank,
-    is_number,
     is_value,
     names_columns,
-    rows_if_square,
 )
+from bayessim.tables.cells import header_key, is_number, number
+from bayessim.tables.grid import SPARE_ROWS, Grid
 from bayessim.tables.raw_rows import Row
-from bayessim.tables.table import Table
+from bayessim.tables.unclear import Reading
 from bayessim.wording import quote, quote_some
 
 _LABEL_IT = "Put the stimuli's labels above the columns and before the rows."
 
 
-def matrix_table(rows: Iterable[Row], source: str, unit: str, spaced: bool = False) -> Table | None:
-    """None if the rows are no matrix. Cells that are `spaced` apart cannot be empty."""
-    kept = rows_if_square(rows, source)
+def find_matrix(grid: Grid, verdicts: Mapping[str, str], stated: bool) -> Matrix | None:
+    """None if the rows are no matrix. Unless that is `stated`, a bare square must show it."""
+    kept, source, _, spaced = grid
     for at, (_, header) in enumerate(kept[: min(SPARE_ROWS, len(kept) - 2)]):
         if names_columns(header):
             return None
-        if found := _under_header(header, kept[at + 1 :], source, spaced):
-            return found.table(source, unit)
+        if found := _under_header(header, kept[at + 1 :], source, spaced, verdicts):
+            return found
         if _holds_values(header) or (not spaced and len(header) >= max(len(c) for _, c in kept)):
             break
     found = _without_header(kept, source, spaced)
-    return found.table(source, unit) if found else None
+    if found is None:
+        return None
+    remove_margins(found, verdicts, source)
+    return found if stated or found.is_of_pairs() or found.has_extreme_diagonal() else None
 
 
 def _holds_values(cells: list[str]) -> bool:
@@ -53,7 +55,9 @@ def _placed(rows: list[Row], width: int, spaced: bool) -> list[Row] | None:
     return rows if not spaced or steps == {1} or set(lengths) == {width} else None
 
 
-def _under_header(header: list[str], body: list[Row], source: str, spaced: bool) -> Matrix | None:
+def _under_header(
+    header: list[str], body: list[Row], source: str, spaced: bool, verdicts: Mapping[str, str]
+) -> Matrix | None:
     while body and not _holds_values(body[-1][1]) and body[-1][1][0] not in header:
         body = body[:-1]  # a note
     labels, rows = [cells[0] for _, cells in body], [(line, cells[1:]) for line, cells in body]
@@ -69,10 +73,14 @@ def _under_header(header: list[str], body: list[Row], source: str, spaced: bool)
         return None
     placed = _placed(rows, len(columns), spaced)
     matrix = Matrix(placed or rows, labels, columns, corner or "")
+    if len(set(labels) & set(columns)) > 1 or _stand_for(columns[:2], labels[:2]):
+        remove_margins(matrix, verdicts, source)
+        labels, columns = matrix.row_labels, matrix.column_labels
     # Without a diagonal, a triangle needs no first row and no last column, or the reverse.
     shifted = labels[:-1] == columns[1:] or labels[1:] == columns[:-1]
     partial = columns in (labels[:-1], labels[1:]) or labels in (columns[:-1], columns[1:])
-    if set(labels) != set(columns) and not ((shifted or partial) and not matrix.has_diagonal()):
+    is_cut = (shifted or partial) and not matrix.has_diagonal() and matrix.is_triangular()
+    if set(labels) != set(columns) and not is_cut:
         if _stand_for(columns, labels) and matrix.is_of_pairs():
             matrix.row_labels = [re.sub(r"^\d+\.\s+", "", label) for label in labels]
             matrix.column_labels = matrix.row_labels
@@ -86,7 +94,8 @@ def _under_header(header: list[str], body: list[Row], source: str, spaced: bool)
     for twice in (x for side in (labels, columns) for x, n in Counter(side).items() if n > 1):
         raise UnclearMatrix(
             f"{source}: the matrix has {quote(twice)} twice. Give each stimulus one row and one "
-            "column, and each matrix a file of its own."
+            "column, and each matrix a file of its own.",
+            [Reading("several matrices are stacked", {"layout": "stacked_matrices"})],
         )
     if placed is None:
         raise UnclearMatrix(

@@ -1,28 +1,20 @@
 """From jsPsych's `response`, which is a position, a list of positions or a key, to labels."""
 
-import json
-from typing import Any
-
 import numpy as np
 
-from bayessim.judgments.formats.keys import ADVICE, Keys, unknown_key
+from bayessim.judgments.base import mending
+from bayessim.judgments.columns import ANSWERS, CHOICES, ITEMS, REFERENCES
+from bayessim.judgments.formats.jspsych import RESPONSE, from_json
+from bayessim.judgments.formats.keys import ADVICE, Keys, key_readings, unknown_key
 from bayessim.tables import labels
 from bayessim.tables.cells import cell_text, decode, is_filled, is_missing, map_distinct
-from bayessim.tables.columns import ANSWERS, CHOICES, ITEMS, REFERENCES
-from bayessim.tables.table import Table, UnclearTrials
+from bayessim.tables.table import Table
+from bayessim.tables.unclear import Unclear
 from bayessim.wording import quote, quote_some
 
-RESPONSE = ("response", "button_pressed")
 _WIDTH = len(REFERENCES)
 _AS_POSITIONS = {str(position): position for position in range(_WIDTH + 1)}
 _CATCH_TRIALS_NEEDED = 5
-
-
-def from_json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text
 
 
 def _positions(text: str, keys: Keys) -> list[int]:
@@ -58,7 +50,8 @@ def read_responses(table: Table, keys: Keys) -> None:
     header = table.find(*RESPONSE) or ""
     pressed, responses = _key_presses(table, header), table.pop(header)
     odd = table.filled(*ITEMS)
-    stimuli = labels.stimuli_of(table)
+    table.gathered["odd" if odd.all() else "choice1"] = [table.own_name(header)]
+    stimuli = mending.stimuli_of(table)
     options = labels.encode(table, REFERENCES, stimuli)
     options[odd, :3] = labels.encode(table, ITEMS, stimuli)[odd]
     positions = map_distinct(responses, lambda r: _positions(r, keys or _AS_POSITIONS), np.int8)
@@ -69,18 +62,20 @@ def read_responses(table: Table, keys: Keys) -> None:
     query = labels.encode(table, ["query"], stimuli)[:, 0]
     pressed &= needed
     if pressed.any() and not keys and not _catch_trials_agree(query, options, chosen[:, 0]):
-        raise UnclearTrials(
+        raise Unclear(
             f"{table.where(int(pressed.argmax()))}: the responses come from a keyboard, and "
             "nothing says which option the keys "
-            f"{quote_some(sorted(set(responses[pressed])))} select. {ADVICE}"
+            f"{quote_some(sorted(set(responses[pressed])))} select. {ADVICE}",
+            key_readings(table, responses[pressed]),
         )
     beyond = (positions == (options >= 0).sum(axis=1)[:, None]).any(axis=1) & needed
     if not keys and beyond.sum() > 1 and not (positions == 0).any():
         # Skipping these rows would leave every other answer off by one.
         row = int(beyond.argmax())
-        raise UnclearTrials(
+        raise Unclear(
             f"{table.where(row)}: response is {quote(responses.iat[row])}, and no response is 0. "
-            f"Positions count from 0, so these may be keys, or count from 1. {ADVICE}"
+            f"Positions count from 0, so these may be keys, or count from 1. {ADVICE}",
+            key_readings(table, responses[needed]),
         )
     if not needed.all():
         table.columns["response"] = responses

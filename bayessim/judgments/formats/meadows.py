@@ -58,6 +58,13 @@ def _tasks(node: Any, person: str | None, depth: int = 0) -> Iterator[tuple[str 
             yield from _tasks(own, nickname, 1)
 
 
+def holds_distances(path: Path) -> bool:
+    from scipy.io import matlab
+
+    with reading(path, "a MATLAB file", ValueError, NotImplementedError, matlab.MatReadError):
+        return any(name.startswith("rdmutv") for name, *_ in matlab.whosmat(path))
+
+
 def read_distances(path: Path) -> Table:
     from scipy.io import matlab
 

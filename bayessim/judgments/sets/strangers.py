@@ -1,0 +1,68 @@
+"""The columns of a wide table of sorts that are neither sorters nor items."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayessim.judgments.columns import is_summary
+from bayessim.tables.cells import header_words, holds_numbers, is_missing, number
+from bayessim.tables.table import Table
+from bayessim.tables.unclear import Reading, Unclear
+from bayessim.wording import quote_some
+
+# Words in the headers of columns that describe the items or the people.
+ABOUT = {"remark", "remarks", "note", "notes", "comment", "comments", "description", "label"}
+ABOUT |= {"category", "class", "type", "family", "price", "frequency", "freq", "length", "size"}
+ABOUT |= {"index", "id", "order", "position", "trial", "rt", "time", "duration", "date", "piles"}
+ABOUT |= {"age", "sex", "gender", "condition", "session", "language", "handedness", "education"}
+
+
+def refuse_strangers(table: Table, others: Sequence[str], are_sorters: bool) -> None:
+    """Every column of a wide table becomes a sorter or an item, so each must look like one."""
+    stems = Counter(re.sub(r"\d+", "#", name) for name in others)
+    stem, count = stems.most_common(1)[0]
+    in_series = "#" in stem and count >= max(2, len(others) / 2)
+    numeric = {name: holds_numbers(table[name]) for name in others}
+    usual = sum(numeric.values()) >= len(others) / 2
+    cells = np.array([table[name].tolist() for name in others], dtype=object)
+    n_items = len(table) if are_sorters else len(others)
+
+    def fits(name: str) -> bool:
+        values = [number(x, "," if "," in x else ".") for x in table[name].unique()]
+        return all(x % 1 == 0 and x <= n_items for x in values if np.isfinite(x))
+
+    fitting = {name: fits(name) for name in others}
+
+    def is_strange(place: int, name: str) -> bool:
+        if in_series:
+            own_stem = re.sub(r"\d+", "#", name)  # A1, A2, B1 and B2 may be two groups of people
+            return own_stem != stem and (stems[own_stem] < 2 or len(own_stem) != len(stem))
+        if is_summary(name) or header_words(name) & ABOUT:
+            return True
+        unlike = numeric[name] != usual or (not fitting[name] and any(fitting.values()))
+        own = [cell for cell in cells[place] if not is_missing(cell)]
+        if are_sorters:
+            sparse = len(own) < len(table) / 2 < np.median((cells != "").sum(axis=1))
+            return (unlike and numeric[name]) or sparse or len(set(own)) in (1, len(own))
+        together = ((cells == cells[place]) & (cells != "")).sum(axis=0) > 1
+        return (unlike and together.mean() < 0.5) or (
+            not usual and not together.any() and len(own) > 2
+        )
+
+    strangers = [
+        table.own_name(name)
+        for place, name in enumerate(others)
+        if name not in table.confirmed and is_strange(place, name)
+    ]
+    if strangers:
+        one = "a sorter" if are_sorters else "an item"
+        raise Unclear(
+            f"{table.source}: each column would be read as {one}, but these are unlike the "
+            f"others: {quote_some(strangers)}.",
+            [
+                Reading("none of them is", {"columns": dict.fromkeys(strangers, "ignore")}),
+                Reading("all of them are", {"columns": dict.fromkeys(strangers, "answers")}),
+            ],
+        )
