@@ -9,9 +9,11 @@ from bayessim.cli.destinations import claimed, output_file, study_name
 from bayessim.cli.feature_files import feature_files
 from bayessim.cli.judgment_files import add_judgment_files, judgments_from
 from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit
 from bayessim.judgments.mixed import mix
 from bayessim.loading import load
+from bayessim.wording import quote_some
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -29,6 +31,14 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--strict", action="store_true", help="exit with 3 if the fit did not converge"
     )
+    parser.add_argument(
+        "--keep",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COLUMN",
+        help="further columns to store with the fit (default: only what the model used)",
+    )
     options.add_model_options(parser)
     options.add_sampler_options(parser)
     parser.set_defaults(run=run)
@@ -41,13 +51,18 @@ def run(args: argparse.Namespace) -> int:
     inputs = [*args.files, args.start, args.covariates, *feature_files(args).values()]
     path = output_file(args.output, default, inputs)
     trials = mix(judgments_from(args))
+    if unknown := [name for name in args.keep if name not in trials.further_columns]:
+        raise InputError(
+            f"--keep names {quote_some(unknown)}, but the further columns of these data are: "
+            f"{quote_some(trials.further_columns, 20) or 'none'}."
+        )
     start = load(args.start) if args.start else None
     tell(f"{trials}\nFitting; the result goes to {path}")
     with own_verdicts():
         settings = options.sampler_settings(args)
         fit = model.fit(trials, start=start, checkpoint=args.checkpoint, **settings)
     with claimed(args.output, default) as path:
-        fit.save(path)
+        fit.save(path, keep=args.keep)
     print_fit(fit)
     print(f"\nSaved to {path}")
     tell(f"For figures and tables: bayessim report {shlex.quote(str(path))}")

@@ -161,7 +161,8 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
         "--paper",
         default=None,
         action="store_true",
-        help="Roads and Mozer's likelihood: --no-lapse --no-sensitivity --smoothing 0",
+        help="Roads and Mozer's likelihood: --attention group --no-lapse --no-sensitivity "
+        "--smoothing 0",
     )
 
 
@@ -178,7 +179,7 @@ def models_from(
         for name, value in (PAPER | {"sharpness": False}).items():
             if settings.get(name, value) != value:
                 raise InputError(f"--paper turns --{name} off. Give one or the other.")
-        settings |= PAPER
+        settings = {"attention": "group"} | settings | PAPER
         if args.covariates:
             raise InputError("--paper has no covariates. Give one or the other.")
     models = {}

@@ -16,7 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from bayessim.errors import InputError
 from bayessim.tables import raw_rows
-from bayessim.tables.cells import is_number
+from bayessim.tables.cells import cell_text, is_number
 from bayessim.tables.grid import SPARE_ROWS, Grid, rows_if_square
 from bayessim.tables.opening import lines_of, read_text, unpacked_name
 from bayessim.tables.sheet import RowSheet, Sheet
@@ -74,7 +74,9 @@ class TextSheet(RowSheet):
             columns = arrow_csv.read_csv(
                 pa.py_buffer(self._text)[len("".join(self._start[:line]).encode()) :],
                 arrow_csv.ReadOptions(column_names=names, use_threads=False),
-                arrow_csv.ParseOptions(separator, quote_char=False, ignore_empty_lines=False),
+                arrow_csv.ParseOptions(
+                    delimiter=separator, quote_char=False, ignore_empty_lines=False
+                ),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
             ).columns
         except pa.ArrowInvalid:
@@ -158,8 +160,13 @@ def table_from_records(records: list[dict[str, Any]], source: str) -> Table:
 
 def _records(document: Any) -> list[Any]:
     if isinstance(document, dict) and isinstance(document.get("trials"), list):
-        shared = {key: value for key, value in document.items() if key != "trials"}
+        shared = {key: _once(value) for key, value in document.items() if key != "trials"}
         return [shared | r if isinstance(r, dict) else r for r in document["trials"]]
     if not isinstance(document, list):
         return [document]
     return [record for part in document for record in (part if isinstance(part, list) else [part])]
+
+
+def _once(value: Any) -> Any:
+    """A list or object that every record shares is turned into text only once."""
+    return cell_text(value) if isinstance(value, list | dict) else value

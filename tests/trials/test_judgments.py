@@ -32,6 +32,7 @@ def test_summary(mixed):
         "  columns:          query, ref1, ref2, ref3, n_select, ranked, choice1, choice2, item1, "
         "item2, item3, odd, participant, group, rt_ms, catch",
         "  ignored columns:  'block'",
+        "  look at:          'block' looks like sessions or conditions, which are pooled",
     ]
 
 
