@@ -32,7 +32,7 @@ def test_help(bayessim, name):
 
 
 def test_check_prints_the_summary_or_a_table_that_reads_back(bayessim, fake):
-    assert bayessim("check judgments.csv").out == f"{fake.trials}\n"
+    assert bayessim("check judgments.csv").out.startswith(f"{fake.trials}\n  layout:")
     Path("again.csv").write_text(bayessim("check judgments.csv --table").out)
     assert bs.read_trials("again.csv") == fake.trials
 
@@ -70,7 +70,7 @@ def test_fit_saves_under_a_free_name_and_keeps_the_defaults(bayessim, calls, fak
     ("line", "model"),
     [
         ("", bs.Model()),
-        ("--paper --dimensions 3", bs.Model("exponential", 3, **options.PAPER)),
+        ("--paper --dimensions 3", bs.Model.paper("exponential", 3)),
         ("--no-lapse --smoothing 0 --no-sensitivity", bs.Model(**options.PAPER)),
         ("--kernel student-t --attention none", bs.Model("student_t", attention=None)),
         ("--no-sharpness --max-dimensions 5", bs.Model(sharpness=False, max_dimensions=5)),
