@@ -124,8 +124,7 @@ def _described(fit: bs.EmbeddingFit, raw: np.ndarray) -> dict:
     tree = fit.tree()
     return {
         "converged": fit.diagnose().converged,
-        "distances": tree.likeness["mean"].round(3).to_dict(),
-        "similarities": tree.similarity_likeness["mean"].round(3).to_dict(),
+        "likeness": tree.likeness["mean"].round(3).to_dict(),
         "raw": round(hierarchy.cophenet(hierarchy.average(raw), raw)[0], 3),
         "p_cloud": round(tree.p_cloud, 3),
         "main_clusters": [sorted(members) for members in tree.main_clusters["members"]],

@@ -83,7 +83,7 @@ def tree(
     whose = "" if found.group is None else f"Group {style.plain(found.group)}. "
     lines = [
         f"{whose}Support: black, over {SURE}; grey, 0.5 to {SURE}; pale, less.",
-        f"Fit to the distances: r = {own:.2f}, against {cloud:.2f} for a cloud.",
+        f"Fit to the log similarities: r = {own:.2f}, against {cloud:.2f} for a cloud.",
     ]
     style.caption(ax, "\n".join(lines + found.notes))
     return ax

@@ -57,22 +57,12 @@ def overlaps(linkage: np.ndarray, trees: Sequence[np.ndarray]) -> np.ndarray:
     return total / len(used)
 
 
-def cophenetic_correlation(linkage: np.ndarray, distances: np.ndarray) -> float:
-    """For a tree of average linkage, in which a height is the mean distance of the pairs that
-    meet there. The squared correlation is then the share of variance between the heights."""
-    sizes = np.concatenate([np.ones(len(linkage) + 1), linkage[:, 3]])
-    pairs = sizes[linkage[:, :2].astype(int)].prod(axis=1)
-    between = np.average((linkage[:, 2] - distances.mean()) ** 2, weights=pairs)
-    variance = distances.var()
-    return float(np.sqrt(min(1, between / variance))) if variance else 1.0
-
-
-def correlation_with(linkage: np.ndarray, values: np.ndarray) -> float:
-    """Of any values for the pairs, with their mean over the pairs that meet in the same branch."""
+def along(linkage: np.ndarray, values: np.ndarray, pairs: slice) -> np.ndarray:
+    """What a tree makes of the values of these pairs: the mean of those that meet in a branch."""
     numbered = linkage.copy()
     numbered[:, 2] = np.arange(len(linkage))
-    branch = hierarchy.cophenet(numbered).astype(int)
-    return correlation(values, (np.bincount(branch, values) / np.bincount(branch))[branch])
+    branch = hierarchy.cophenet(numbered)[pairs].astype(int)
+    return np.bincount(branch, values)[branch] / np.bincount(branch)[branch]
 
 
 def correlation(values: np.ndarray, fitted: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""The consensus tree of a posterior, and how tree-like its distances are."""
+"""The consensus tree of a posterior, and how tree-like its similarities are."""
 
 import re
 from collections.abc import Iterable
@@ -18,6 +18,7 @@ from bayessim.structure.places import Places
 MOST_MAIN_CLUSTERS = 20
 MOST_ORDERED = 400  # stimuli whose branches are turned so that neighbours are alike, in cubic time
 STABLE = 0.75  # the least overlap of a main cluster
+ENOUGH_PAIRS = 100_000  # for a correlation
 RARELY = 0.05
 SURE = 0.9
 
@@ -31,9 +32,9 @@ class Tree:
         clusters: A row for each row of `linkage` but the last, which holds all stimuli. `support`
             is the probability that exactly these `members` form a cluster. `overlap` is the mean
             share that they have in common with the closest cluster of a draw (Jaccard's index).
-        likeness: The correlation between the distances and those along the tree, for the "stimuli"
-            and for a normal "cloud" with the same spread in every direction. The row "plane" is
-            the rival to a tree: the correlation with the distances in a flat map.
+        likeness: The correlation between the log similarities and a tree's, for the "stimuli" and
+            for a normal "cloud" with the same spread in every direction. The row "plane" is the
+            rival to a tree: the stimuli's correlation with a flat map.
         p_cloud: How often that cloud is at least as tree-like as the stimuli.
         notes: What limits the use of the result.
     """
@@ -47,12 +48,8 @@ class Tree:
     ) -> None:
         self.stimuli, self.group, self.notes = places.stimuli, group, list(notes)
         trees, own = _trees(places)
-        self._places, self._probability = places, probability
         _, cloud = _trees(places.as_cloud(np.random.default_rng(0)))
-        plane = list(
-            map(consensus.correlation, places.distances(), places.in_a_plane().distances())
-        )
-        correlations = pd.DataFrame({"stimuli": own, "cloud": cloud, "plane": plane})
+        correlations = pd.DataFrame({"stimuli": own, "cloud": cloud, "plane": _plane(places)})
         self.likeness = summarise(correlations, probability)
         self.p_cloud = float(np.mean(cloud >= own - 1e-9))
         self._distances = places.mean_distances
@@ -83,29 +80,9 @@ class Tree:
         own, cloud = self.likeness.loc[["stimuli", "cloud"], "mean"]
         degree = "more" if self.p_cloud < RARELY else "not clearly more"
         return (
-            f"The stimuli are {degree} tree-like than a cloud without clusters: their distances "
-            f"correlate with a tree's at {own:.2f}, and the cloud's at {cloud:.2f}."
+            f"The stimuli are {degree} tree-like than a cloud without clusters: their log "
+            f"similarities correlate with a tree's at {own:.2f}, and the cloud's at {cloud:.2f}."
         )
-
-    @cached_property
-    def similarity_likeness(self) -> pd.DataFrame:
-        """The rows "stimuli" and "cloud" of `likeness`, for similarities in place of distances.
-
-        It is the figure that a raw matrix gives. Where similarity falls steeply, it is high for any
-        points, since only the closest pairs count.
-        """
-        own, found = self._places, {}
-        for name, places in {
-            "stimuli": own,
-            "cloud": own.as_cloud(np.random.default_rng(0)),
-        }.items():
-            found[name] = [
-                consensus.correlation_with(
-                    hierarchy.linkage(x, consensus.METHOD), np.exp(own.log_similarity(x))
-                )
-                for x in places.distances()
-            ]
-        return summarise(pd.DataFrame(found), self._probability)
 
     @cached_property
     def main_clusters(self) -> pd.DataFrame:
@@ -160,12 +137,28 @@ class Tree:
 
 
 def _trees(places: Places) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each draw's tree, and how well it fits that draw."""
-    trees, correlations = [], []
-    for distances in places.distances():
+    """Each draw's tree, and how well it fits that draw's log similarities.
+
+    Distances would not do: once similarity has reached its floor, the data leave them open.
+    """
+    trees, correlations, pairs = [], [], _some_pairs(places)
+    for draw, distances in enumerate(places.distances()):
         trees.append(hierarchy.linkage(distances, consensus.METHOD))
-        correlations.append(consensus.cophenetic_correlation(trees[-1], distances))
+        logs = places.log_similarity(distances[pairs], draw)
+        correlations.append(consensus.correlation(logs, consensus.along(trees[-1], logs, pairs)))
     return trees, np.array(correlations)
+
+
+def _plane(places: Places) -> list[float]:
+    pairs, both = _some_pairs(places), (places.distances(), places.in_a_plane().distances())
+    return [
+        consensus.correlation(*(places.log_similarity(x[pairs], draw) for x in distances))
+        for draw, distances in enumerate(zip(*both, strict=True))
+    ]
+
+
+def _some_pairs(places: Places) -> slice:
+    return slice(None, None, max(1, len(places.stimuli) ** 2 // (2 * ENOUGH_PAIRS)))
 
 
 def _newick_label(label: str) -> str:

@@ -15,9 +15,15 @@ from bayessim.structure.tree import Tree
 from tests.fits import fake_fit, noisy_draws
 
 
+def places_of(z, labels=None, gamma=0):
+    """By default the log similarity is minus the distance."""
+    values = {"rho": 2, "tau": 1, "beta": 1, "gamma": gamma}
+    each = {name: np.full(len(z), x) for name, x in values.items()}
+    return Places(tuple(labels or studies.labelled(z[0]).index), z, bs.Exponential(**values), each)
+
+
 def tree_of(z, labels=None):
-    labels = labels or studies.labelled(z[0]).index
-    return Tree(Places(tuple(labels), z, np.full(len(z), 2.0)), 0.9)
+    return Tree(places_of(z, labels), 0.9)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -37,13 +43,6 @@ def test_support_overlap_and_likeness_equal_enumeration(seed):
     np.testing.assert_allclose(tree.clusters["overlap"], jaccard, rtol=1e-6)
     cophenetic = [hierarchy.cophenet(hierarchy.linkage(x, "average"), pdist(x))[0] for x in z]
     assert tree.likeness.loc["stimuli", "mean"] == pytest.approx(np.mean(cophenetic))
-    # The similarity here is exp(-distance), and a tree gives it the mean of the pairs that meet.
-    pairs = [
-        pd.DataFrame({"s": np.exp(-pdist(x)), "at": hierarchy.cophenet(hierarchy.average(x))})
-        for x in z
-    ]
-    expected = np.mean([x["s"].corr(x.groupby("at")["s"].transform("mean")) for x in pairs])
-    assert tree.similarity_likeness.loc["stimuli", "mean"] == pytest.approx(expected)
     flat = [np.corrcoef(pdist(x), pdist(PCA(2).fit_transform(x)))[0, 1] for x in z]
     assert tree.likeness.loc["plane", "mean"] == pytest.approx(np.mean(flat))
     assert hierarchy.is_valid_linkage(tree.linkage) and hierarchy.is_monotonic(tree.linkage)
@@ -69,7 +68,7 @@ def test_a_majority_outvotes_the_mean_distances():
 def test_the_cloud_has_each_draws_covariance():
     for count in (4, 30):
         z = np.random.default_rng(0).normal(size=(3, count, 6)) * np.arange(1, 7)
-        places = Places(("",) * count, z, np.full(3, 2.0))
+        places = places_of(z)
         for own, cloud in zip(
             z, places.as_cloud(np.random.default_rng(1)).coordinates, strict=True
         ):
@@ -85,6 +84,13 @@ def test_clusters_are_tree_like_and_clouds_seldom_are():
     clouds = [draw(size=(30, 3)) for draw in (rng.normal, rng.uniform) for _ in range(10)]
     trees = [tree_of(noisy_draws(points, 1, 60, 0.01)[0]) for points in clouds]
     assert sum(tree.main_clusters.empty for tree in trees) >= 17
+
+
+def test_distances_beyond_the_floor_of_similarity_do_not_count():
+    """Clusters in a row are as good a tree as any, if their order changes no similarity."""
+    z = np.random.default_rng(0).normal(np.repeat([0, 20, 40, 60], 5), 0.1, (30, 20))[..., None]
+    assert Tree(places_of(z, gamma=0.01), 0.9).likeness.loc["stimuli", "low"] > 0.99
+    assert Tree(places_of(z), 0.9).likeness.loc["stimuli", "high"] < 0.9
 
 
 def test_newick_text():

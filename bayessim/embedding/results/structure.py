@@ -1,7 +1,6 @@
 """What an embedding says of its stimuli: a tree, categories and sparse dimensions."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -114,8 +113,10 @@ class Structure(EmbeddingEstimate, Fit):
         draws = min(whole_number("draws", draws, 2), predictor.n_draws)
         used = np.linspace(0, predictor.n_draws - 1, draws).round().astype(int)
         z = self.embedding(group).values
-        rho = np.broadcast_to(predictor.kernel_values["rho"], predictor.n_draws)
+        values = {
+            name: np.broadcast_to(x, predictor.n_draws)[used]
+            for name, x in predictor.kernel_values.items()
+        }
         labels = tuple(self.stimuli[i] for i in chosen)
-        typical = {name: np.median(x) for name, x in predictor.kernel_values.items()}
         z = z.reshape(-1, *z.shape[2:])[np.ix_(used, chosen)]
-        return Places(labels, z, rho[used], partial(predictor.kernel.at, values=typical))
+        return Places(labels, z, predictor.kernel, values)
