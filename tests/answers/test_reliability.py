@@ -67,6 +67,16 @@ def test_a_mix_shows_who_always_gave_one_rating():
     assert found.loc["trials", "agreement"].min() > 0.2
 
 
+def test_who_always_chose_one_side_shows_where_the_file_tells_the_sides():
+    table = bs.random_displays(TRUTH.index, 80, n_references=2, n_select=1, seed=0)
+    table["participant"] = np.repeat(["always left", "always right", "both", "mostly left"], 20)
+    left = np.arange(80) % 20 < np.repeat([20, 0, 10, 15], 20)
+    trials = bs.read_trials(table.assign(choice1=table["ref1"].where(left, table["ref2"])))
+    assert fit_of(trials).participants()["same_position"].tolist() == [1, 1, 0.5, 0.75]
+    for chosen_first in (table, table.assign(choice1=table["ref1"])):
+        assert "same_position" not in fit_of(bs.read_trials(chosen_first)).participants()
+
+
 def test_the_rocks_excluded_people_rank_lowest(real_data):
     assert rocks_auc(real_data) >= 0.95
 

@@ -34,7 +34,7 @@ def participant_columns(raw: RawAnswers) -> pd.DataFrame:
     if part.kind.row == "pair":
         columns["same_response"] = _commonest_share(raw.value, raw.person)
     # If the first place was chosen throughout, the file lists the choice first.
-    if raw.of_choices and (getattr(part, "position", np.zeros(1)) > 0).any():
+    if raw.of_choices and (part.position > 0).any():
         columns["same_position"] = _commonest_share(part.position, part.participant)
     table = pd.DataFrame(columns).reindex(range(len(part.participants)))
     return table.set_axis(list(part.participants))
