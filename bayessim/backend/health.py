@@ -22,6 +22,10 @@ _TOOLS_REMEDY = (
     "Install make and a C++17 compiler (`apt install build-essential`, `xcode-select --install`, "
     "or a cluster's `module load gcc`), or use conda-forge's cmdstan, which brings both."
 )
+_HEADERS_REMEDY = (
+    "On a Mac they come with Apple's SDK: run `xcode-select --install`. Elsewhere, install the "
+    "compiler again."
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ def _toolchain() -> list[Finding]:
         return [Finding("CmdStan", False, str(error))]
     return [
         Finding("CmdStan", True, f"{version_text(toolchain.version)} at {toolchain.cmdstan}"),
-        _tool("Compiler", _compiler(toolchain, environment), environment),
+        _with_headers(_compiler(toolchain, environment), environment),
         _tool("make", environment.get("MAKE", "make"), environment),
     ]
 
@@ -81,6 +85,20 @@ def _tool(name: str, command: str, environment: dict[str, str]) -> Finding:
     except (OSError, subprocess.CalledProcessError):
         return Finding(name, False, f"`{command}` does not run. {_TOOLS_REMEDY}")
     return Finding(name, True, answer.stdout.partition("\n")[0])
+
+
+def _with_headers(compiler: str, environment: dict[str, str]) -> Finding:
+    """A compiler can run without the system's headers, as conda's does without Apple's SDK."""
+    if not (found := _tool("Compiler", compiler, environment)).ok:
+        return found
+    reading = subprocess.run(
+        [*compiler.split(), "-E", "-x", "c++", "-"],
+        input=b"#include <cmath>\n#include <cstdio>\n",
+        env=environment,
+        capture_output=True,
+    )
+    lacking = f"`{compiler}` cannot find the system's C++ headers. {_HEADERS_REMEDY}"
+    return Finding("Compiler", False, lacking) if reading.returncode else found
 
 
 def _cache() -> Finding:

@@ -1,9 +1,11 @@
 """Finding CmdStan and the compiler that goes with it."""
 
+import json
 import logging
 import os
 import platform
 import re
+import shlex
 import subprocess
 import sys
 import threading
@@ -20,7 +22,8 @@ from bayessim.errors import ToolchainError
 OLDEST_CMDSTAN = (2, 37)  # cmdstanpy 2 runs no older one
 FLAG_VARIABLES = ("CPPFLAGS", "CXXFLAGS", "LDFLAGS")
 CPU_INFO = Path("/proc/cpuinfo")
-_ACTIVATE = 'for f in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$f"; done >&2; env -0'
+_ACTIVATE = 'for f in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$f"; done >&2'
+_PRINT_VARIABLES = "import json, os; print(json.dumps(dict(os.environ)))"  # a Mac may lack env -0
 _quiet_threads: list[int] = []  # one entry for each open `quiet_cmdstanpy`
 
 
@@ -67,16 +70,16 @@ class Toolchain:
         start = {name: value for name, value in given.items() if name not in FLAG_VARIABLES}
         start["PATH"] = os.pathsep.join([str(prefix / "bin"), given.get("PATH", os.defpath)])
         start["CONDA_PREFIX"] = str(prefix)
+        printer = [sys.executable, "-ISc", _PRINT_VARIABLES]
         shell = subprocess.run(
-            ["/usr/bin/env", "bash", "-c", _ACTIVATE],
+            ["/usr/bin/env", "bash", "-c", f"{_ACTIVATE}; {shlex.join(printer)}"],
             env=start,
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )
         if shell.returncode:
             raise ToolchainError(f"{prefix} could not be activated: {os.fsdecode(shell.stderr)}")
-        entries = os.fsdecode(shell.stdout).split("\0")
-        activated = dict(entry.split("=", 1) for entry in entries if "=" in entry)
+        activated = json.loads(shell.stdout)
         if "CXX" in given and given.get("CONDA_PREFIX") == str(prefix):
             activated["CXX"] = given["CXX"]  # set after activation, so on purpose
         return activated

@@ -136,3 +136,12 @@ def test_the_doctor_finds_a_missing_compiler_and_an_unusable_cache(cmdstan, bare
 
 def test_the_doctor_passes_the_toolchain_that_runs_these_tests():
     assert all(report()[name].ok for name in ("CmdStan", "Compiler", "make", "Cache"))
+
+
+def test_the_doctor_finds_a_compiler_without_the_systems_headers(cmdstan, bare, monkeypatch):
+    compiler = bare / "compiler"
+    compiler.write_text('#!/bin/sh\n[ "$1" = --version ] && echo "clang 19"\n')
+    compiler.chmod(0o755)
+    monkeypatch.setenv("CXX", str(compiler))
+    found = {finding.name: finding for finding in findings()}["Compiler"]
+    assert not found.ok and "headers" in found.detail and "xcode-select" in found.detail
