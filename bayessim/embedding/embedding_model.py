@@ -154,7 +154,9 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         return resolve(self, trials)
 
     def resized(self, settings: Settings, sizes: Mapping[Any, int]) -> Settings:
-        return settings.changed("raised, since the data filled fewer", dimensions=int(sizes["dimension"]))
+        return settings.changed(
+            "raised, since the data filled fewer", dimensions=int(sizes["dimension"])
+        )
 
     def specify(self, trials: Design, settings: Settings | None = None) -> EmbeddingSpecification:
         return EmbeddingSpecification(self, trials, settings or self.resolve(trials))

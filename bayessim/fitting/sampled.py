@@ -298,9 +298,7 @@ def usable_trials(source: Any) -> Study:
     trials = read_study(source)
     if not len(trials):
         raise InputError(f"There are no {trials.UNIT}s to fit. Check the subset that you took.")
-    # A subset can fall apart although the table that was read did not, and so can a mix.
-    if trials is source or isinstance(trials, Mixed):
-        trials.warn_if_disconnected()
+    trials.warn_if_disconnected()
     return trials
 
 

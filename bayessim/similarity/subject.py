@@ -13,6 +13,7 @@ from bayessim.errors import InputError
 from bayessim.judgments import Arrangements, Ratings, Sorts
 from bayessim.judgments.base.labelled_rows import LabelledRows
 from bayessim.judgments.pairs.rating_scale import likert, stated_scale
+from bayessim.judgments.reading.intake import read_as
 from bayessim.judgments.sets.item_sets import ItemSets
 from bayessim.judgments.unanswered import unplaced, unrated, unsorted
 from bayessim.similarity import other_answers
@@ -20,7 +21,7 @@ from bayessim.similarity.distance import minkowski
 from bayessim.similarity.kernels import Kernel, as_kernel
 from bayessim.similarity.lookup import positions, table_positions
 from bayessim.similarity.selection import log_probability, sample_orders, with_lapse
-from bayessim.trials import MAX_REFERENCES, Displays, Trials, read_displays, read_trials
+from bayessim.trials import MAX_REFERENCES, Displays, Trials, read_displays
 
 
 class VirtualSubject:
@@ -139,7 +140,7 @@ class VirtualSubject:
 
     def log_likelihood(self, trials: Any) -> np.ndarray:
         """The log probability of each trial's answer."""
-        trials = read_trials(trials)
+        trials = read_as("trials", trials)
         lapse = self._lapse_rates(trials)
         result = np.empty(len(trials))
         for kind, rows in trials.by_type():

@@ -42,17 +42,17 @@ def with_weights(z, logs, trials, model=None, jitter=0.01):
     )
 
 
-def test_auto_gives_individuals_just_where_every_trial_names_one_of_several(trials):
+def test_auto_gives_individuals_just_where_several_people_are_named(trials):
     table = trials.to_frame()
     some = table.assign(participant=table["participant"].where(table.index > 0))
 
     def has(model, source):
         return "individual attention" in model.describe_priors(source)
 
-    assert has(bs.Model(), table)
-    for source in (some, table.drop(columns="participant"), table.assign(participant="p")):
+    assert has(bs.Model(), table) and has(bs.Model(), some)
+    for source in (table.drop(columns="participant"), table.assign(participant="p")):
         assert not has(bs.Model(), source)
-    assert not has(bs.Model(dimensions=2, lapse=False, smoothing=0, sensitivity=False), table)
+    assert not has(bs.Model.paper(dimensions=2), table)
 
 
 def test_the_tables_give_the_truth_whatever_the_length_of_the_axes(trials):

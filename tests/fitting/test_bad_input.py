@@ -80,7 +80,7 @@ def test_an_empty_subset(trials):
 
 
 def test_individual_attention_without_participants(trials):
-    with pytest.raises(bs.InputError, match="needs a participant"):
+    with pytest.raises(bs.InputError, match="needs participants"):
         bs.Model(attention="participant").fit(trials)
 
 

@@ -32,7 +32,7 @@ def test_the_description_lists_just_what_is_used():
     assert {"attention", "sensitivity", "lapse rates", "sharpness"} <= set(
         bs.Model().describe_priors(shown)
     )
-    paper = bs.Model(KERNEL, 2, lapse=False, sensitivity=False, smoothing=0).describe_priors(shown)
+    paper = bs.Model.paper(KERNEL, 2).describe_priors(shown)
     assert set(paper) == {"coordinates", "rho", "tau", "beta", "gamma", "attention"}
     assert paper["beta"] == "fixed at 10"
 

@@ -1,5 +1,6 @@
 """What the options come to for a study, and that the fit does just that."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
+from bayessim.fitting.sampled import usable_trials
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
 TRUTH = coordinates(12)
@@ -157,3 +159,13 @@ class TestSaving:
             assert (b"withdrew" in (tmp_path / "fit.nc").read_bytes()) == bool(keep)
             loaded = bs.load(tmp_path / "fit.nc")
             np.testing.assert_allclose(loaded.log_predictive(TRIALS), fit.log_predictive(TRIALS))
+
+
+def test_only_a_fit_warns_of_stimuli_that_never_share_a_trial():
+    apart = pd.DataFrame([TRUTH.index[:3], TRUTH.index[3:6]], columns=["query", "ref1", "ref2"])
+    apart["n_select"] = 1
+    fit = fake_fit(noisy_draws(TRUTH, 1, 4), TRIALS)
+    with warnings.catch_warnings(action="error"):
+        fit.score(apart), fit.log_predictive(apart), SUBJECT.log_likelihood(apart)
+    with pytest.warns(bs.BayessimWarning, match="never share a trial"):
+        usable_trials(apart)

@@ -97,7 +97,7 @@ def test_sensitivity_is_off_by_default_where_the_answers_cannot_tell_it():
 def test_boards_get_individual_weights_only_alone_and_several_to_a_person_or_on_request():
     def individuals(*parts, **options):
         model = bs.Model(**options).specify(read_study(list(parts)))
-        return set(model.individuals.roster.participants), model.ceiling_rises
+        return set(model.individuals.roster.participants), model.settings["max_dimensions"] > 8
 
     once, makers = DATA["arrangements"], set(DATA["arrangements"].participants)
     twice = once + SUBJECT.arrange(sets(10, 8, prefix="a", seed=1), seed=1)

@@ -80,7 +80,7 @@ def test_a_parameter_is_judged_although_similarities_agree():
     [
         ("diverging", np.arange(250) == 3, "divergences", "target_accept=0.975"),
         ("tree_depth", 10, "tree_depth", "max_tree_depth=12"),
-        ("energy", np.sin(np.arange(250) / 20), "energy", "warm-up"),
+        ("energy_jump", 0.1, "energy", "warm-up"),
     ],
 )
 def test_the_samplers_own_troubles(name, values, kind, advice):
