@@ -22,7 +22,7 @@ from tests.fits import KERNEL, coordinates, displays
 FREE_RHO = bs.LogNormal(0.5, 0.3)
 MODELS = {
     "default": bs.Model(),
-    "paper": bs.Model(dimensions=3, lapse=False, smoothing=0, sensitivity=False),
+    "paper": bs.Model.paper(),
     "student_t": bs.Model("student_t", 1, attention=None, sharpness=False),
     "heavy_tailed": bs.Model("heavy_tailed", 5, attention=None, sensitivity=True),
     "free rho": bs.Model(bs.Exponential(rho=FREE_RHO, beta=7), 6, smoothing=0),
@@ -102,7 +102,7 @@ def test_numpy_equals_stan_after_alignment(name, trials):
     ids=repr,
 )
 def test_with_the_departures_off_it_is_the_papers_likelihood(kernel, trials):
-    model = bs.Model(kernel, 2, lapse=False, smoothing=0, sensitivity=False)
+    model = bs.Model.paper(kernel, 2)
     estimate = model.point_estimate(trials, priors=False, starts=1, seed=1)
     weights = estimate.attention().squeeze(("chain", "draw")).to_pandas()
     z = pd.DataFrame(estimate.posterior["z"].values[0, 0], index=estimate.stimuli)
