@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +15,8 @@ from PIL import Image
 from bayessim.server.answer_tables import people_table, trial_table
 from bayessim.server.database import data_folder, reading
 from bayessim.server.rehearsal import Acknowledged
-from bayessim.server.study_file import FILE_NAME, write_study
+from bayessim.server.serving import COPIES
+from bayessim.server.study_file import FILE_NAME, read_study, stimuli_of, write_study
 
 COMMAND = [sys.executable, "-m", "bayessim", "study"]
 
@@ -45,14 +46,15 @@ def noise_images(folder: Path, count: int, pixels: int = 180) -> Path:
 
 
 class Server:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, open_files: int | None = None) -> None:
         self.folder, self.port = folder, 0
+        self._shell = ["sh", "-c", f'ulimit -n {open_files}; exec "$@"', "-"] if open_files else []
 
     def start(self) -> Self:
         """On a free port at first, and on the same one after that."""
         with (self.folder / "server.log").open("a") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, "serve", self.folder, f"--port={self.port}"],
+                [*self._shell, *COMMAND, "serve", self.folder, f"--port={self.port}"],
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
@@ -77,13 +79,13 @@ class Server:
         self.process.wait()
 
 
-def lost_and_extra(
-    folder: Path, acknowledged: Iterable[Acknowledged], labels: Sequence[str]
-) -> tuple[int, int]:
+def lost_and_extra(folder: Path, acknowledged: Iterable[Acknowledged]) -> tuple[int, int]:
     """A rehearsal's acknowledged choices that its export lacks, and the export's rows beyond them.
 
     Rows must agree in person, place, stimuli in screen order, choices and response time.
     """
+    stimuli = stimuli_of(read_study(folder), folder).with_copies(folder / COPIES)
+    labels = {stimuli.on_page(label).get("url", label): label for label in stimuli.labels}
     with reading(data_folder(folder, rehearsal=True)) as sql:
         table, people = trial_table(sql), people_table(sql)
     table["who"] = table["participant"].map(people.set_index("participant")["platform_id"])

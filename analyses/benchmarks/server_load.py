@@ -18,7 +18,6 @@ import psutil
 from analyses.benchmarks.served_study import Server, lost_and_extra, new_study, noise_images
 from analyses.folders import RESULTS
 from bayessim.server.database import data_folder, reading, value
-from bayessim.server.media import read_stimuli
 from bayessim.server.rehearsal import Rehearsal
 
 
@@ -48,7 +47,7 @@ def load(folder: Path, people: int = 200, trials: int = 30) -> dict:
         worker = sum(sum(child.cpu_times()[:4]) for child in own.children())
         found = {"seconds": round(seconds), "worker_cpu_seconds": round(worker)}
         found["server_cpu_seconds"] = round(sum(own.cpu_times()[:2]))
-    lost, extra = lost_and_extra(study, busy.answers, read_stimuli(images).labels)
+    lost, extra = lost_and_extra(study, busy.answers)
     return found | {
         "idle_ms": milliseconds(idle),
         "busy_ms": milliseconds(busy),
@@ -76,7 +75,7 @@ def kills(folder: Path, times: int = 10, people: int = 20, trials: int = 100) ->
             at.append(len(rehearsal.answers))
             server.start()
         stages = running.result()
-    lost, extra = lost_and_extra(study, rehearsal.answers, words)
+    lost, extra = lost_and_extra(study, rehearsal.answers)
     return {
         "acknowledged_at_each_kill": at,
         "acknowledged": len(rehearsal.answers),

@@ -5,18 +5,19 @@ import shlex
 import statistics
 from collections import Counter
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from textwrap import fill
 
 from bayessim.arguments import is_number, whole_number
+from bayessim.backend.disk import is_stream
 from bayessim.cli.console import WIDTH, tell
 from bayessim.cli.design import stimuli_in
 from bayessim.cli.destinations import claimed, output_file
 from bayessim.cli.options import add_command
 from bayessim.errors import InputError, warn
-from bayessim.server import database, media, study_file
+from bayessim.server import admission, database, media, people, study_file
 from bayessim.server.answer_tables import PAYMENT_COLUMNS, people_table, trial_table
+from bayessim.server.extra import require_extra
 from bayessim.server.jspsych_site import write_site
 from bayessim.server.overview import CAUTION, overview
 from bayessim.server.sittings import Sittings
@@ -38,6 +39,9 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         own.allow_abbrev = False
         if run is not rehearse:
             own.add_argument("folder", type=_path, metavar="FOLDER", help="the study's folder")
+        if run in (status, pause, resume, exclude, export):
+            simulated = "the simulated people, in place of the real ones"
+            own.add_argument("--rehearsal", action="store_true", help=simulated)
         return own.add_argument
 
     add = step(init, "write a study's settings, FOLDER/study.toml")
@@ -64,13 +68,18 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("--seconds", type=float, default=0.5, metavar="S", help="for each trial (default: 0.5)")
     add("--seed", type=int, metavar="N", help="of their answers")
 
-    add = step(status, "say how the study stands")
-    add("--rehearsal", action="store_true", help="the simulated people, in place of the real ones")
+    step(status, "say how the study stands")
+    step(pause, "turn new people away; those under way finish")
+    step(resume, "admit new people again")
+
+    add = step(exclude, "leave somebody out of the fits, and free their place")
+    add("participant", metavar="PARTICIPANT", help="their pseudonym, or their ID on the platform")
+    add("--why", metavar="TEXT", help="the reason, which exports give beside their answers")
+    add("--undo", action="store_true", help="take them back in")
 
     add = step(export, "write the answers so far as a trial table, under pseudonyms")
     add("-o", "--output", metavar="FILE.csv", help="default: trials.csv, or the next free name")
     add("--payments", metavar="FILE.csv", help="also write who is who, with the platform's IDs")
-    add("--rehearsal", action="store_true", help="the simulated people, in place of the real ones")
 
     add = step(jspsych, "write the jsPsych plugin, with a page that runs a batch, into FOLDER")
     add("--batch", type=_path, required=True, metavar="FILE", help="from `bayessim design`")
@@ -91,7 +100,7 @@ def init(args: argparse.Namespace) -> None:
 
 
 def serve(args: argparse.Namespace) -> None:
-    _need("starlette", "uvicorn")
+    require_extra("starlette", "uvicorn", "markdown_it", "linkify_it")
     from bayessim.server import serving
 
     def announce(real: Sittings, url: str, secret: str) -> None:
@@ -108,7 +117,7 @@ def serve(args: argparse.Namespace) -> None:
 
 
 def rehearse(args: argparse.Namespace) -> None:
-    _need("httpx2")
+    require_extra("httpx2")
     from bayessim.server.rehearsal import MOST_AT_ONCE, Rehearsal
 
     count = whole_number("--participants", args.participants, 1, 100_000)
@@ -120,9 +129,9 @@ def rehearse(args: argparse.Namespace) -> None:
     stages = Counter(rehearsal.run(count, whole_number("--at-once", at_once, 1, MOST_AT_ONCE)))
     print(f"{stages['finished']:,} finished, and {stages['closed']:,} were turned away.")
     if latencies := [1000 * answer.latency for answer in rehearsal.answers]:
-        practice = sum(answer.practice for answer in rehearsal.answers)
+        count = sum(not answer.practice for answer in rehearsal.answers)
         print(
-            f"{counted(len(latencies), 'answer')} saved, {practice:,} of them in practice. Saving "
+            f"{counted(count, 'answer')} saved, besides the practice. Saving "
             f"took a median of {statistics.median(latencies):.0f} ms, and at most "
             f"{max(latencies):.0f} ms."
         )
@@ -132,23 +141,46 @@ def rehearse(args: argparse.Namespace) -> None:
 
 
 def status(args: argparse.Namespace) -> None:
-    study = study_file.read_study(args.folder)
-    print(f"{study.title}{' (rehearsal)' if args.rehearsal else ''}\n")
-    folder = database.data_folder(args.folder, args.rehearsal)
-    if not folder.exists():
+    if not _data(args).exists():
+        print(f"{study_file.read_study(args.folder).title}\n")
         print("Nobody has begun: the study has not been served yet.")
         return
-    found = overview(folder, study)
+    found = overview(_data(args))
+    print(f"{found.title}{' (rehearsal)' if args.rehearsal else ''}\n")
     for alert in found.alerts:
-        print(fill(f"Warning: {alert}", WIDTH), end="\n\n")
+        print(fill(f"Alert: {alert}", WIDTH), end="\n\n")
     facts = found.facts | ({"Embedding": str(found.picture)} if found.picture else {})
     for name, fact in facts.items():
         print(f"{name + ':':{max(map(len, facts)) + 2}}{fact}")
     if len(found.people):
         print("\n" + found.people.reset_index().to_string(index=False))
-    if found.correlations:
+    if found.is_fitted:
         print("\n" + fill(CAUTION, WIDTH))
     _mention_the_rehearsal(args)
+
+
+def pause(args: argparse.Namespace) -> None:
+    with database.changing(_data(args)) as sql:
+        admission.set_paused(sql, True)
+    print("Paused. New people are turned away, and those under way may finish.")
+    tell("Pause the study on your recruiting site too.")
+
+
+def resume(args: argparse.Namespace) -> None:
+    with database.changing(_data(args)) as sql:
+        admission.set_paused(sql, False)
+    print(f"No longer paused. {overview(_data(args)).facts['State']}.")
+
+
+def exclude(args: argparse.Namespace) -> None:
+    if args.undo == (args.why is not None):
+        raise InputError('Give the reason, as in --why "failed the catch trials", or else --undo.')
+    with database.changing(_data(args)) as sql:
+        who = people.exclude(sql, args.participant, args.why)
+    if args.undo:
+        print(f"{who} counts again.")
+    else:
+        print(f"{who} is left out of the fits, and holds no place. Exports mark their answers.")
 
 
 def export(args: argparse.Namespace) -> None:
@@ -160,16 +192,18 @@ def export(args: argparse.Namespace) -> None:
         and output_file(args.payments, "payments.csv", kept).resolve() == output.resolve()
     ):
         raise InputError("The trials and the payments need a file each. Give two names.")
-    with database.reading(database.data_folder(args.folder, args.rehearsal)) as sql:
-        trials, people = trial_table(sql), people_table(sql)
+    with database.reading(_data(args)) as sql:
+        trials, everybody = trial_table(sql), people_table(sql)
     with claimed(args.output, default) as path:
         write_table(trials, path)
     who = counted(trials["participant"].nunique(), "person", "people")
     tell(f"Wrote {counted(len(trials), 'answer')} of {who} to {path}.")
+    if marked := int(trials["excluded"].sum()):
+        tell(f"Of those, {marked:,} are marked in the column `excluded`, and fits leave them out.")
     if args.payments:
-        write_table(people[PAYMENT_COLUMNS], args.payments)
+        write_table(everybody[PAYMENT_COLUMNS], _made_private(_path(args.payments)))
         tell(f"Wrote the platform's IDs to {args.payments}. Do not publish that file.")
-    elif people["platform_id"].notna().any():
+    elif everybody["platform_id"].notna().any():
         tell("For the platform's IDs, in a file of their own, add --payments FILE.csv.")
     if trials.empty:
         _mention_the_rehearsal(args)
@@ -185,12 +219,15 @@ def _path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def _need(*packages: str) -> None:
-    if missing := [name for name in packages if find_spec(name) is None]:
-        raise InputError(
-            f"This step needs bayessim's server extra, of which {quote_some(missing)} is missing. "
-            "Run `pip install '.[server]'` in bayessim's folder, or use ./run, which includes it."
-        )
+def _made_private(path: Path) -> Path:
+    if not is_stream(path):
+        path.touch(mode=0o600)
+        path.chmod(0o600)
+    return path
+
+
+def _data(args: argparse.Namespace) -> Path:
+    return database.data_folder(args.folder, args.rehearsal)
 
 
 def _warn_of_passed_over(stimuli: media.Stimuli) -> None:

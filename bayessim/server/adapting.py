@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from bayessim.server import admission, trial_pool
-from bayessim.server.database import FIT, JUDGMENTS, reading, value
+from bayessim.server.database import FIT, JUDGMENTS, insert, latest_refit, reading, value
+from bayessim.server.issuing import ISSUED_AT_ONCE
 from bayessim.server.job_process import JobProcess
 from bayessim.server.refit import Refit, draw, refit
-from bayessim.server.sittings import ISSUED_AT_ONCE, Sittings
+from bayessim.server.sittings import Sittings
 
 LOOK_SECONDS = 0.5
 LULL_SECONDS = 10  # without an answer, after which even a few new ones are fitted
@@ -22,6 +23,7 @@ PICTURE_SHARE = 0.1  # the most of the worker's time; a picture can take longer 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 15, 600
 GROWTH = 0.05  # of the answers, between refits
 MOST_DESIGNED = 2000
+STORED = ("n_trials", "n_people", "confirming", "least_correlation", "revision", "last_answer")
 
 log = logging.getLogger(__name__)
 
@@ -72,14 +74,17 @@ class Adapter:
         """How many trials to design for each group, and whether the fit is to confirm the goal."""
         study, n_stimuli = self.sittings.study, len(self.sittings.stimuli.labels)
         with reading(self.sittings.folder) as sql:
-            answered, latest = sql.execute(
-                f"SELECT count(*), max(time) FROM {JUDGMENTS}"
+            last = latest_refit(sql)
+            answered, new, latest = sql.execute(
+                f"SELECT count(*), total(answers.id > ?), max(time) FROM {JUDGMENTS}",
+                [last["last_answer"] if last else 0],
             ).fetchone()
             if answered < first_fit_at(n_stimuli):
                 return None
-            last = sql.execute("SELECT * FROM refits ORDER BY id DESC LIMIT 1").fetchone()
+            outdated = last and last["outdated"]
             confirming = bool(
                 last
+                and not outdated
                 and not last["confirming"]
                 and (last["least_correlation"] or 0) >= study.stop.correlation
                 and last["n_people"] >= study.stop.least_participants
@@ -90,10 +95,9 @@ class Adapter:
                 "SELECT count(*) FROM people WHERE finished IS NULL AND seen >= ?",
                 admission.dropout_time(study),
             )
-        new = answered - (last["n_trials"] if last else 0)
         step = max(20, n_stimuli / 2, GROWTH * answered)
         lull = new and time.time() - latest > LULL_SECONDS
-        if not (new >= step or lull or confirming or self._failures):
+        if not (new >= step or lull or outdated or confirming or self._failures):
             return None
         # Twice what was used since the last refit, so that they last until the next one is done.
         needed = (2 * max(step, new) + ISSUED_AT_ONCE * under_way) * (1 - study.design.random_share)
@@ -104,14 +108,14 @@ class Adapter:
         with self.sittings.database.transaction() as sql:
             reached_before = admission.goal_reached(sql, study)
             trial_pool.replace_designed(sql, found.designed)
-            sql.executemany(
-                "UPDATE people SET lapse = ?, lapse_low = ?, lapse_high = ? WHERE pseudonym = ?",
-                found.lapses,
-            )
-            sql.execute(
-                "INSERT INTO refits VALUES (NULL, :time, :n_trials, :n_people, :confirming,"
-                " :least_correlation, :findings)",
-                vars(found) | {"time": time.time(), "findings": json.dumps(found.findings)},
+            sql.execute("UPDATE people SET agreement = NULL")
+            sql.executemany("UPDATE people SET agreement = ? WHERE pseudonym = ?", found.people)
+            insert(
+                sql,
+                "refits",
+                time=time.time(),
+                findings=json.dumps(found.findings),
+                **{name: getattr(found, name) for name in STORED},
             )
             reached = admission.goal_reached(sql, study)
         if reached and not reached_before:

@@ -1,10 +1,11 @@
 """Who may begin: the link, the budget, the stopping rule and the limit on sign-ups."""
 
 import random
+import re
 import time
 from collections import deque
 from http import HTTPStatus
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
@@ -12,7 +13,9 @@ from bayessim.server.database import Sql, value
 from bayessim.server.study_settings import StudySettings
 
 SIGN_UPS_A_MINUTE = 1000
-ASK = "Please open the study again from where you were invited, or tell the researcher."
+# What a platform has not filled in, as in {{%PROLIFIC_PID%}}, %SURVEY_CODE% or [ID]. A browser
+# reads some % signs as broken characters.
+PLACEHOLDER = re.compile(r"[{%\ufffd]|^(\[.*\]|\$\w+\$?|X{3,}|null|undefined)$")
 
 LinkText = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f]*$")
@@ -20,7 +23,7 @@ LinkText = Annotated[
 
 
 class Refusal(Exception):
-    """A request that is not carried out, with words for the participant."""
+    """A request that is not carried out, with words for whoever made it."""
 
     def __init__(self, status: HTTPStatus, message: str) -> None:
         super().__init__(message)
@@ -39,6 +42,14 @@ class Arrival(BaseModel):
     consent: bool = False
     preview: bool = False  # the researcher, looking at a rehearsal's pages
 
+    @property
+    def is_prolific_preview(self) -> bool:
+        """Prolific's IDs have 24 hexadecimal digits, but a preview's session is short."""
+        return bool(
+            re.fullmatch(r"[0-9a-f]{24}", self.id)
+            and re.fullmatch(r"0[0-9a-z]{8,13}", self.session)
+        )
+
 
 class SignUpLimit:
     """It counts everybody together, since telling them apart would need their addresses."""
@@ -53,13 +64,16 @@ class SignUpLimit:
         self._times.append(now)
 
 
+def filled_in(text: str) -> str:
+    return "" if PLACEHOLDER.search(text) else text
+
+
 def check_link(arrival: Arrival, study: StudySettings) -> None:
-    # A placeholder that the platform did not fill in would make everybody one person.
-    if "{" in arrival.id or (study.recruitment.require_id and not arrival.id):
-        raise Refusal(HTTPStatus.BAD_REQUEST, f"Your link lacks your participant ID. {ASK}")
     groups = study.groups
-    if groups.names and groups.assigned_by == "link" and arrival.group not in groups.names:
-        raise Refusal(HTTPStatus.BAD_REQUEST, f"Your link does not name your group. {ASK}")
+    lacks_id = not filled_in(arrival.id) and (arrival.id or study.recruitment.needs_id)
+    lacks_group = groups.assigned_by == "link" and arrival.group not in groups.names
+    if lacks_id or (groups.names and lacks_group):
+        raise Refusal(HTTPStatus.BAD_REQUEST, study.texts.bad_link)
 
 
 def dropout_time(study: StudySettings) -> float:
@@ -67,20 +81,21 @@ def dropout_time(study: StudySettings) -> float:
     return time.time() - 60 * study.sitting.dropout_minutes
 
 
-def places_taken(sql: Sql, study: StudySettings) -> dict[str, int]:
-    """In each group, by those who have finished or are under way."""
-    counts = sql.execute(
-        "SELECT group_name, count(*) FROM people WHERE finished OR seen >= ? GROUP BY group_name",
-        [dropout_time(study)],
+def is_full(sql: Sql, study: StudySettings) -> bool:
+    """A place is taken with the first answer, and kept by answering."""
+    taken = value(
+        sql,
+        "SELECT count(*) FROM people WHERE excluded IS NULL AND (finished OR answered >= ?)",
+        dropout_time(study),
     )
-    return dict.fromkeys(study.groups.names or [""], 0) | dict(map(tuple, counts))
+    return taken >= study.stop.participants
 
 
 def goal_reached(sql: Sql, study: StudySettings) -> bool:
     return bool(
         value(
             sql,
-            "SELECT count(*) FROM refits"
+            "SELECT count(*) FROM refits JOIN study USING (revision)"
             " WHERE confirming AND least_correlation >= ? AND n_people >= ?",
             study.stop.correlation,
             study.stop.least_participants,
@@ -88,16 +103,25 @@ def goal_reached(sql: Sql, study: StudySettings) -> bool:
     )
 
 
-def why_closed(sql: Sql, study: StudySettings) -> str | None:
+def why_closed(sql: Sql, study: StudySettings) -> Literal["goal", "budget", "paused"] | None:
     if goal_reached(sql, study):
-        return "the expected correlation has reached its goal"
-    if sum(places_taken(sql, study).values()) >= study.stop.participants:
-        return "every place in the budget is taken"
-    return None
+        return "goal"
+    if is_full(sql, study):
+        return "budget"
+    return "paused" if value(sql, "SELECT paused FROM study") else None
+
+
+def set_paused(sql: Sql, paused: bool) -> None:
+    sql.execute("UPDATE study SET paused = ?", [paused])
 
 
 def group_for(sql: Sql, arrival: Arrival, study: StudySettings) -> str:
     if study.groups.assigned_by == "link" and arrival.group in study.groups.names:
         return arrival.group
-    taken = places_taken(sql, study)
-    return random.choice([group for group in taken if taken[group] == min(taken.values())])
+    counts = sql.execute(
+        "SELECT group_name, count(*) FROM people"
+        " WHERE excluded IS NULL AND (finished OR seen >= ?) GROUP BY group_name",
+        [dropout_time(study)],
+    )
+    sizes = dict.fromkeys(study.groups.names or [""], 0) | dict(map(tuple, counts))
+    return random.choice([group for group in sizes if sizes[group] == min(sizes.values())])

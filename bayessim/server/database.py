@@ -6,50 +6,60 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from bayessim.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DATABASE, FIT, PICTURE = "answers.sqlite", "latest-fit.nc", "embedding.png"
 # The answers that a fit uses, to follow FROM.
-JUDGMENTS = "answers JOIN trials ON trials.id = answers.trial AND source IN ('random', 'designed')"
+JUDGMENTS = (
+    "answers JOIN trials ON trials.id = answers.trial AND source IN ('random', 'designed')"
+    " JOIN people ON people.id = person AND excluded IS NULL"
+)
 
 type Sql = sqlite3.Connection
-
-
-class SettingsChanged(InputError):
-    """The answers so far were given to another task."""
 
 
 def data_folder(study_folder: Path, rehearsal: bool) -> Path:
     return study_folder / ("rehearsal" if rehearsal else "data")
 
 
+def serving_lock(study_folder: Path) -> FileLock:
+    """A server holds it for as long as it lives."""
+    return FileLock(study_folder / ".serving.lock")
+
+
+def is_served(study_folder: Path) -> bool:
+    try:
+        with serving_lock(study_folder).acquire(timeout=0):
+            return False
+    except Timeout:
+        return True
+    except OSError:  # a read-only copy
+        return False
+
+
 class Database:
-    """The one connection that writes.
+    """The server's one connection that writes.
 
     A transaction that has ended survives the death of the process. After `flush` it survives that
     of the machine too. The two are apart so that many requests can share one wait for the disk.
     """
 
-    def __init__(self, folder: Path, fixed: dict[str, Any]) -> None:
+    def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)  # it holds the platform's IDs
         self._lock, self._sql = threading.Lock(), _connect(folder, "rwc")
         self._log = folder / f"{DATABASE}-wal"
         try:
             self._sql.execute("PRAGMA journal_mode = WAL")  # so that readers hold nobody up
             self._sql.execute("PRAGMA synchronous = NORMAL")  # FULL adds just what flush does
-            if not _version(self._sql):
-                schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
-                self._sql.executescript(
-                    f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION};"
-                    f"INSERT INTO study VALUES ('{secrets.token_hex(2)}', '{{}}'); COMMIT;"
-                )
-            self._hold_to(fixed, folder)
+            _migrate(self._sql)
         except BaseException:
             self.close()
             raise
@@ -69,33 +79,32 @@ class Database:
         with self._lock:
             self._sql.close()
 
-    def _hold_to(self, fixed: dict[str, Any], folder: Path) -> None:
-        with self.transaction() as sql:
-            earlier = fixed_settings(sql)
-            changed = [key for key in fixed if earlier.get(key) != fixed[key]]
-            if changed and value(sql, "SELECT count(*) FROM people"):
-                key = changed[0]
-                was = "the same labels" if key == "stimuli" else json.dumps(earlier.get(key))
-                raise SettingsChanged(
-                    f"{key} has changed since people began this study, whose answers are in "
-                    f"{folder}. Set it back to {was}, or start a new study in another folder."
-                )
-            if changed:
-                sql.execute("UPDATE study SET fixed = ?", [json.dumps(fixed)])
-
 
 @contextmanager
 def reading(folder: Path) -> Iterator[Sql]:
     """The database as it is at one moment, whether or not a server is writing to it."""
-    if not (folder / DATABASE).is_file():
-        raise InputError(
-            f"There is no {folder / DATABASE}. Name the folder of a study that has been started "
-            "with `bayessim study serve`."
-        )
-    with closing(_connect(folder, "rw")) as sql:
+    with ExitStack() as stack:
+        sql = stack.enter_context(closing(_connect(folder, "rw")))
+        if _version(sql) < FORMAT_VERSION:  # looking at a file does not change it
+            stored, sql = sql, stack.enter_context(closing(sqlite3.connect(":memory:")))
+            stored.backup(sql)
+            sql.row_factory = sqlite3.Row
+            _migrate(sql)
         sql.execute("PRAGMA query_only = ON")
         sql.execute("BEGIN")
         yield sql
+
+
+@contextmanager
+def changing(folder: Path) -> Iterator[Sql]:
+    """A transaction of the researcher's. A running server sees its result at once."""
+    with closing(_connect(folder, "rw")) as sql:
+        if _version(sql) < FORMAT_VERSION and is_served(folder.parent):
+            raise InputError("An earlier bayessim serves this study. Stop it, and serve it again.")
+        _migrate(sql)
+        with sql:
+            sql.execute("BEGIN IMMEDIATE")
+            yield sql
 
 
 def value(sql: Sql, query: str, *parameters: object) -> Any:
@@ -104,16 +113,43 @@ def value(sql: Sql, query: str, *parameters: object) -> Any:
     return None if row is None else row[0]
 
 
+def insert(sql: Sql, table: str, **columns: object) -> int | None:
+    """Give the new row's id."""
+    names = ", ".join(columns), ", :".join(columns)
+    return sql.execute(f"INSERT INTO {table} ({names[0]}) VALUES (:{names[1]})", columns).lastrowid
+
+
 def fixed_settings(sql: Sql) -> dict[str, Any]:
     return json.loads(value(sql, "SELECT fixed FROM study"))
+
+
+def latest_refit(sql: Sql) -> sqlite3.Row | None:
+    return sql.execute(
+        "SELECT refits.*, refits.revision < study.revision AS outdated FROM refits, study"
+        " ORDER BY id DESC LIMIT 1"
+    ).fetchone()
 
 
 def _version(sql: Sql) -> int:
     return value(sql, "PRAGMA user_version")
 
 
+def _migrate(sql: Sql) -> None:
+    """Each step happens whole or not at all."""
+    for version in range(_version(sql) + 1, FORMAT_VERSION + 1):
+        step = files(__package__).joinpath("schema", f"{version}.sql").read_text(encoding="utf-8")
+        if version == 1:
+            step += f"INSERT INTO study VALUES ('{secrets.token_hex(2)}', '{{}}');"
+        sql.executescript(f"BEGIN IMMEDIATE; {step} PRAGMA user_version = {version}; COMMIT;")
+
+
 def _connect(folder: Path, mode: str) -> Sql:
     path = folder / DATABASE
+    if mode == "rw" and not path.is_file():
+        raise InputError(
+            f"There is no {path}. Name the folder of a study that has been started "
+            "with `bayessim study serve`."
+        )
     try:
         sql = sqlite3.connect(
             f"{path.resolve().as_uri()}?mode={mode}",

@@ -1,15 +1,18 @@
 """A process of low priority that does one job at a time, and never outlives the server."""
 
-import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from typing import Any
 
+import psutil
+from joblib.externals.loky import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
+
+from bayessim.backend.stopping import sweep_after_exit
 
 NICENESS = 10
 
@@ -22,60 +25,44 @@ class JobProcess:
     """It starts with the first job, and again with the next after it has died."""
 
     def __init__(self) -> None:
-        self._process: BaseProcess | None = None
-        self._lock, self._ended = threading.Lock(), False
+        self._pool, self._lock = _new_pool(), threading.Lock()
+        self._ended = False
 
     def run[T](self, job: Callable[..., T], *arguments: Any) -> T:
-        process = self._running()
         try:
-            self._pipe.send((job, arguments))
-            result = self._pipe.recv()
-        except (EOFError, OSError):
-            process.join()
-            raise JobFailed(f"The worker's process ended with code {process.exitcode}.") from None
-        if isinstance(result, JobFailed):
-            raise result
-        return result
+            with self._lock:
+                future = self._pool.submit(_on_one_core, job, *arguments)
+            return future.result()
+        except Exception as error:
+            with self._lock:
+                if isinstance(error, BrokenExecutor) and not self._ended:
+                    self._pool = _new_pool()
+                    raise JobFailed("The worker's process died. Is memory short?") from None
+            raise JobFailed(f"{type(error).__name__}: {error}") from None
 
     def end(self) -> None:
         with self._lock:
             self._ended = True
-            if self._process:
-                self._process.terminate()
-                self._process.join(5)
-                self._process.kill()
-
-    def _running(self) -> BaseProcess:
-        with self._lock:
-            if self._ended:
-                raise JobFailed("The server is stopping.")
-            if not (self._process and self._process.is_alive()):
-                context = multiprocessing.get_context("spawn")
-                self._pipe, far_end = context.Pipe()
-                self._process = context.Process(target=_work, args=[far_end], daemon=True)
-                with far_end:
-                    self._process.start()
-            return self._process
+            self._pool.shutdown(kill_workers=True)
 
 
-def _work(pipe: Connection) -> None:
+def _new_pool() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, initializer=_prepare, initargs=[os.getpid()])
+
+
+def _prepare(server: int) -> None:
     os.nice(NICENESS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which ends this
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
-    while True:
-        try:
-            job, arguments = pipe.recv()
-        except EOFError:
-            return
-        try:
-            with threadpool_limits(1):  # the other cores are the participants'
-                result = job(*arguments)
-        except Exception as error:
-            result = JobFailed(f"{type(error).__name__}: {error}")
-        pipe.send(result)
+    sweep_after_exit()
+    threading.Thread(target=_end_with, args=[server], daemon=True).start()
 
 
-def _end_with_the_server() -> None:
-    if server := multiprocessing.parent_process():
-        server.join()
-        os.kill(os.getpid(), signal.SIGTERM)  # on which a fit ends its chains too
+def _on_one_core[T](job: Callable[..., T], *arguments: Any) -> T:
+    with threadpool_limits(1):  # the others are the participants'
+        return job(*arguments)
+
+
+def _end_with(server: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        psutil.Process(server).wait()
+    os.kill(os.getpid(), signal.SIGTERM)  # on which a fit ends its chains too

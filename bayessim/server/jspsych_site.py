@@ -1,14 +1,14 @@
 """A folder for a lab's own hosting: the jsPsych plugin, and a page that runs a batch with it."""
 
 import json
-import shutil
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
 from bayessim.design import write_batch
 from bayessim.errors import InputError
-from bayessim.server.media import read_stimuli
+from bayessim.server.media import cleaned, read_stimuli
+from bayessim.server.study_texts import ScreenLabels
 from bayessim.trials import read_displays
 from bayessim.wording import quote_some
 
@@ -30,7 +30,7 @@ def write_site(folder: Path, batch: Path, stimulus_folder: Path | None) -> int:
             f"{batch} does not say who gets each trial. Make it with `bayessim design "
             "--participants N`."
         )
-    shown, needed = {}, {}
+    shown = {}
     if stimulus_folder:
         stimuli = read_stimuli(stimulus_folder)
         known = dict(zip(stimuli.labels, stimuli.files, strict=True))
@@ -41,17 +41,23 @@ def write_site(folder: Path, batch: Path, stimulus_folder: Path | None) -> int:
                 "its label."
             )
         needed = {label: known[label] for label in displays.stimuli}
+        copies, names = folder / "stimuli", {}
+        if copies.resolve() == stimulus_folder.resolve():
+            raise InputError(f"{copies} is for copies without metadata. Move your files elsewhere.")
+        for file, content, suffix in cleaned(needed.values()):
+            copies.mkdir(parents=True, exist_ok=True)
+            names[file] = file.stem + suffix
+            (copies / names[file]).write_bytes(content)
         shown = {
-            label: {"kind": stimuli.kind, "url": f"stimuli/{quote(file.name)}"}
+            label: {"kind": stimuli.kind, "url": f"stimuli/{quote(names[file])}"}
             for label, file in needed.items()
         }
-    (folder / "stimuli" if needed else folder).mkdir(parents=True, exist_ok=True)
-    for file in needed.values():
-        if not (copy := folder / "stimuli" / file.name).exists() or not copy.samefile(file):
-            shutil.copyfile(file, copy)
+    folder.mkdir(parents=True, exist_ok=True)
     write_batch(displays.to_frame(), folder / "batch.json")
     (folder / "stimuli.json").write_text(json.dumps(shown, indent=1), encoding="utf-8")
     pages = files(__package__) / "pages"
     for name, parts in PARTS.items():
-        (folder / name).write_bytes(b"\n".join((pages / part).read_bytes() for part in parts))
+        text = "\n".join((pages / part).read_text(encoding="utf-8") for part in parts)
+        text = text.replace("USUAL_LABELS", ScreenLabels().model_dump_json())
+        (folder / name).write_text(text, encoding="utf-8")
     return len(displays.participants)

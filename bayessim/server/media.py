@@ -3,15 +3,18 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from unicodedata import category, normalize
 
 import pandas as pd
-from PIL import Image
 
+from bayessim.backend.disk import write_whole
 from bayessim.errors import InputError
+from bayessim.server.extra import require_extra
+from bayessim.server.image_files import cleaned_image
 from bayessim.tables.limits import check_limit
 from bayessim.trials import read_displays
 from bayessim.wording import counted, quote, quote_some
@@ -35,6 +38,28 @@ MEDIA_TYPES = {
     ".mp4": "video/mp4",
     ".webm": "video/webm",
 }
+REMEDIES = {
+    "image": "Save each as PNG or JPEG, or remove it.",
+    "audio": "Save each as 16-bit WAV or as MP3, or remove it.",
+    "video": "Remove each, or convert it with `ffmpeg -i OLD -pix_fmt yuv420p NEW.mp4`.",
+}
+LFS_POINTER = b"version https://git-lfs"
+MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Copy:
+    """What participants get of a stimulus's file. Its name tells them nothing."""
+
+    original: Path
+    digest: str  # of the original, when the copy was made
+    path: Path
+
+    def is_intact(self) -> bool:
+        try:
+            return self.path.is_file() and _digest(self.original) == self.digest
+        except OSError:
+            return False
 
 
 @dataclass(frozen=True)
@@ -43,17 +68,73 @@ class Stimuli:
     labels: tuple[str, ...]
     files: tuple[Path, ...] = ()
     passed_over: tuple[str, ...] = ()  # what else the folder holds
+    copies: dict[str, Copy] = field(default_factory=dict)  # by label, from `with_copies`
 
     def __str__(self) -> str:
         return counted(len(self.labels), "sound" if self.kind == "audio" else self.kind)
 
-    def by_public_name(self) -> dict[str, Path]:
-        """Names that tell a participant nothing, and that change when a file is replaced."""
-        stamps = (f"{file.stat().st_size} {file.stat().st_mtime_ns}" for file in self.files)
-        return {
-            f"{number}-{hashlib.sha256(stamp.encode()).hexdigest()[:8]}": file
-            for number, (stamp, file) in enumerate(zip(stamps, self.files, strict=True))
+    def on_page(self, label: str) -> dict[str, str]:
+        """It names the very content, so no edit can make a page show something else."""
+        if self.kind == "word":
+            return {"kind": "word", "text": label}
+        return {"kind": self.kind, "url": f"stimuli/{self.copies[label].path.stem}"}
+
+    def with_copies(self, folder: Path) -> "Stimuli":
+        """A file whose copy is in the folder has been decoded before."""
+        folder.mkdir(mode=0o700, exist_ok=True)
+        digests = {file: _digest(file) for file in self.files}
+        names = {
+            file: hashlib.sha256(f"{label} {digests[file]}".encode()).hexdigest()[:24]
+            for label, file in zip(self.labels, self.files, strict=False)
         }
+        made = {path.stem: path for path in folder.iterdir()}
+        for file, content, suffix in cleaned([f for f in self.files if names[f] not in made]):
+            made[names[file]] = folder / f"{names[file]}{suffix}"
+            write_whole(made[names[file]], content)
+        for name in made.keys() - set(names.values()):
+            made[name].unlink()
+        copies = (Copy(file, digests[file], made[names[file]]) for file in self.files)
+        return replace(self, copies=dict(zip(self.labels, copies, strict=False)))
+
+
+def cleaned(files: Iterable[Path]) -> Iterator[tuple[Path, bytes, str]]:
+    """Each file with its content for browsers and its true suffix. An error names all that fail."""
+    problems, kind = [], ""
+    for file in files:
+        kind = media_type(file).partition("/")[0]
+        try:
+            yield file, *_cleaned(file, kind)
+        except InputError:
+            raise
+        except ValueError as error:
+            problems.append(f"{file}: {error}.")
+    if problems:
+        more = [f"And {len(problems) - MOST_NAMED:,} more."] * (len(problems) > MOST_NAMED)
+        heading = f"Participants could not be shown {counted(len(problems), 'file')}."
+        raise InputError("\n  ".join([heading, *problems[:MOST_NAMED], *more, REMEDIES[kind]]))
+
+
+def _cleaned(file: Path, kind: str) -> tuple[bytes, str]:
+    with file.open("rb") as opened:
+        if opened.read(len(LFS_POINTER)) == LFS_POINTER:
+            raise ValueError("it is only a Git LFS pointer; `git lfs pull` fetches the file")
+    if kind == "image":
+        return cleaned_image(file)
+    require_extra("av")
+    from bayessim.server.clip_files import cleaned_clip
+
+    return cleaned_clip(file, kind)
+
+
+def _digest(file: Path) -> str:
+    found = file.stat()
+    return _digest_of_version(file, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+
+
+@lru_cache(2 * MOST_STIMULI)
+def _digest_of_version(file: Path, *version: int) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def media_type(file: Path) -> str:
@@ -124,8 +205,3 @@ def _check_file(file: Path) -> None:
     if not (file.is_file() and os.access(file, os.R_OK) and file.stat().st_size):
         raise InputError(f"{file} is empty or cannot be read. Replace it, or remove it.")
     check_limit(file.stat().st_size, MOST_BYTES, "bytes", str(file), "Make it smaller.")
-    if media_type(file).startswith("image") and file.suffix.lower() != ".svg":
-        try:
-            Image.open(file).close()
-        except (OSError, Image.DecompressionBombError):
-            raise InputError(f"{file} is not a usable image. Save it as PNG or JPEG.") from None

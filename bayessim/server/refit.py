@@ -13,7 +13,7 @@ import bayessim as bs
 from bayessim.backend.disk import write_whole
 from bayessim.judgments.base.observations import Observations
 from bayessim.server.answer_tables import trial_table
-from bayessim.server.database import FIT, PICTURE, reading
+from bayessim.server.database import FIT, PICTURE, Sql, latest_refit, reading, value
 from bayessim.server.media import Stimuli
 from bayessim.server.study_settings import StudySettings
 from bayessim.server.trial_pool import Shown, shown_in
@@ -31,10 +31,12 @@ class Refit:
     n_trials: int
     n_people: int
     confirming: bool
-    least_correlation: float | None
+    least_correlation: float | None  # the lower end of its interval, in the worst group
     findings: dict[str, Any]
-    lapses: list[tuple[float, float, float, str]]  # mean, low, high and whose
+    people: list[tuple[float, str]]  # agreement with the others, and whose
     designed: dict[str, list[Shown]]
+    revision: int
+    last_answer: int
 
 
 def refit(
@@ -42,8 +44,10 @@ def refit(
 ) -> Refit:
     """Fit all answers so far, and design `wanted` trials for each group."""
     with reading(folder) as sql:
-        table = trial_table(sql)
-    table = table[~table["catch"]].drop(columns=["trial", "answered"])
+        last = latest_refit(sql)
+        table, later = _fitted(sql, 0), _fitted(sql, last["last_answer"] if last else 0)
+        revision = value(sql, "SELECT revision FROM study")
+        last_answer = value(sql, "SELECT max(id) FROM answers")
     earlier = _saved_fit(folder)
     start = earlier if warm and not confirming else None
     length = CONFIRMING if confirming else QUICK
@@ -64,24 +68,26 @@ def refit(
     fit.save(folder / FIT)
 
     notes = [str(one.message) for one in caught if one.category is bs.BayessimWarning]
-    whole = len(fit.stimuli) == len(stimuli.labels) and len(fit.groups) == len(study.groups.names)
+    whole = set(stimuli.labels) <= set(fit.stimuli) and len(fit.groups) == len(study.groups.names)
     if confirming and not fit.finds_structure:
         whole = False
         notes.append("The fit predicts answers no better than guessing, so the study goes on.")
     correlation = bs.expected_correlation(fit)[["mean", "low", "high"]]
-    lapses = fit.participants()[["lapse", "lapse_low", "lapse_high"]]
+    people = fit.participants()["agreement"]
     return Refit(
         n_trials=len(table),
-        n_people=len(lapses),
+        n_people=len(people),
         confirming=confirming,
-        least_correlation=float(correlation["mean"].min()) if whole else None,
+        least_correlation=float(correlation["low"].min()) if whole else None,
         findings={
             "correlation": correlation.to_dict("index"),
-            "check": _check(earlier, table, study),
+            "check": _check(earlier if last else None, later, study),
             "notes": list(dict.fromkeys(notes)),
         },
-        lapses=[(*rates, who) for who, *rates in lapses.itertuples()],
+        people=[(agreement, who) for who, agreement in people.items()],
         designed=_designed(fit, study, stimuli, wanted) if wanted else {},
+        revision=revision,
+        last_answer=last_answer,
     )
 
 
@@ -89,18 +95,29 @@ def draw(folder: Path, stimuli: Stimuli) -> None:
     """The picture of the latest fit's embedding."""
     from matplotlib.figure import Figure  # which the server's own process never needs
 
-    files = dict(zip(stimuli.labels, stimuli.files, strict=False))
-    drawable = stimuli.kind == "image" and all(f.suffix.lower() != ".svg" for f in stimuli.files)
+    fit = cast(bs.EmbeddingFit, bs.load(folder / FIT))
+    files = {label: copy.path for label, copy in stimuli.copies.items() if label in fit.stimuli}
+    drawable = stimuli.kind == "image" and len(files) == len(fit.stimuli)
+    drawable = drawable and all(file.suffix != ".svg" for file in files.values())
     figure, content = Figure(figsize=(7, 6), layout="constrained"), io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
-        bs.plots.embedding(
-            cast(bs.EmbeddingFit, bs.load(folder / FIT)),
+        axes = bs.plots.embedding(
+            fit,
             figure.subplots(),
             images=files if drawable else None,
             labels=False if drawable else None,
         )
+        for line in axes.texts:  # no fit this short can pass the verdict, so that says nothing
+            if "NOT converge" in line.get_text():
+                line.set(text="A first look, from a short fit. Not for publication.", color="#555")
         figure.savefig(content, format="png", dpi=130)
     write_whole(folder / PICTURE, content.getvalue())
+
+
+def _fitted(sql: Sql, after: int) -> pd.DataFrame:
+    table = trial_table(sql, after)
+    unused = ["trial", "answered", "excluded", "why_excluded"]
+    return table[~(table["catch"] | table["excluded"])].drop(columns=unused)
 
 
 def _judgments(table: pd.DataFrame, study: StudySettings) -> Observations:
@@ -116,12 +133,11 @@ def _saved_fit(folder: Path) -> bs.Fit | None:
 
 
 def _check(
-    earlier: bs.Fit | None, table: pd.DataFrame, study: StudySettings
+    earlier: bs.Fit | None, later: pd.DataFrame, study: StudySettings
 ) -> dict[str, float] | None:
     """How well the earlier fit predicts the random trials that were answered after it."""
     if earlier is None:
         return None
-    later = table.iloc[len(earlier.trials) :]
     later = later[later["source"] == "random"]
     known = [set(earlier.stimuli).issuperset(shown) for shown in shown_in(later)]
     later = later.loc[known]

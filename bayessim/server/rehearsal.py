@@ -1,21 +1,23 @@
 """Simulated people, who make the same requests as the participants' page."""
 
+import hashlib
 import secrets
 import ssl
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 import numpy as np
-import pandas as pd
 
 import bayessim as bs
 from bayessim.arguments import usable_seed
 from bayessim.errors import InputError
+from bayessim.server.open_files import raise_the_limit
 from bayessim.server.study_settings import Trial
 
 MOST_AT_ONCE = 500
@@ -30,7 +32,7 @@ class Acknowledged:
     platform_id: str
     number: int  # in the sitting, from 1
     practice: bool
-    shown: list[int]  # places in the study's list of stimuli
+    shown: list[str]  # words, or the addresses of files
     response: list[int]
     rt_ms: float
     latency: float  # in seconds, from first sending it
@@ -51,7 +53,7 @@ class Rehearsal:
         """Each person's last stage: "finished", "closed", or "trials" if `stopping` was set."""
         self._seed, self._tls = usable_seed(self.seed), ssl.create_default_context()
         self._meet_the_study()
-        with ThreadPoolExecutor(at_once) as pool:
+        with ThreadPoolExecutor(min(at_once, raise_the_limit() - 32)) as pool:
             try:
                 return list(pool.map(self._take_part, range(participants)))
             finally:
@@ -63,73 +65,75 @@ class Rehearsal:
             path = parts.path.rstrip("/").removesuffix("/rehearsal")
             self._base = f"{parts.scheme}://{parts.netloc}{path}/rehearsal/"
             with self._client() as client:
-                self._study = client.get("api/study").raise_for_status().json()
-            self._trial = Trial(**self._study["trial"])
-        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, KeyError) as error:
+                study = client.get("api/study").raise_for_status().json()
+            self._groups = study.get("groups") or [""]
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, AttributeError) as error:
             cause = f" ({error})" if isinstance(error, httpx2.TransportError) else ""
             raise InputError(
                 f"No study answers at {self.url}{cause}. Start `bayessim study serve`, and give "
                 "the participants' link that it prints."
             ) from None
-        stimuli = self._study["stimuli"]
-        if self.subject:
-            words = [stimulus["text"] for stimulus in stimuli]
-            self._similarity = self.subject.similarity().loc[words, words].to_numpy()
-        else:  # the same in every rehearsal, since their answers are fitted together
-            plane = pd.DataFrame(np.random.default_rng(0).normal(0, 0.2, (len(stimuli), 2)))
-            kernel = bs.Exponential(tau=1, beta=10, gamma=0.001)
-            self._similarity = bs.VirtualSubject(plane, kernel).similarity().to_numpy()
+        self._known = self.subject.similarity() if self.subject else None
+
+    def _similarity(self, first: str, second: str) -> float:
+        if self._known is not None:
+            return self._known.at[first, second]
+        return np.exp(-10 * np.linalg.norm(_place(first) - _place(second))) + 0.001
 
     def _client(self) -> httpx2.Client:
         return httpx2.Client(base_url=self._base, verify=self._tls, trust_env=False, timeout=30)
 
     def _take_part(self, person: int) -> str:
-        rng, groups = np.random.default_rng([self._seed, person]), self._study.get("groups") or [""]
+        rng, groups = np.random.default_rng([self._seed, person]), self._groups
         careless = self.subject is None and person % CARELESS_EVERY == CARELESS_EVERY - 1
-        name, loaded = f"simulated-{secrets.token_hex(8)}", set[int]()
+        name, loaded = f"simulated-{secrets.token_hex(8)}", set[str]()
         link = {"id": name, "group": groups[person % len(groups)]}
         if self.stopping.wait(rng.random() * self.seconds):
             return "consent"
         with self._client() as client:
             client.headers["X-Participant"] = secrets.token_hex(16)
-            for path in ("", "api/study"):
-                self._request(client, path)
+            self._request(client, "")
             state = self._request(client, "api/arrive", link).json()
             if state["stage"] == "consent":
                 state = self._request(client, "api/arrive", link | {"consent": True}).json()
             while state["stage"] == "trials":
                 began, now = time.monotonic(), state["trials"][0]
-                for stimulus in {i for trial in state["trials"] for i in trial["shown"]} - loaded:
-                    loaded.add(stimulus)
-                    if url := self._study["stimuli"][stimulus].get("url"):
-                        self._request(client, url)
+                urls = {one.get("url") for trial in state["trials"] for one in trial["shown"]}
+                for url in urls - loaded - {None}:
+                    loaded.add(url)
+                    self._request(client, url)
                 due = began + self.seconds * rng.uniform(0.5, 1.5)
                 if self.stopping.wait(max(0, due - time.monotonic())):
                     break
-                response, sent = self._respond(now["shown"], careless, rng), time.monotonic()
+                shown = [one.get("url") or one["text"] for one in now["shown"]]
+                response = self._respond(Trial(**state["task"]), shown, careless, rng)
+                sent = time.monotonic()
                 rt_ms, done = round(1000 * (sent - began), 1), state["done"]
                 answer = {"trial": now["id"], "response": response, "rt_ms": rt_ms}
                 practice = done < state["practice"]
                 state = self._request(client, "api/answer", answer).json()
+                if state["stage"] == "closed":  # others have taken the last places meanwhile
+                    break
                 latency = time.monotonic() - sent
                 self.answers.append(
-                    Acknowledged(name, done + 1, practice, now["shown"], response, rt_ms, latency)
+                    Acknowledged(name, done + 1, practice, shown, response, rt_ms, latency)
                 )
         return state["stage"]
 
-    def _respond(self, shown: list[int], careless: bool, rng: np.random.Generator) -> list[int]:
-        trial = self._trial
+    def _respond(
+        self, trial: Trial, shown: list[str], careless: bool, rng: np.random.Generator
+    ) -> list[int]:
         if careless:
             return rng.permutation(trial.n_options)[: trial.n_select].tolist()
         if trial.type == "rating":
-            level = self._similarity[shown[0], shown[1]] ** 0.3 + rng.normal(0, 0.08)
+            level = self._similarity(*shown) ** 0.3 + rng.normal(0, 0.08)
             level = 1 if shown[0] == shown[1] else np.clip(level, 0, 1)
             return [round(level * (trial.points - 1))]
         if trial.type == "choice":
-            first, second = np.full(trial.n_options, shown[0]), np.array(shown[1:])
+            pairs = [(shown[0], reference) for reference in shown[1:]]
         else:  # calling one odd is choosing the other two
-            first, second = np.roll(shown, 1), np.roll(shown, 2)
-        weight = self._similarity[first, second] * np.where(first == second, 1e6, 1)  # a catch
+            pairs = [(shown[odd - 1], shown[odd - 2]) for odd in range(3)]
+        weight = np.array([1e6 if a == b else self._similarity(a, b) for a, b in pairs])  # a catch
         chances = weight / weight.sum()
         return rng.choice(trial.n_options, trial.n_select, replace=False, p=chances).tolist()
 
@@ -150,3 +154,10 @@ class Rehearsal:
             if time.monotonic() > give_up or self.stopping.wait(0.5):
                 break
         raise InputError(f"{self._base}{path} failed: {problem}. See what the server has printed.")
+
+
+@cache
+def _place(stimulus: str) -> np.ndarray:
+    """On an invented plane. Rehearsals share it, since their answers are fitted together."""
+    seed = int.from_bytes(hashlib.sha256(stimulus.encode()).digest())
+    return np.random.default_rng(seed).normal(0, 0.2, 2)

@@ -5,21 +5,23 @@ import secrets
 import shutil
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import uvicorn
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from bayessim.backend.disk import reason
 from bayessim.errors import InputError
+from bayessim.server import open_files
 from bayessim.server.adapting import Background
-from bayessim.server.database import SettingsChanged, data_folder
+from bayessim.server.database import data_folder, serving_lock
+from bayessim.server.fixed_task import SettingsChanged
 from bayessim.server.routes import application
 from bayessim.server.sittings import Sittings
-from bayessim.server.study_file import read_study, stimuli_of
+from bayessim.server.study_file import FILE_NAME, read_study, stimuli_of
 
-SECRET = "secret.txt"
+SECRET, COPIES = "secret.txt", "shown"
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +33,12 @@ def opened(folder: Path, new_rehearsal: bool = False) -> Iterator[tuple[Sittings
     stimuli = stimuli_of(study, folder)
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(folder / ".serving.lock", timeout=0))
+            stack.enter_context(serving_lock(folder).acquire(timeout=0.5))  # `status` tries it
         except Timeout:
             raise InputError(f"{folder} is being served already. Stop that server first.") from None
+        with suppress(PermissionError):  # editors and copying undo what `init` set
+            (folder / FILE_NAME).chmod((folder / FILE_NAME).stat().st_mode & 0o700)
+        stimuli = stimuli.with_copies(folder / COPIES) if stimuli.files else stimuli
         real = Sittings(folder, study, stimuli, rehearsal=False)
         stack.enter_context(closing(real.database))
         if new_rehearsal:
@@ -67,6 +72,7 @@ def serve(
     """Serve until a signal comes. `announce` gets the sittings, the address and the secret."""
     with opened(folder, new_rehearsal) as both, _listening(host, port) as listener:
         secret, background = secret_of(folder), Background(both)
+        listener.limit = open_files.raise_the_limit()
         config = uvicorn.Config(
             application(*both, secret),
             access_log=False,  # it would hold people's addresses
@@ -74,6 +80,8 @@ def serve(
             server_header=False,
             lifespan="off",
             ws="none",
+            loop="asyncio",  # which accepts through the listener's own method
+            headers=[] if listener.limit >= open_files.AMPLE else [("connection", "close")],
             timeout_keep_alive=150,  # longer than a proxy's, which would else meet closed doors
             timeout_graceful_shutdown=5,
         )
@@ -86,7 +94,7 @@ def serve(
             background.stop()
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def _listening(host: str, port: int) -> open_files.Listener:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -95,4 +103,4 @@ def _listening(host: str, port: int) -> socket.socket:
             f"Cannot listen on {host}, port {port}: {reason(error)}. Give another --port or --host."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
-    return listener
+    return open_files.Listener(fileno=listener.detach())

@@ -1,9 +1,6 @@
 """A person's way through the study: arriving, being issued trials, and answering them."""
 
-import hashlib
 import json
-import random
-import secrets
 import sqlite3
 import time
 from http import HTTPStatus
@@ -12,34 +9,41 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from bayessim.server import admission, trial_pool
+from bayessim.server import admission, pace, people
 from bayessim.server.admission import Arrival, Refusal
 from bayessim.server.database import Database, Sql, data_folder, value
+from bayessim.server.fixed_task import hold_to_the_task
+from bayessim.server.issuing import CannotShow, Issuer
 from bayessim.server.media import Stimuli
+from bayessim.server.people import Person
 from bayessim.server.study_settings import StudySettings, Trial
 from bayessim.server.trial_pool import Shown
 
-ISSUED_AT_ONCE = 2  # the trial on the screen, and the one whose stimuli are being loaded
-SOURCES = {source[0]: source for source in ("practice", "catch", "random", "designed")}
 REHEARSAL_CODE = "REHEARSAL"
 
-type Person = sqlite3.Row
 type State = dict[str, Any]
 
 
-class Answer(BaseModel):
+class AboutATrial(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
     trial: int = Field(ge=0, lt=2**53)
+
+
+class Answer(AboutATrial):
     response: list[int]
     rt_ms: float = Field(ge=0)
+
+
+class Failure(AboutATrial):
+    position: int = Field(ge=0)  # on the screen, of the stimulus that could not be shown
 
 
 class Sittings:
     """Those of the real participants, or else those of a rehearsal. The two share no file.
 
     A person is known by a random token that their browser makes and keeps. So every request can
-    be sent again, even the first.
+    be sent again, even the first. Flush the database before telling them that anything is saved.
     """
 
     def __init__(
@@ -47,159 +51,140 @@ class Sittings:
     ) -> None:
         self.study, self.stimuli, self.rehearsal = study, stimuli, rehearsal
         self.folder = data_folder(folder, rehearsal)
-        fixed = {f"trial.{key}": setting for key, setting in study.trial.task().items()}
-        fixed |= {"stimuli": sorted(stimuli.labels), "groups.names": sorted(study.groups.names)}
-        self.database = Database(self.folder, fixed)
-        self._position = {label: i for i, label in enumerate(stimuli.labels)}
+        self.database, self.issuer = Database(self.folder), Issuer(study, stimuli)
         self._limit = admission.SignUpLimit()
+        try:
+            with self.database.transaction() as sql:
+                hold_to_the_task(sql, study, stimuli, self.folder)
+                self.issuer.look_at_the_files(sql)
+                ending = people.present_ending(study)  # which format 1 did not note
+                sql.execute("UPDATE people SET ending = ? WHERE ending IS NULL", [ending])
+        except BaseException:
+            self.database.close()
+            raise
 
     def arrive(self, token: str, arrival: Arrival) -> State:
         """Resume a sitting, or ask for consent, or begin one."""
+        if arrival.is_prolific_preview and not self.rehearsal:
+            return {"stage": "preview"}
         with self.database.transaction() as sql:
-            person = _by_token(sql, token) or _by_link(sql, token, arrival)
-            if person is None:
-                if not (self.rehearsal and arrival.preview):
-                    admission.check_link(arrival, self.study)
-                    if admission.why_closed(sql, self.study):
-                        return {"stage": "closed", "text": self.study.texts.closed}
-                if not arrival.consent:
-                    return {"stage": "consent", "text": self.study.texts.consent}
-                self._limit.count_one()
-                person = self._enrol(sql, token, arrival)
-            return self._state(sql, person)
+            if person := people.by_token(sql, token) or people.by_session(sql, token, arrival):
+                people.follow_posting(sql, person, arrival, self.study)
+                sql.execute(
+                    "UPDATE failed_stimuli SET avoided = 0 WHERE person = ?", [person["id"]]
+                )
+                return self._state(sql, token)
+            # Up to the consent, the reply is the same whether or not the ID is known.
+            study, texts = self.study, self.study.texts
+            if not (self.rehearsal and arrival.preview):
+                admission.check_link(arrival, study)
+                if why := admission.why_closed(sql, study):
+                    return _closed(texts.paused if why == "paused" else texts.closed)
+            if not arrival.consent:
+                return {"stage": "consent", "text": texts.consent}
+            self._limit.count_one()
+            if not (self.rehearsal or study.recruitment.admits(arrival.id)):
+                raise Refusal(HTTPStatus.FORBIDDEN, texts.refused)
+            if self.rehearsal and arrival.preview:
+                arrival = Arrival(group=arrival.group)  # without an ID, each try is a new person
+            people.enrol(sql, token, arrival, study, "simulated-" if self.rehearsal else "p")
+            return self._state(sql, token)
 
     def answer(self, token: str, answer: Answer) -> State:
-        """Flush the database before telling the person that this is saved."""
         with self.database.transaction() as sql:
-            person = _by_token(sql, token)
-            issued = sql.execute("SELECT * FROM trials WHERE id = ?", [answer.trial]).fetchone()
-            if not person or not issued or issued["person"] != person["id"]:
-                raise Refusal(HTTPStatus.FORBIDDEN, "This trial was not issued to you.")
-            trial, response = self.study.trial, json.dumps(answer.response)
-            _check_response(answer.response, trial)
+            person, issued = _own_trial(sql, token, answer.trial)
+            _check_response(answer.response, self.study.trial)
             earlier = value(sql, "SELECT response FROM answers WHERE trial = ?", answer.trial)
-            if earlier is None:
-                shown, is_catch = json.loads(issued["shown"]), issued["source"] == "catch"
-                passed = _passes(shown, answer.response, trial) if is_catch else None
-                sql.execute(
-                    "INSERT INTO answers VALUES (NULL, ?, ?, ?, ?, ?)",
-                    [answer.trial, response, answer.rt_ms, passed, time.time()],
-                )
-                sql.execute("UPDATE trials SET pool_id = NULL WHERE id = ?", [answer.trial])
-            elif earlier != response:
+            if earlier is None and not self._why_stopped(sql, person):
+                self._save(sql, person, issued, answer)
+            elif earlier not in (None, json.dumps(answer.response)):
                 raise Refusal(HTTPStatus.CONFLICT, "This trial has another answer already.")
-            return self._state(sql, person)
+            return self._state(sql, token)
 
-    def _enrol(self, sql: Sql, token: str, arrival: Arrival) -> Person:
-        number, now = 1 + value(sql, "SELECT coalesce(max(id), 0) FROM people"), time.time()
-        # With the study's mark, people of two studies are not taken for one when tables are joined.
-        mark = value(sql, "SELECT mark FROM study")
-        columns = {
-            "pseudonym": f"{'simulated-' if self.rehearsal else 'p'}{mark}-{number:03}",
-            "token_hash": _hashed(token),
-            "platform_id": arrival.id or None,
-            "platform_study": arrival.study,
-            "platform_session": arrival.session,
-            "group_name": admission.group_for(sql, arrival, self.study),
-            "plan": _plan(self.study),
-            "consented": now,
-            "seen": now,
-        }
-        insert = f"INSERT INTO people ({', '.join(columns)}) VALUES (:{', :'.join(columns)})"
-        sql.execute(insert, columns)
-        return sql.execute("SELECT * FROM people WHERE id = ?", [number]).fetchone()
+    def fail(self, token: str, failure: Failure) -> State:
+        """The person gets other trials in place of those with this stimulus."""
+        with self.database.transaction() as sql:
+            person, issued = _own_trial(sql, token, failure.trial)
+            if failure.position >= len(shown := json.loads(issued["shown"])):
+                raise Refusal(HTTPStatus.BAD_REQUEST, "The trial has no such position.")
+            label = shown[failure.position]
+            if (copy := self.stimuli.copies.get(label)) and copy.is_intact():
+                sql.execute(
+                    "INSERT OR REPLACE INTO failed_stimuli VALUES (?, ?, 1)", [label, person["id"]]
+                )
+            else:
+                self.issuer.look_at_the_files(sql)
+            return self._state(sql, token)
 
-    def _state(self, sql: Sql, person: Person) -> State:
-        """What the page shows next. It issues trials as they are needed."""
-        study, plan, now = self.study, person["plan"], time.time()
-        sql.execute("UPDATE people SET seen = ? WHERE id = ?", [now, person["id"]])
-        issued = value(sql, "SELECT count(*) FROM trials WHERE person = ?", person["id"])
-        more = min(ISSUED_AT_ONCE - len(_unanswered(sql, person)), len(plan) - issued)
-        for number in range(issued, issued + more):
-            self._issue(sql, person, number)
-        if waiting := _unanswered(sql, person):
+    def has_consented(self, token: str) -> bool:
+        with self.database.transaction() as sql:
+            return people.by_token(sql, token) is not None
+
+    def _save(self, sql: Sql, person: Person, issued: sqlite3.Row, answer: Answer) -> None:
+        now, passed = time.time(), None
+        if not self.rehearsal:  # simulated people may be as fast as they like
+            pace.check_response_time(answer.rt_ms, person, now)
+        if issued["source"] == "catch":
+            passed = _passes(json.loads(issued["shown"]), answer.response, self.study.trial)
+        sql.execute(
+            "INSERT INTO answers VALUES (NULL, ?, ?, ?, ?, ?)",
+            [answer.trial, json.dumps(answer.response), answer.rt_ms, passed, now],
+        )
+        sql.execute("UPDATE trials SET pool_id = NULL WHERE id = ?", [answer.trial])
+        sql.execute("UPDATE people SET answered = ? WHERE id = ?", [now, person["id"]])
+        if not self.rehearsal and pace.is_too_fast(sql, person):
+            people.exclude(sql, person["pseudonym"], pace.TOO_FAST, too_fast=True)
+
+    def _why_stopped(self, sql: Sql, person: Person) -> str | None:
+        if person["too_fast"]:
+            return self.study.texts.too_fast
+        is_a_try = self.rehearsal and person["platform_id"] is None
+        if not (person["answered"] or is_a_try) and admission.is_full(sql, self.study):
+            return self.study.texts.closed
+        return None
+
+    def _state(self, sql: Sql, token: str) -> State:
+        """What the page shows next, complete in itself. It issues trials as they are needed."""
+        study, person = self.study, people.by_token(sql, token)
+        assert person
+        if text := self._why_stopped(sql, person):
+            return _closed(text)
+        sql.execute("UPDATE people SET seen = ? WHERE id = ?", [time.time(), person["id"]])
+        try:
+            done, waiting = self.issuer.waiting(sql, person)
+        except CannotShow:
+            return _closed(study.texts.cannot_show)
+        if waiting:
             own = study.groups.instructions.get(person["group_name"], "")
             return {
                 "stage": "trials",
                 "text": f"{study.texts.instructions}\n\n{own}".strip(),
-                "done": issued + more - len(waiting),
-                "total": len(plan),
-                "practice": plan.count("p"),
+                "task": study.trial.model_dump(),
+                "done": done,
+                "total": len(person["plan"]),
+                "practice": person["plan"].count("p"),
                 "trials": [
-                    {"id": id, "shown": [self._position[label] for label in json.loads(shown)]}
-                    for id, shown in waiting
+                    {"id": id, "shown": [self.stimuli.on_page(label) for label in shown]}
+                    for id, shown in waiting.items()
                 ],
             }
-        if person["finished"] is None:
-            sql.execute("UPDATE people SET finished = ? WHERE id = ?", [now, person["id"]])
-        return {
-            "stage": "finished",
-            "text": study.texts.finished,
-            # Anybody may rehearse, so a rehearsal must not give the code away.
-            "code": REHEARSAL_CODE if self.rehearsal else study.recruitment.completion_code,
-            "redirect": "" if self.rehearsal else study.recruitment.redirect,
-        }
-
-    def _issue(self, sql: Sql, person: Person, number: int) -> None:
-        trial, labels, pool_id = self.study.trial, self.stimuli.labels, None
-        source = SOURCES[person["plan"][number]]
-        if source in ("practice", "catch"):
-            shown = random.sample(labels, trial.width)
-            if source == "catch":
-                shown[1] = shown[0]
-        else:
-            trial_pool.take_back(sql, admission.dropout_time(self.study))
-            group = person["group_name"]
-            pool_id, source, shown = trial_pool.take(sql, group, source, trial, labels)
-        first = int(trial.type == "choice")
-        shown[first:] = random.sample(shown[first:], len(shown) - first)
-        sql.execute(
-            "INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?)",
-            [person["id"], number, source, json.dumps(shown), pool_id],
-        )
+        code, redirect = people.finish(sql, person, study)
+        if self.rehearsal:  # anybody may rehearse, so it must not give the code away
+            code, redirect = code and REHEARSAL_CODE, ""
+        text = f"{study.texts.finished}\n\n{study.texts.code}" if code else study.texts.finished
+        return {"stage": "finished", "text": text, "code": code, "redirect": redirect}
 
 
-def _hashed(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+def _closed(text: str) -> State:
+    return {"stage": "closed", "text": text}
 
 
-def _by_token(sql: Sql, token: str) -> Person | None:
-    return sql.execute("SELECT * FROM people WHERE token_hash = ?", [_hashed(token)]).fetchone()
-
-
-def _by_link(sql: Sql, token: str, arrival: Arrival) -> Person | None:
-    """A known person in a new browser. Others may know their ID, but not their session's."""
-    person = sql.execute("SELECT * FROM people WHERE platform_id = ?", [arrival.id]).fetchone()
-    if person is None:
-        return None
-    session = person["platform_session"]
-    filled_in = session and "{" not in session
-    if filled_in and secrets.compare_digest(session.encode(), arrival.session.encode()):
-        sql.execute("UPDATE people SET token_hash = ? WHERE id = ?", [_hashed(token), person["id"]])
-        return person
-    if person["finished"]:
-        raise Refusal(HTTPStatus.FORBIDDEN, "You have taken part in this study already. Thank you.")
-    raise Refusal(
-        HTTPStatus.FORBIDDEN, "You began this study in another browser. Please go on there."
-    )
-
-
-def _unanswered(sql: Sql, person: Person) -> list[sqlite3.Row]:
-    return sql.execute(
-        "SELECT trials.id, shown FROM trials LEFT JOIN answers ON trial = trials.id"
-        " WHERE person = ? AND trial IS NULL ORDER BY number",
-        [person["id"]],
-    ).fetchall()
-
-
-def _plan(study: StudySettings) -> str:
-    """Practice comes first. Each catch trial falls somewhere in its own stretch of the rest."""
-    count, catch = study.sitting.trials, study.sitting.catch
-    n_random = int(count * study.design.random_share + random.random())  # right on average
-    plan = random.sample("r" * n_random + "d" * (count - n_random), count)
-    for stretch in reversed(range(catch)):
-        plan.insert(round((stretch + random.random()) * count / catch), "c")
-    return "p" * study.sitting.practice + "".join(plan)
+def _own_trial(sql: Sql, token: str, trial: int) -> tuple[Person, sqlite3.Row]:
+    person = people.by_token(sql, token)
+    issued = sql.execute("SELECT * FROM trials WHERE id = ?", [trial]).fetchone()
+    if not person or not issued or issued["person"] != person["id"]:
+        raise Refusal(HTTPStatus.FORBIDDEN, "This trial was not issued to you.")
+    return person, issued
 
 
 def _check_response(response: list[int], trial: Trial) -> None:

@@ -10,13 +10,12 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from pydantic import (
-    ValidationError,
-)
+from pydantic import ValidationError
 
 from bayessim.errors import InputError
-from bayessim.server.media import Stimuli, read_stimuli
+from bayessim.server.media import Stimuli, cleaned, read_stimuli
 from bayessim.server.study_settings import StudySettings
+from bayessim.server.study_texts import Labels, Section, Texts
 from bayessim.trials import MAX_DIMENSIONS
 from bayessim.wording import quote
 
@@ -64,6 +63,8 @@ def write_study(folder: Path, source: Path | list[str]) -> Stimuli:
     if path.exists():
         raise InputError(f"{path} exists already. Edit it, or name another folder.")
     stimuli = read_stimuli(source)
+    for _ in cleaned(stimuli.files):
+        pass
     if isinstance(source, Path):
         source, home = source.resolve(), folder.resolve()
         value = _toml(str(source.relative_to(home) if source.is_relative_to(home) else source))
@@ -77,13 +78,24 @@ def write_study(folder: Path, source: Path | list[str]) -> Stimuli:
         references=references,
         select=min(2, references - 1),
         code=f"C{secrets.token_hex(4).upper()}",
+        texts=_with_defaults(Texts),
+        labels=_with_defaults(Labels),
     )
     folder.mkdir(parents=True, exist_ok=True)
+    path.touch(mode=0o600)  # it holds the completion code
     path.write_text(text, encoding="utf-8")
     return stimuli
 
 
-def _toml(text: str) -> str:
+def _with_defaults(section: type[Section]) -> str:
+    return "\n".join(
+        f"# {field.description}\n" * bool(field.description) + f"{key} = {_toml(field.default)}"
+        for key, field in section.model_fields.items()
+        if not field.is_required()
+    )
+
+
+def _toml(text: str | list[str]) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
@@ -116,6 +128,8 @@ def _problem(error: Mapping[str, Any]) -> str:
         return f"{key} is not a setting. {_advice(str(error['loc'][-1]))}"
     wanted = {
         "stimuli": "Give a folder in quotes, or a list of words in quotes",
+        "language": 'Give the code of a language, such as "de" or "pt-BR"',
+        "recruitment.admitted_ids": 'Give a list of IDs in quotes, such as ["1041", "1042"]',
         "design.dimensions": f'Give "auto", or a whole number from 1 to {MAX_DIMENSIONS}',
     }.get(key, error["msg"].replace("Input should", "It should"))
     if error["type"] == "model_type":

@@ -3,25 +3,17 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    StringConstraints,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
+from bayessim.server.study_texts import Labels, Section, Text, Texts
 from bayessim.tables.cells import is_spreadsheet_error
 from bayessim.trials import MAX_DIMENSIONS, MAX_REFERENCES
 from bayessim.wording import quote, quote_some
 
 MOST_TRIALS_EACH = 5000
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+# Where a redirect takes the person's ID. SONA shows its own address with XXXX there.
+ID_IN_REDIRECT = re.compile(r"\{id\}|%SURVEY_CODE%|(?<=survey_code=)(X{3,}|$)")
 
 
 class Trial(Section):
@@ -69,24 +61,25 @@ class Sitting(Section):
     dropout_minutes: float = Field(default=15, gt=0)
 
 
-class Texts(Section):
-    consent: Text
-    instructions: Text
-    finished: Text
-    closed: Text
-
-
 class Recruitment(Section):
     id_parameter: Text = "PROLIFIC_PID"
     require_id: bool = False
+    admitted_ids: list[Text] = Field(default=[])
     completion_code: str = ""
     redirect: str = ""
 
+    @property
+    def needs_id(self) -> bool:
+        return bool(self.require_id or self.admitted_ids or ID_IN_REDIRECT.search(self.redirect))
+
+    def admits(self, id: str) -> bool:
+        return not self.admitted_ids or id.casefold() in map(str.casefold, self.admitted_ids)
+
 
 class Groups(Section):
-    names: list[Text] = []
+    names: list[Text] = Field(default=[])
     assigned_by: Literal["chance", "link"] = "chance"
-    instructions: dict[str, str] = {}
+    instructions: dict[str, str] = Field(default={})
 
 
 class Stop(Section):
@@ -104,6 +97,8 @@ class StudySettings(Section):
     title: Text
     stimuli: Text | list[Text]
     texts: Texts
+    language: str = Field(default="en", pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]+)*$")
+    labels: Labels = Labels()
     trial: Trial = Trial()
     sitting: Sitting = Sitting()
     recruitment: Recruitment = Recruitment()
@@ -136,5 +131,10 @@ class StudySettings(Section):
             raise ValueError(
                 f"recruitment.redirect is {quote(redirect)}. Give an address that starts with "
                 "https://, or leave it empty."
+            )
+        if left := re.search(r"\{.*\}|%[A-Z_]{3,}%", ID_IN_REDIRECT.sub("", redirect)):
+            raise ValueError(
+                f"recruitment.redirect has {quote(left[0])}, which nothing fills in. Write {{id}} "
+                "where the person's ID belongs."
             )
         return self

@@ -1,4 +1,6 @@
 import secrets
+import shlex
+import time
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -36,11 +38,17 @@ class Person:
         assert self.arrive().json()["stage"] == "trials"
         return self
 
+    def get(self, path):
+        return self.site.client.get(path, headers={"X-Participant": self.token})
+
     @property
     def shown(self):
-        return [self.site.real.stimuli.labels[i] for i in self.state["trials"][0]["shown"]]
+        stimuli = self.site.real.stimuli
+        label_of = {str(stimuli.on_page(label)): label for label in stimuli.labels}
+        return [label_of[str(one)] for one in self.state["trials"][0]["shown"]]
 
-    def answer(self, response=None, trial=None, rt_ms=1000):
+    def answer(self, response=None, trial=None, rt_ms=1000, seconds=1.5):
+        self.site.ahead += seconds
         usual = list(range(self.site.real.study.trial.n_select))
         trial = trial or self.state["trials"][0]["id"]
         content = {"trial": trial, "response": usual if response is None else response}
@@ -57,6 +65,7 @@ class Site:
 
     def __init__(self, folder):
         self.folder, self.stack = folder, ExitStack()
+        self.ahead = 0  # seconds by which the clock runs ahead, so that people take their time
 
     def start(self, **changes):
         self.stack.close()
@@ -77,19 +86,30 @@ class Site:
             return [tuple(row) for row in sql.execute(query, parameters)]
 
     def let_minutes_pass(self, minutes):
-        self.sql("UPDATE people SET seen = seen - ?", 60 * minutes)
+        self.ahead += 60 * minutes
+
+    def page(self):
+        return self.client.get("/researcher?secret=the-secret").text
+
+    def act(self, headers=None, **form):
+        return self.client.post("/researcher?secret=the-secret", data=form, headers=headers)
 
 
 @pytest.fixture
-def serve(tmp_path):
-    site = Site(tmp_path / "study")
+def site(tmp_path, monkeypatch):
+    site, now = Site(tmp_path / "study"), time.time
+    monkeypatch.setattr(time, "time", lambda: now() + site.ahead)
+    with site.stack:
+        yield site
 
+
+@pytest.fixture
+def serve(site):
     def start(stimuli=WORDS, **settings):
         new_study(site.folder, stimuli)
         return site.start(**{"trials": 4, "practice": 0, "catch": 0} | settings)
 
-    with site.stack:
-        yield start
+    return start
 
 
 @pytest.fixture
@@ -98,7 +118,7 @@ def study(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(line):
-        code = main(["study", *line.split()])
+        code = main(["study", *shlex.split(line)])
         return SimpleNamespace(code=code, **capsys.readouterr()._asdict())
 
     return run

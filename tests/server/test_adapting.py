@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 import signal
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import bayessim as bs
 from bayessim.server import adapting
@@ -21,9 +24,10 @@ TRUTH = coordinates(12)
 SIMILARITY = bs.VirtualSubject(TRUTH, KERNEL).similarity()
 
 
-def attentive(rng):
+def attentive(rng, similarity=SIMILARITY):
     def respond(shown):
-        weights = SIMILARITY.loc[shown[0], shown[1:]].to_numpy()
+        weights = similarity.loc[shown[0], shown[1:]].to_numpy()
+        weights = np.where(np.equal(shown[1:], shown[0]), 1e9, weights)  # a catch trial
         return np.argsort(-np.log(weights) - rng.gumbel(size=8))[:2].tolist()
 
     return respond
@@ -44,9 +48,9 @@ class Scripted:
             raise r
         table, designed = self.site.table(), {"": [list(TRUTH.index[:9])] * 99}
         findings = {"correlation": {"all": dict(mean=r, low=r, high=r)}, "check": None, "notes": []}
-        return Refit(
-            len(table), table["participant"].nunique(), confirming, r, findings, [], designed
-        )
+        [stamp] = self.site.sql("SELECT revision, max(id) FROM study, answers")
+        people = table["participant"].nunique()
+        return Refit(len(table), people, confirming, r, findings, [], designed, *stamp)
 
 
 def test_trials_are_designed_from_the_answers_and_the_careless_are_found(serve, study, monkeypatch):
@@ -60,6 +64,12 @@ def test_trials_are_designed_from_the_answers_and_the_careless_are_found(serve, 
         shown = table[["group", "query", *(f"ref{k}" for k in range(1, 9))]].to_numpy()
         return {(group, query, frozenset(rest)) for group, query, *rest in shown}
 
+    def saved(figure, *arguments, **options):
+        drawn.extend(figure.axes[0].texts)
+        save(figure, *arguments, **options)
+
+    drawn, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", saved)
     monkeypatch.setattr(bs, "design_trials", recorded)
     site = serve(list(TRUTH.index), trials=30, catch=2, names=["a", "b"], random_share=0.3)
     rng, adapter = np.random.default_rng(0), Adapter(site.real, HERE)
@@ -81,14 +91,18 @@ def test_trials_are_designed_from_the_answers_and_the_careless_are_found(serve, 
     fit = bs.load(site.real.folder / "latest-fit.nc")
     assert fit.info["warm_start"] and len(fit.trials) == 240
     assert bs.similarity_correlation(fit.similarity(), SIMILARITY) > 0.85
-    lapses = [lapse for (lapse,) in site.sql("SELECT lapse FROM people ORDER BY id")]
-    assert np.argmax(lapses) == 0
+    agreement = [one for (one,) in site.sql("SELECT agreement FROM people ORDER BY id")]
+    assert np.argmin(agreement) == 0
+    [(assured,)] = site.sql("SELECT least_correlation FROM refits ORDER BY id DESC LIMIT 1")
+    assert assured == pytest.approx(bs.expected_correlation(fit)["low"].min())
 
     page, status = site.client.get("/researcher?secret=the-secret").text, study("status study").out
     expected = bs.expected_correlation(fit)["mean"]
     for text in (page, status):
         assert f"{expected['a']:.3f} (90%" in text and f"{expected['b']:.3f} (90%" in text
-        assert "of the latest 18 were predicted" in text and f"{lapses[0]:.2f} (" in text
+        assert "of the latest 18 were predicted" in text and f"{agreement[0]:.2f}" in text
+        assert text.count("seems to guess") == 1 and "-001 seems to guess" in text
+    assert "NOT converge" not in str(drawn) and "A first look" in str(drawn)
     assert "data:image/png" in page and "embedding.png" in status
 
 
@@ -134,16 +148,67 @@ def test_only_a_confirmed_goal_closes_the_study_and_those_under_way_finish(serve
         while adapter.step():
             pass
     assert worker.calls == ["warm", "warm", "confirming", "warm", "confirming"]
-    assert site.person().arrive().json() == {
-        "stage": "closed",
-        "text": site.real.study.texts.closed,
-    }
+    assert site.person().arrive().json()["text"] == site.real.study.texts.closed
     assert last.finish().state["stage"] == "finished"
-    assert (
-        adapter.step()
-        and "reached its goal" in overview(site.real.folder, site.real.study).facts["State"]
-    )
+    assert adapter.step() and "reached its goal" in overview(site.real.folder).facts["State"]
     assert site.start(correlation=0.98).person().arrive().json()["stage"] == "trials"
+
+
+def test_an_exclusion_takes_a_person_out_of_the_fit_and_reopens_the_study(serve, study):
+    site = serve(list(TRUTH.index), trials=50, least_participants=1)
+    worker = Scripted(site, 0.96, 0.96, 0.9)
+    adapter = Adapter(site.real, worker)
+    for id in ("anna", "ben"):
+        site.person(id=id).begin().finish(attentive(np.random.default_rng(0)))
+    assert adapter.step() and adapter.step() and "Next, stop it" in site.page()
+    study("exclude study ben --why asleep")
+    assert site.person().arrive(consent=False).json()["stage"] == "consent"
+    assert adapter.step() and not adapter.step()
+    own = site.real
+    found = refit(own.folder, own.study, own.stimuli, wanted=0, warm=False, confirming=False)
+    assert (found.n_trials, found.n_people) == (50, 1)
+
+
+def test_the_people_still_needed_count_nobody_before_they_finish(serve):
+    site = serve(list(TRUTH.index), trials=60, least_participants=1, participants=5)
+    assert overview(site.real.folder).progress is None and "Too early" in site.page()
+    person = site.person().begin()
+    for _ in range(50):
+        person.answer()
+    Adapter(site.real, Scripted(site, 0.66)).step()
+    found = overview(site.real.folder)
+    # The odds of error must shrink 12-fold, so 600 trials, of which 60 are in hand.
+    assert found.progress == (0, 10) and "room for only 4" in found.facts["More people needed"]
+    low, high = map(
+        int, re.match(r"About 9 \((\d+) to (\d+)\)", found.facts["More people needed"]).groups()
+    )
+    assert low < 9 < high
+
+
+@pytest.mark.slow
+def test_the_servers_designed_trials_beat_random_ones(serve):
+    """After one pilot, the same people answer designed and random trials. Each half is fitted with
+    the pilot, and the designed half must come closer to the truth."""
+    truth = coordinates(30)
+    similarity = bs.VirtualSubject(truth, KERNEL).similarity()
+    site = serve(list(truth.index), trials=50, random_share=0.5, dimensions=truth.shape[1])
+    adapter, respond = Adapter(site.real, HERE), attentive(np.random.default_rng(0), similarity)
+    for _ in range(3):
+        site.person().begin().finish(respond)
+    for _ in range(6):
+        assert adapter.step()
+        for _ in range(2):
+            site.person().begin().finish(respond)
+    table = site.table().drop(columns=["participant", "trial", "answered"])
+    errors = {}
+    for source, later in table[150:].groupby("source"):
+        fit = bs.Model(dimensions=truth.shape[1]).fit(
+            bs.read_trials(pd.concat([table[:150], later])),
+            chains=1, warmup=150, draws=200, cores=1, seed=1, check=False, progress=False,
+        )  # fmt: skip
+        assert len(later) == 300
+        errors[source] = 1 - bs.similarity_correlation(fit.similarity(), similarity) ** 2
+    assert errors["designed"] < 0.9 * errors["random"]
 
 
 def test_answers_without_structure_do_not_close_the_study(serve):
@@ -186,7 +251,7 @@ def test_the_workers_process_reports_errors_and_its_own_death_and_starts_again()
         first = worker.run(os.getpid)
         with pytest.raises(JobFailed, match="ZeroDivisionError"):
             worker.run(divmod, 1, 0)
-        with pytest.raises(JobFailed, match="ended with code -9"):
+        with pytest.raises(JobFailed, match="process died"):
             worker.run(signal.raise_signal, signal.SIGKILL)
         assert worker.run(os.getpid) not in (first, os.getpid())
     finally:
@@ -210,7 +275,4 @@ def test_pairs_to_rate_are_designed_from_the_ratings(serve):
     [(findings,)] = site.sql("SELECT findings FROM refits ORDER BY id DESC LIMIT 1")
     check = json.loads(findings)["check"]
     assert check["rmse"] < 0.8 * check["chance_rmse"]
-    assert (
-        "typical error"
-        in overview(site.real.folder, site.real.study).facts["Check on random trials"]
-    )
+    assert "typical error" in overview(site.real.folder).facts["Check on random trials"]

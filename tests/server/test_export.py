@@ -65,7 +65,7 @@ def test_ratings(serve, study):
     assert "1 of 1 passed" in study("status study").out
 
 
-def test_ids_stay_text_and_stand_only_in_the_payments(serve, study):
+def test_ids_stay_text_and_stand_only_where_they_serve_to_pay(serve, study):
     site = serve(trials=2, title="<script>x</script>", names=["<i>"])
     ids = ["=HYPERLINK(1)", "'); DROP TABLE people; --", "<img src=x>", "007"]
     for id in ids:
@@ -83,7 +83,8 @@ def test_ids_stay_text_and_stand_only_in_the_payments(serve, study):
     page = site.client.get("/researcher?secret=the-secret").text
     assert "<script>" not in page and "<i>" not in page and "&lt;i&gt;" in page
     status = study("status study").out
-    for text in (page, status, Path("trials.csv").read_text()):
+    assert "&lt;img src=x&gt;" in page and "<img" not in page and "slow" not in page  # whom to pay
+    for text in (status, Path("trials.csv").read_text()):
         assert "slow" not in text and "HYPERLINK" not in text and paid["participant"].iat[0] in text
     assert "4 finished, 1 under way, 0 dropped out" in page
     site.let_minutes_pass(20)

@@ -1,12 +1,10 @@
 """The real command on loopback: rehearsals, kills, and the reverse proxy of the manual."""
 
-import os
-import re
-import shutil
+import secrets
 import socket
 import ssl
-import subprocess
-import time
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx2
@@ -16,22 +14,11 @@ import pytest
 import bayessim as bs
 from analyses.benchmarks import server_load
 from analyses.benchmarks.served_study import Server, new_study, noise_images
+from bayessim.server import open_files
 from bayessim.server.rehearsal import Rehearsal
+from tests.server.stand_ins import caddy, eventually
 
 WORDS = [f"word {i:02}" for i in range(12)]
-
-
-def eventually(condition, seconds=240):  # the first fit may have to compile
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
-    return found
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def test_from_images_to_designed_trials_and_an_export(study):
@@ -51,7 +38,7 @@ def test_from_images_to_designed_trials_and_an_export(study):
         workers = own.children()
         for worker in workers:  # however long the worker takes, no request waits for it
             worker.suspend()
-        assert "130 answers saved" in study(rehearse).out
+        assert "126 answers saved" in study(rehearse).out
         for worker in workers:
             worker.resume()
         assert httpx2.get(server.researcher_url, trust_env=False).status_code == 200
@@ -77,6 +64,32 @@ def test_acknowledged_answers_survive_a_kill(tmp_path):
     found = server_load.kills(tmp_path, times=1, people=4, trials=18)
     assert (found["lost"], found["extra"], found["finished"]) == (0, 0, 4)
     assert found["acknowledged_at_each_kill"][0] < found["acknowledged"] == found["stored"] == 92
+
+
+@pytest.mark.slow
+def test_a_crowd_under_a_limit_of_256_open_files(tmp_path):
+    """Each person keeps six connections, as a browser does, and the limit cannot be raised."""
+    images = noise_images(tmp_path / "images", 9, 1000)  # too large to be read at once
+
+    def take_part(url):
+        token = {"X-Participant": secrets.token_hex(16)}
+        with (
+            httpx2.Client(
+                base_url=url, headers=token, trust_env=False, timeout=120, verify=tls
+            ) as client,
+            ThreadPoolExecutor(6) as connections,
+        ):
+            trial = client.post("api/arrive", json={"consent": True}).json()["trials"][0]
+            replies = list(connections.map(client.get, [one["url"] for one in trial["shown"]]))
+            together.wait(120)
+            answer = {"trial": trial["id"], "response": [0, 1], "rt_ms": 100}
+            return [one.status_code for one in (*replies, client.post("api/answer", json=answer))]
+
+    together, tls = threading.Barrier(100), ssl.create_default_context()
+    open_files.raise_the_limit()
+    with Server(new_study(tmp_path / "s", images), 256) as server, ThreadPoolExecutor(100) as crowd:
+        assert list(crowd.map(take_part, [server.url] * 100)) == [[200] * 10] * 100
+    assert "open files" not in (server.folder / "server.log").read_text()
 
 
 def test_a_port_that_is_taken_and_a_server_that_is_absent(study):
@@ -115,36 +128,15 @@ def test_without_a_toolchain_the_study_goes_on_and_says_so(study, monkeypatch, t
 
 @pytest.mark.slow
 def test_the_manuals_reverse_proxy(tmp_path, monkeypatch):
-    """The manual's Caddyfile, with a certificate from Caddy's own authority for a public one."""
-    if not shutil.which("caddy"):
-        pytest.skip("no Caddy")
-    manual = (Path(__file__).parents[2] / "docs" / "hosting.md").read_text(encoding="utf-8")
-    [recipe] = re.findall(r"```caddyfile\n(.*?)```", manual, re.S)
-    port, log = free_port(), tmp_path / "caddy.log"
-    local = "admin off\nlocal_certs\nskip_install_trust\nauto_https disable_redirects\n"
-    with Server(new_study(tmp_path / "s", noise_images(tmp_path / "i", 9), trials=5)) as server:
-        recipe = recipe.replace("{\n", "{\n" + local, 1).replace("8000", str(server.port))
-        recipe = recipe.replace("study.example.org {", f"localhost:{port} {{\nbind 127.0.0.1")
-        (tmp_path / "Caddyfile").write_text(recipe)
-        homes = dict.fromkeys(("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(tmp_path))
-        with log.open("w") as stream:
-            caddy = subprocess.Popen(
-                ["caddy", "run"], cwd=tmp_path, env=os.environ | homes, stderr=stream
-            )
-        try:
-            eventually(lambda: "certificate obtained" in log.read_text(), 60)
-            root = tmp_path / "caddy/pki/authorities/local/root.crt"
-            monkeypatch.setenv("SSL_CERT_FILE", str(root))
-            url = f"https://localhost:{port}"
-            assert Rehearsal(url, seconds=0).run(3) == ["finished"] * 3
-            with httpx2.Client(
-                base_url=url, verify=ssl.create_default_context(), trust_env=False
-            ) as client:
-                assert client.get("/rehearsal").headers["location"] == f"{url}/rehearsal/"
-                assert client.get("/researcher").status_code == 403
-                server.kill()
-                assert client.get("/?PROLIFIC_PID=anna").status_code == 502
-        finally:
-            caddy.terminate()
-            caddy.wait()
-    assert "remote_ip" not in log.read_text() and "anna" not in log.read_text()
+    folder = new_study(tmp_path / "s", noise_images(tmp_path / "i", 9), trials=5)
+    with Server(folder) as server, caddy(tmp_path, server.port) as url:
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "caddy/pki/authorities/local/root.crt"))
+        assert Rehearsal(url, seconds=0).run(3) == ["finished"] * 3
+        tls = ssl.create_default_context()
+        with httpx2.Client(base_url=url, verify=tls, trust_env=False) as client:
+            assert client.get("/rehearsal").headers["location"] == f"{url}/rehearsal/"
+            assert client.get("/researcher").status_code == 403
+            server.kill()
+            assert client.get("/?PROLIFIC_PID=anna").status_code == 502
+    log = (tmp_path / "caddy.log").read_text()
+    assert "remote_ip" not in log and "anna" not in log

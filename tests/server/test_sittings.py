@@ -47,20 +47,13 @@ def test_nobody_takes_part_twice_or_under_the_id_of_another(serve):
     first = site.person(id="anna", session="s1").begin()
     first.answer()
     for link in ({"id": "anna"}, {"id": " ANNA ", "session": "s2"}):
-        assert "another browser" in site.person(**link).arrive().json()["text"]
+        assert site.person(**link).arrive().json()["text"] == site.real.study.texts.refused
     phone = site.person(id="anna", session="s1")
     assert phone.arrive(consent=False).json() == first.state
     phone.finish()
     again = site.person(id="anna", session="s2").arrive()
-    assert again.status_code == 403 and "taken part" in again.text and "code" not in again.json()
+    assert again.status_code == 403 and "code" not in again.json()
     assert site.table()["participant"].nunique() == 1
-
-
-@pytest.mark.parametrize(
-    "link", [{}, {"id": "{{%PROLIFIC_PID%}}"}, {"id": "x" * 201}, {"id": "a\0"}]
-)
-def test_a_link_without_a_usable_id_is_refused(serve, link):
-    assert serve(require_id=True).person(**link).arrive().status_code == 400
 
 
 def test_an_answer_sent_many_times_at_once_counts_once(serve):
@@ -117,9 +110,8 @@ def test_small_and_large_stimuli_arrive_whole(serve, tmp_path):
     images = noise_images(tmp_path / "images", 9, 16)
     shutil.copy(noise_images(tmp_path / "large", 1, 1200) / "image-000.jpg", images)
     site = serve(images)
-    replies = [
-        site.client.get(one["url"]) for one in site.client.get("/api/study").json()["stimuli"]
-    ]
+    person, stimuli = site.person().begin(), site.real.stimuli
+    replies = [person.get(stimuli.on_page(label)["url"]) for label in stimuli.labels]
     assert [one.content for one in replies] == [f.read_bytes() for f in sorted(images.iterdir())]
     assert len(replies[0].content) > READ_AT_ONCE > len(replies[1].content)
     assert {one.headers["content-type"] for one in replies} == {"image/jpeg"}
@@ -138,13 +130,16 @@ def test_limits(serve, monkeypatch):
 def test_only_the_stimuli_can_be_reached(serve, tmp_path):
     site = serve(noise_images(tmp_path / "study" / "images", 9, 8))
     (site.folder / "images" / "private.txt").write_text("private")
-    described = site.client.get("/api/study")
-    assert "image-0" not in described.text
-    for stimulus, file in zip(described.json()["stimuli"], site.real.stimuli.files, strict=True):
-        assert site.client.get(stimulus["url"]).content == file.read_bytes()
+    person = site.person().begin()
+    assert "image-0" not in str(person.state)
+    for stimulus, label in zip(person.state["trials"][0]["shown"], person.shown, strict=True):
+        file = site.folder / "images" / f"{label}.jpg"
+        assert person.get(stimulus["url"]).content == file.read_bytes()
+        assert site.person().get(stimulus["url"]).status_code == 403  # before the consent
+        assert site.client.get(stimulus["url"]).status_code == 403
     for name in ("private.txt", "..%2Fstudy.toml", "..%2Fdata%2Fanswers.sqlite", "researcher.html"):
-        for folder in ("", "/stimuli", "/pages", "/rehearsal/stimuli"):
-            assert site.client.get(f"{folder}/{name}").status_code == 404
+        for folder in ("", "/stimuli", "/pages", "/shown"):
+            assert person.get(f"{folder}/{name}").status_code == 404
     for path in ("/researcher", "/rehearsal/researcher"):
         codes = [
             site.client.get(path + q).status_code for q in ("", "?secret=é", "?secret=the-secret")
@@ -156,12 +151,12 @@ def test_a_dropouts_trials_and_place_go_to_the_next_person(serve):
     site = serve(participants=1, random_share=1)
     dropout = site.person().begin()
     dropout.answer()
-    unanswered = [sorted(trial["shown"]) for trial in dropout.state["trials"]]
+    unanswered = [sorted(map(str, trial["shown"])) for trial in dropout.state["trials"]]
     site.let_minutes_pass(14)
     assert site.person().arrive().json()["stage"] == "closed"
     site.let_minutes_pass(2)
     heir = site.person().begin()
-    assert [sorted(trial["shown"]) for trial in heir.state["trials"]] == unanswered
+    assert [sorted(map(str, trial["shown"])) for trial in heir.state["trials"]] == unanswered
     assert heir.finish().state["stage"] == dropout.finish().state["stage"] == "finished"
     assert len(site.table()) == 8
 
@@ -236,13 +231,13 @@ def test_a_second_server_a_later_format_and_a_damaged_file_are_refused(serve):
     site = serve()
     with pytest.raises(InputError, match="being served already"), opened(site.folder):
         pass
-    assert site.sql("PRAGMA user_version") == [(1,)]
+    assert site.sql("PRAGMA user_version") == [(2,)]
     site.stack.close()
     path = site.real.folder / "answers.sqlite"
     connection = sqlite3.connect(path)
-    connection.execute("PRAGMA user_version = 2")
+    connection.execute("PRAGMA user_version = 3")
     connection.close()
-    with pytest.raises(InputError, match="format version 2"):
+    with pytest.raises(InputError, match="format version 3"):
         site.start()
     path.write_bytes(random.Random(0).randbytes(5000))
     with pytest.raises(InputError, match="restore it from a copy"):

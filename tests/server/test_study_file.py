@@ -7,10 +7,10 @@ import pytest
 
 from analyses.benchmarks.served_study import new_study, noise_images
 from bayessim import InputError
-from bayessim.cli import study as command
-from bayessim.server import media
+from bayessim.server import extra, media
 from bayessim.server.study_file import read_study, stimuli_of
 from bayessim.server.study_settings import StudySettings
+from tests.server.clips import write_clip
 
 WORDS = ["cat", "dog", 'say "hi"', "back\\slash", "émeu 🦤", "$code", "007", "NA", "=1+1"]
 
@@ -55,7 +55,10 @@ def test_words_stay_as_they_are(study, name, content):
 )
 def test_the_trial_suits_the_stimuli(tmp_path, names, references, select):
     for name in names.split():
-        (tmp_path / name).write_text("content")
+        if name.endswith(".svg"):
+            (tmp_path / name).write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
+        else:
+            write_clip(tmp_path / name)
     trial = read_study(new_study(tmp_path / "study", tmp_path)).trial
     assert (trial.references, trial.select) == (references, select)
 
@@ -67,7 +70,7 @@ def test_the_trial_suits_the_stimuli(tmp_path, names, references, select):
         ("a.wav b.wav c.mp4", "mixes kinds"),
         ("a.wav a.mp3 b.wav", "'a' 2 times"),
         ("a.wav b.wav", "Give 3 or more"),
-        ("a.png b.png c.png", "a.png is not a usable image"),
+        ("a.png b.png c.png", "a.png: it is not an image"),
         ("3.wav 3.0.wav 4.wav", "two stimuli"),
     ],
 )
@@ -102,6 +105,9 @@ def test_too_many_stimuli_are_refused():
         ("select = 2\nranked = true", "select = 8\nranked = false", "trial.select.*at most 7"),
         ('dimensions = "auto"', "dimensions = 0", 'design.dimensions is 0. Give "auto"'),
         ('redirect = ""', 'redirect = "javascript:x"', "recruitment.redirect"),
+        ('redirect = ""', 'redirect = "https://a.org/{pid}"', "'{pid}', which nothing fills in"),
+        ('language = "en"', 'language = "German"', "language is 'German'. Give the code"),
+        ("admitted_ids = []", "admitted_ids = [1041]", "list of IDs in quotes"),
         ("names = []", 'names = ["a", "a"]', "groups.names lists a group twice"),
         ("names = []", 'names = ["#N/A"]', "groups.names"),
         ("instructions = {}", 'instructions = { b = "x" }', "groups.instructions names 'b'"),
@@ -128,7 +134,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 
 
 def test_without_the_extra_serve_names_the_remedy(study, monkeypatch):
-    monkeypatch.setattr(command, "find_spec", lambda name: None)
+    monkeypatch.setattr(extra, "find_spec", lambda name: None)
     for line in ("serve s", "rehearse http://127.0.0.1:8000"):
         result = study(line)
         assert result.code == 1 and "pip install '.[server]'" in result.err

@@ -3,10 +3,11 @@ var jsPsychBayessim = (() => {
   "use strict";
 
   const { ParameterType } = jsPsychModule;
+  const usualLabels = USUAL_LABELS;
   const numbered = (name, labels) => Object.fromEntries(labels.map((label, i) => [name + (i + 1), label]));
 
-  function taskOf({ query, references, items, n_select, ranked, points, ends, question }) {
-    const task = { select: n_select, ranked, points, ends, question };
+  function taskOf({ query, references, items, n_select, ranked, points, ends, question, labels }) {
+    const task = { select: n_select, ranked, points, ends, question, labels: { ...usualLabels, ...labels } };
     if (query !== null && references.length >= 2 && references.length <= 8 && !items.length) {
       if (n_select >= 1 && n_select <= references.length) return { ...task, type: "choice" };
       throw new Error(`n_select is ${n_select}. Give a number from 1 to ${references.length}.`);
@@ -42,6 +43,8 @@ var jsPsychBayessim = (() => {
         preload: { type: ParameterType.STRING, array: true, default: [] },
         /** The line above the trial. By default, one that suits it. */
         question: { type: ParameterType.STRING, default: "" },
+        /** Other words for the buttons and hints, by the keys of [labels] in study.toml. */
+        labels: { type: ParameterType.OBJECT, default: {} },
       },
       data: {
         /** The selected positions among the options, from 0, in the order of selection. */

@@ -1,4 +1,5 @@
--- Format version 1. Times are seconds since 1970. A study without groups has the group ''.
+-- Format 1. Each later file leads to the next format, and a new database goes through them all.
+-- Times are seconds since 1970. A study without groups has the group ''.
 
 -- One row. `fixed` is JSON: the settings that give the answers their meaning.
 CREATE TABLE study (mark TEXT NOT NULL, fixed TEXT NOT NULL);
