@@ -5,10 +5,11 @@ import pytest
 
 import bayessim as bs
 from bayessim.comparison.fold_models import for_fold
-from tests.fits import KERNEL, coordinates, displays
+from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
 SUBJECT = bs.VirtualSubject(coordinates(), KERNEL)
 TRIALS = SUBJECT.respond(displays(SUBJECT.stimuli, 120, participants=6), seed=0)
+TRIPLET = ["query", "ref1", "ref2"]
 KNOWN = pd.DataFrame(
     {"participant": TRIALS.participants, "age": [20, 31, 45, 52, 70, 28], "hand": list("lrrrrr")}
 )
@@ -42,3 +43,13 @@ def test_a_model_with_a_rare_covariate_is_ranked():
     assert set(result.table.index) == set(models) and result.pointwise.notna().all(axis=None)
     note = f"In fold {result.fold[TRIALS.participant == 0][0]}, 'explained' was fitted without"
     assert f"{note} 'hand'" in result.table.attrs["notes"][-1]
+
+
+@pytest.mark.filterwarnings("error:.*never share")
+def test_held_out_trials_need_not_link_the_stimuli():
+    fit = fake_fit(noisy_draws(coordinates(), 1, 20), TRIALS)
+    apart = pd.DataFrame([SUBJECT.stimuli[:3], SUBJECT.stimuli[3:6]], columns=TRIPLET)
+    assert len(fit.log_predictive(apart)) == len(SUBJECT.log_likelihood(apart)) == 2
+    assert fit.score(apart).loc["all", "loss"] == pytest.approx(-fit.log_predictive(apart).mean())
+    with pytest.raises(bs.BayessimWarning, match="2 sets that never share a trial"):
+        bs.Model().fit(apart)
