@@ -14,7 +14,15 @@ type Pairs = dict[str, tuple[str, str]]
 
 _VERSUS = r"(?i)[ _.-](?:vs\.?|versus)[ _.-]"
 _PLAIN_MARKS = (_VERSUS, " - ", r"\|", "/", "&", ",", ":", "~", r"\+", "–")
-_WORD_MARKS = (" and ", "__", "-", "_", r"\.", " ")  # which also join the words of other headers
+_WORD_MARKS = (
+    " and ",
+    " to ",
+    "__",
+    "-",
+    "_",
+    r"\.",
+    " ",
+)  # which also join the words of other headers
 _FEWEST = 3
 _TIMES = {"rt", "rts", "time", "times", "latency", "duration", "click", "submit", "ms", "timing"}
 _QUESTION_NUMBER = re.compile(r"(?i)(^|[\W_])Q(ID)?\d+(?![a-z])")

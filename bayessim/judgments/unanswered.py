@@ -10,11 +10,9 @@ import pandas as pd
 from bayessim.errors import InputError
 from bayessim.judgments.columns import DIRECTIONS, VALUES
 from bayessim.judgments.pairs.pair_values import Ratings
-from bayessim.judgments.pairs.rating_reader import read_ratings
 from bayessim.judgments.pairs.rating_scale import Scale
-from bayessim.judgments.sets.board_reader import read_arrangements
+from bayessim.judgments.reading.intake import read_as
 from bayessim.judgments.sets.item_sets import Arrangements, Sorts
-from bayessim.judgments.sets.sort_reader import read_sorts
 
 ANY_SCALE = Scale(0, 1)
 
@@ -26,28 +24,37 @@ def lists_pairs(source: Any) -> bool:
 
 def unrated(pairs: Any, direction: str, scale: Scale = ANY_SCALE) -> Ratings:
     """From `Ratings`, or a DataFrame with `item1` and `item2`. Any answers are ignored."""
-    if not isinstance(pairs, Ratings):
+    if _kind(pairs) != "ratings":
         table = _without(pairs, ("item1", "item2"), (*DIRECTIONS, *VALUES))
         with warnings.catch_warnings(action="ignore"):  # of the placeholders
-            pairs = read_ratings(table.assign(similarity=0), slider=(0, 1))
+            pairs = read_as(
+                "ratings", table.assign(similarity=0), slider=(0, 1), missing=[], placeholders=True
+            )
     return replace(pairs, value=np.full(len(pairs), scale.low), direction=direction, scale=scale)
 
 
 def unplaced(sets: Any) -> Arrangements:
     """From `Arrangements`, or a DataFrame with `participant` and `item`."""
-    if isinstance(sets, Arrangements):
+    if _kind(sets) == "arrangements":
         return sets
     table = _without(sets, ("participant", "item"), ("x", "y"))
-    return read_arrangements(table.assign(x=np.arange(len(table)), y=np.arange(len(table)) % 2))
+    places = np.arange(len(table))
+    return read_as("arrangements", table.assign(x=places, y=places % 2), missing=[])
 
 
 def unsorted(sets: Any) -> Sorts:
     """From `Sorts`, or a DataFrame with `participant` and `item`."""
-    if isinstance(sets, Sorts):
+    if _kind(sets) == "sorts":
         return sets
     table = _without(sets, ("participant", "item"), ("pile",))
     with warnings.catch_warnings(action="ignore"):
-        return read_sorts(table.assign(pile=table.groupby("participant").cumcount() % 2))
+        return read_as(
+            "sorts", table.assign(pile=table.groupby("participant").cumcount() % 2), missing=[]
+        )
+
+
+def _kind(source: Any) -> str | None:
+    return getattr(type(source), "KIND", None)
 
 
 def _without(table: Any, needed: tuple[str, ...], answers: tuple[str, ...]) -> pd.DataFrame:

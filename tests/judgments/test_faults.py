@@ -3,7 +3,7 @@
 import re
 import shlex
 import warnings
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +12,7 @@ import pytest
 import bayessim as bs
 from bayessim.cli import main
 from bayessim.judgments import read_study
+from bayessim.judgments.unanswered import unrated
 
 TREES = ["oak", "elm", "ash", "fir", "yew"]
 RATINGS = [6, 5, 2, 1, 7, 3, 2, 4, 1, 6]
@@ -80,7 +81,8 @@ def test_other_matrices():
 
 def test_sorts_that_read():
     frame = pd.read_csv("sorts_for_index.csv", index_col=0)
-    for source, people in [("sorters_in_rows.csv", 4), ("card_sort_export.csv", 2), (frame, 2)]:
+    pairs = [(source, 2) for source in ("card_sort_export.csv", "sorts_with_remarks.csv", frame)]
+    for source, people in [("sorters_in_rows.csv", 4), *pairs]:
         sorts = bs.read_sorts(source)
         assert sorts.participants == ("p1", "p2", "p3", "p4")[:people]
         assert piles(sorts) == [["ash", "elm", "oak"], ["fir", "yew"]]
@@ -123,7 +125,6 @@ QUESTIONS = [
     ("ratings", "code_minus_1.csv", {}, "'-1'", lambda x: (len(x), x.scale.low) == (28, 1)),
     ("matrix", "code_999_matrix.csv", {}, "'999'", lambda x: values(x) == without(5, MEANS)),
     ("arrangements", "code_board.csv", {}, "-999", lambda x: "yew" not in x.stimuli),
-    ("sorts", "sorts_with_remarks.csv", {}, "'Remarks'", lambda x: x.participants == ("p1", "p2")),
     ("arrangements", "boards_by_trial.csv", {}, "'Trial'", lambda x: x.size.tolist() == [3, 3]),
     (
         "ratings",
@@ -178,3 +179,125 @@ def test_a_study_keeps_each_scale_apart():
     assert sorted(part.scale.high for part in study.parts.values()) == [5, 7, 100]
     with pytest.raises(bs.InputError, match="different scales"):
         bs.read_ratings("scale_5.csv") + bs.read_ratings("scale_7.csv")
+
+
+PAIRS = pd.DataFrame(combinations(TREES, 2), columns=["item1", "item2"]).assign(participant="p1")
+OTHERS = [3, 5, 5, 4, 7, 2, 6, 4, 3, 5]
+
+
+def by_pair(*forms):
+    named = zip(forms, (RATINGS, OTHERS), strict=False)
+    pairs = list(combinations(TREES, 2))
+    return pd.DataFrame(
+        [{f.format(*p): x for f, own in named for p, x in zip(pairs, own, strict=True)}]
+    )
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["{}-{}", "RT {}-{}"],
+        ["Q1_{}_{}"],
+        ["{} / {} (1-7)"],
+        ["How similar is {} to {}?"],
+        ["similarity of {} vs {}", "similarity of {} vs {}_time"],
+    ],
+)
+def test_words_around_a_pair_are_no_part_of_its_labels(forms):
+    assert values(bs.read_ratings(by_pair(*forms), **ALIKE)) == RATINGS
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        by_pair("sim_{}_{}", "conf_{}_{}"),
+        by_pair("{} vs {}", "How sure? {} vs {}"),
+        PAIRS.assign(rating=OTHERS, response=RATINGS),
+        pd.concat([PAIRS.assign(q="a", rating=RATINGS), PAIRS.assign(q="sure", rating=OTHERS)]),
+        pd.concat([PAIRS.assign(k=1, value=RATINGS), PAIRS.assign(k=2, value=OTHERS)]).sort_index(),
+        pd.concat([PAIRS.assign(value=RATINGS), PAIRS.assign(value=range(50, 100, 5))]),
+    ],
+)
+def test_two_answers_to_a_pair_need_the_user_s_word(advice, table):
+    found = advice(bs.read_ratings, table, "two answers|nothing says which", **ALIKE)
+    assert RATINGS in [values(ratings) for ratings in found if len(ratings) == 10]
+
+
+def test_pairs_that_were_really_rated_twice_count_twice():
+    first, turned = PAIRS.assign(similarity=RATINGS), {"item1": "item2", "item2": "item1"}
+    assert len(bs.read_ratings(pd.concat([first, first.rename(columns=turned)]))) == 10
+    for again in (
+        first.rename(columns=turned).assign(similarity=OTHERS),
+        first.rename(columns=turned).assign(rt_ms=range(900, 910)),
+        first.rename(columns=turned)[:2],
+    ):
+        assert len(bs.read_ratings(pd.concat([first, again]))) == 10 + len(again)
+    slip = first.rename(columns=turned).assign(similarity=[2, *RATINGS[1:]])
+    with pytest.warns(bs.BayessimWarning, match="symmetric but for 1 pair"):
+        assert len(bs.read_ratings(pd.concat([first, slip]))) == 11
+
+
+def test_a_column_that_looks_like_people_is_pointed_out():
+    table = pd.concat(
+        [PAIRS.assign(ID=1, similarity=RATINGS), PAIRS.assign(ID=2, similarity=OTHERS)]
+    )
+    table = table.drop(columns="participant")
+    with pytest.warns(bs.BayessimWarning, match="'ID' looks like participants"):
+        assert "'ID' looks like people" in bs.read_ratings(table).summary()["look at"]
+    assert bs.read_ratings(table, columns={"ID": "participant"}).participants == ("1", "2")
+    assert bs.read_ratings(table, columns={"ID": "ignore"}).further_columns == ("ID",)
+    assert values(bs.read_ratings(table, where={"ID": 1})) == RATINGS
+    with pytest.raises(bs.InputError, match="no column 'Id no', which where= names"):
+        bs.read_ratings(table, columns={"ID": "ignore"}, where={"Id no": 1})
+
+
+def test_a_label_made_for_a_participant_holds_no_folder(tmp_path):
+    paths = [tmp_path / name / "data.csv" for name in ("anna-smith", "bo-jones")]
+    for path, own in zip(paths, (RATINGS, OTHERS), strict=True):
+        path.parent.mkdir()
+        PAIRS.drop(columns="participant").assign(similarity=own).to_csv(path, index=False)
+    one, other = (bs.read_ratings(order, levels=range(1, 8)) for order in (paths, paths[::-1]))
+    assert len(one.participants) == 2 and one[:10] == other[10:]
+    assert all(re.fullmatch(r"data-[0-9a-f]{6}", label) for label in one.participants)
+
+
+def test_codes_and_people_in_choices(advice, write):
+    path = write("query,ref1,ref2,ref3,choice1,worker_id\na,b,c,d,c,w1\nb,a,c,-99,a,w2\n")
+    trials = advice(bs.read_trials, path, "'-99', which looks like a code")[0]
+    assert trials.stimuli == tuple("abcd") and trials.participants == ("w1", "w2")
+    assert trials.position.tolist() == [1, 0] and trials[1:].position.tolist() == [0]
+    assert bs.Trials.from_dataset((trials + trials).to_dataset()).position.tolist() == [1, 0] * 2
+    numbered = pd.DataFrame({"query": 97, "ref1": [98, 98], "ref2": [99, 96], "choice1": 99})
+    assert bs.read_trials(numbered, missing=99).stimuli == ("97", "98", "99")
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "cause"),
+    [
+        (bs.read_sorts, "item,p1,p2\na,1,1\nb,1,99\nc,2,99\nd,2,2", "'99', which looks"),
+        (bs.read_sorts, "item,p1,p2\na,1,1\nb,1,0\nc,2,0\nd,2,2", "'0', which looks"),
+        (bs.read_sorts, "subject,Alter,a,b,c\nann,23,1,1,2\nbo,31,1,2,2", "others: 'Alter'"),
+        (bs.read_sorts, "subject,pile1,pile2,pile3\nann,a b,c,d\nbo,a,b c,d", "nobody put two"),
+        (
+            bs.read_matrix,
+            "similarity,a,b,c,N\na,9,1,2,30\nb,1,9,3,30\nc,2,3,9,30\nN,30,30,30,",
+            "'N'",
+        ),
+    ],
+)
+def test_what_is_no_answer_is_not_fitted(write, read, text, cause):
+    with pytest.raises(bs.InputError, match=cause):
+        read(write(text))
+
+
+def test_rows_past_the_limit_are_counted_without_parsing(write, monkeypatch):
+    monkeypatch.setattr("bayessim.tables.limits.MAX_TRIALS", 10)
+    assert len(bs.read_trials(write("query,ref1,ref2\n" + '"a\nb",c,d\n' * 10))) == 10
+    monkeypatch.delattr("bayessim.tables.raw_rows.table_from_rows")
+    with pytest.raises(bs.InputError, match="11 rows; the limit is 10"):
+        bs.read_trials(write("query,ref1,ref2\n" + "a,b,c\n" * 11))
+
+
+def test_pairs_to_predict_keep_all_their_rows():
+    pairs = pd.DataFrame(product(TREES, TREES), columns=["item1", "item2"])
+    assert unrated(pairs, "similarity").to_frame()[["item1", "item2"]].equals(pairs)

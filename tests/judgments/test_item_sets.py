@@ -137,8 +137,8 @@ def test_doubtful_sorts(write):
     with pytest.warns(bs.BayessimWarning, match="piles of one sort differ only in case"):
         bs.read_sorts(write(SORTS.replace("dog,a", "dog,A")))
     bs.read_sorts(write(SORTS.replace("cat,x", "cat,A")))  # another person's name for a pile
-    with pytest.raises(bs.InputError, match="unlike the others: 'price'"):
-        bs.read_sorts(write("item,price,ann,bo\ncat,5,a,x\ndog,6,a,y\nemu,7,b,y"))
+    with pytest.raises(bs.InputError, match="unlike the others: 'Preis'"):
+        bs.read_sorts(write("item,Preis,ann,bo\ncat,5,a,x\ndog,6,a,y\nemu,7,b,y"))
     with pytest.raises(bs.InputError, match="line 3: pile is 'NA'"):
         bs.read_sorts(write(SORTS.replace("dog,a", "dog,NA")))
     with pytest.raises(bs.InputError, match="no column 'pile'"):

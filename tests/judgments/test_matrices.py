@@ -33,6 +33,8 @@ def condensed(matrix):
         SQUARE.to_csv(index_label="animal", sep=";", decimal=","),
         SQUARE.iloc[::-1].to_csv(sep="\t"),
         SQUARE.to_string(),
+        SQUARE.reset_index(names="").iloc[:, ::-1].to_csv(index=False),
+        SQUARE.assign(Remarks="checked").to_csv(),
         SQUARE.set_axis(["V1", "V2", "V3", "V4"], axis=1).to_csv(),
         "Table 2\n\n,ant,bee,cat,dog\nant,-\nbee,.3,-\ncat,.5,.4,-\ndog,.9,.7,.2,-\nNote. N = 31",
         ",ant,bee,cat\nbee,.3\ncat,.5,.4\ndog,.9,.7,.2",

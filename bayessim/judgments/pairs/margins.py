@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import cache
 from itertools import product
 
 import numpy as np
 
 from bayessim.judgments.columns import is_summary
-from bayessim.judgments.pairs.matrices import Matrix, UnclearMatrix, are_alike, is_blank
-from bayessim.tables.cells import number
+from bayessim.judgments.pairs.matrices import Matrix, UnclearMatrix, are_alike
+from bayessim.tables.cells import is_number, number
 from bayessim.tables.unclear import Reading
 
 _CHECKED = 8  # cells of a margin
@@ -27,11 +28,14 @@ def remove_margins(matrix: Matrix, verdicts: Mapping[str, str], source: str) -> 
     margins = [label for label in every if verdicts.get(label) == "ignore"]
     edges = (*matrix.row_labels[-1:], *matrix.column_labels[-1:], *filter(is_summary, every))
     for label in dict.fromkeys(label for label in edges if label not in verdicts):
-        if _sums_up(matrix, label):
+        is_note = label not in matrix.row_labels and not any(
+            map(is_number, matrix.line(label).values())
+        )
+        if (is_note and matrix.line(label)) or _sums_up(matrix, label):
             margins.append(label)
-        elif is_summary(label) and not _has_usual_diagonal(matrix, label):
+        elif _is_doubtful(matrix, label):
             raise UnclearMatrix(
-                f"{source}: {label!r} is labelled like a margin of the matrix, but its values are "
+                f"{source}: {label!r} looks like a margin of the matrix, but its values are "
                 "not the others' means or totals.",
                 [
                     Reading(f"{label!r} is no stimulus", {"columns": {label: "ignore"}}),
@@ -41,10 +45,13 @@ def remove_margins(matrix: Matrix, verdicts: Mapping[str, str], source: str) -> 
     matrix.remove(margins)
 
 
-def _has_usual_diagonal(matrix: Matrix, label: str) -> bool:
+def _is_doubtful(matrix: Matrix, label: str) -> bool:
+    """Whether its label, or its break of a diagonal that holds one value, sets it apart."""
     own = matrix.line(label).get(label, "")
-    others = (matrix.line(x).get(x, "") for x in matrix.row_labels[:3])
-    return not is_blank(own) and are_alike([own, *others])
+    others = [matrix.line(x).get(x, "") for x in matrix.row_labels[:_CHECKED] if x != label]
+    if len(others) > 2 and others[0] and are_alike(others):
+        return not own or _value(own) != _value(others[0])
+    return is_summary(label)
 
 
 def _value(cell: str) -> float:
@@ -63,19 +70,20 @@ def _sums_up(matrix: Matrix, label: str) -> bool:
     stated = np.array(list(map(_value, margin.values())))
     if not np.isfinite(stated).all() or (not named and np.ptp(stated) < 10 * slack):
         return False
-    for sides, diagonal in product(("rc", "r", "c"), (False, True)):
-        lines = [
-            [
-                _value(cell)
-                for other, cell in matrix.line(x, sides).items()
-                if other != label and not is_summary(other) and (diagonal or other != x)
-            ]
-            for x in margin
-        ]
-        for statistic in _STATISTICS[: None if named else 2]:
-            if not np.isfinite([value for line in lines for value in line]).all():
-                return False
-            found = np.array([statistic(line) if line else np.nan for line in lines])
-            if np.isfinite(found).sum() > 1 and np.nanmax(np.abs(found - stated)) <= slack:
-                return True
-    return False
+
+    @cache
+    def line(x: str, sides: str) -> dict[str, float]:
+        cells = matrix.line(x, sides).items()
+        return {other: _value(c) for other, c in cells if other != label and not is_summary(other)}
+
+    def agrees(sides: str, diagonal: bool, statistic: Callable[[list[float]], float]) -> bool:
+        checked = 0
+        for x, value in zip(margin, stated, strict=True):
+            if values := [v for other, v in line(x, sides).items() if diagonal or other != x]:
+                if not (np.isfinite(values).all() and abs(statistic(values) - value) <= slack):
+                    return False
+                checked += 1
+        return checked > 1
+
+    ways = product(("rc", "r", "c"), (False, True), _STATISTICS[: None if named else 2])
+    return any(agrees(*way) for way in ways)

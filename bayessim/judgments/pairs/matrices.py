@@ -74,7 +74,11 @@ class Matrix:
 
     def cells(self) -> Iterator[tuple[int, int, str]]:
         for i, (_, cells) in enumerate(self.rows):
-            yield from ((i, j, cell) for j, cell in enumerate(cells) if not is_blank(cell))
+            yield from (
+                (i, j, cell)
+                for j, cell in enumerate(cells)
+                if cell[-1:].isdigit() or not is_blank(cell)
+            )
 
     def has_diagonal(self) -> bool:
         return any(

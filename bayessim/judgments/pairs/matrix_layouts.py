@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError
+from bayessim.judgments.columns import is_summary
 from bayessim.judgments.formats import meadows, saved_matrices
-from bayessim.judgments.pairs.matrices import Matrix, UnclearMatrix, is_blank, is_value
+from bayessim.judgments.pairs.matrices import Matrix, UnclearMatrix, are_alike, is_blank, is_value
 from bayessim.judgments.pairs.matrix_labels import find_matrix
 from bayessim.judgments.pairs.printed import as_plain_rows
 from bayessim.judgments.reading import headers, wide
@@ -88,14 +89,18 @@ def holds_matrix(opened: Opened) -> bool:
 
 def _stack(table: Table) -> tuple[list[str], str | None]:
     """The columns of stimuli in matrices that stand one below another, and that of row labels."""
-    for name, cells in islice(table.columns.items(), 4):
-        labels = set(cells.unique())
-        if len(labels) > 2 and labels <= table.columns.keys():
+    texts = [name for name, cells in table.columns.items() if not holds_numbers(cells)]
+    for name in dict.fromkeys((*texts, *islice(table.columns, 3))):
+        labels = table.columns.keys() & set(table[name].unique())
+        labels = {x for x in labels if not is_summary(x) or x in table.confirmed}
+        if len(labels) > 2 and table[name].isin(labels).mean() > 0.5:
             return [header for header in table.columns if header in labels], name
-    ours = ("participant", "group", UNNAMED_FIRST)
-    stimuli = [n for n, x in table.columns.items() if n not in ours and holds_numbers(x)]
-    is_whole = len(stimuli) > 2 and len(table) % len(stimuli) == 0 and "item1" not in table.columns
-    return (stimuli if is_whole else []), None
+    stimuli = [n for n in table.columns if n not in (*texts, "participant", "group", UNNAMED_FIRST)]
+    if len(stimuli) < 3 or len(table) % len(stimuli):
+        return [], None
+    # Without labels, only the diagonals show which row is whose.
+    diagonals = (x for i, name in enumerate(stimuli) for x in table[name][i :: len(stimuli)])
+    return (stimuli if are_alike(diagonals) else []), None
 
 
 def _read_stack(opened: Opened) -> Table:
@@ -105,6 +110,10 @@ def _read_stack(opened: Opened) -> Table:
         raise InputError(f"{table.source} does not hold whole matrices, one below another.")
     rows = table.columns.pop(labels) if labels else as_text(np.resize(stimuli, len(table)).tolist())
     headers.drop_row_numbers(table)
+    table.reject(
+        ~rows.isin(stimuli).to_numpy(dtype=bool),
+        lambda row: f"{rows.iat[row]!r} labels a row, but no column. Remove it, or correct it.",
+    )
     table.run = rows.groupby(rows).cumcount().to_numpy()
     table.columns["item1"], table.from_matrix = rows, True
     table.gathered["item1"] = [labels] if labels else []

@@ -17,7 +17,7 @@ from bayessim.judgments.pair_headers import (
     the_ratings,
     unsplit_headers,
 )
-from bayessim.judgments.reading import headers, wide
+from bayessim.judgments.reading import codes, headers, wide
 from bayessim.judgments.reading.layouts import Layout, Opened
 from bayessim.tables.cells import header_key, header_words, holds_numbers
 from bayessim.tables.raw_rows import UNNAMED_FIRST
@@ -171,6 +171,7 @@ def _read_rater_columns(opened: Opened) -> Table:
     headers.require(table, ITEMS, "ratings", "A column for each rater needs item1 and item2.")
     if not (raters := _rater_columns(table)) or "participant" in table.columns:
         raise InputError(f"{table.source} has no column of numbers for each rater.")
+    codes.set_margins_aside(table, "item1", opened.options)
     table.ignore((table.columns.keys() & ANSWERS) - set(raters))
     wide.melt(table, {"rating": raters}, {"participant": list(map(table.own_name, raters))})
     return table

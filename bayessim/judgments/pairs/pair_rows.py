@@ -13,7 +13,7 @@ from bayessim.judgments.formats.jspsych.ratings import positions_to_levels
 from bayessim.judgments.pairs import repeats
 from bayessim.judgments.pairs.direction_checks import check_self_pairs, check_triangles
 from bayessim.judgments.pairs.pair_values import PairValues
-from bayessim.judgments.pairs.rating_scale import Scale
+from bayessim.judgments.pairs.rating_scale import MOST_LEVELS, Scale
 from bayessim.judgments.reading import codes
 from bayessim.judgments.reading.assembly import assemble, names_of
 from bayessim.judgments.reading.common_columns import (
@@ -67,6 +67,8 @@ class PairParser:
         self.values = required_numbers(table, self.column)
         self.shown = labels.encode(table, _ITEMS, self.stimuli)
         self.pair = repeats.pair_keys(table, self.shown)
+        if options.get("placeholders"):  # for pairs that nobody has judged, which all have to stay
+            return
         if self._set_mirror_aside() or is_matrix or table.from_matrix:
             self._set_aside(self._even_diagonal(), "cell of a diagonal with one value")
         used = (*_ITEMS, self.column, "participant", "group", "rt_ms")
@@ -97,7 +99,7 @@ class PairParser:
 
     def _read_words(self, words: Mapping[str, float]) -> None:
         table, cells = self.table, self.table[self.column]
-        if not words and cells.str.match(_LABELLED_LEVEL).any():
+        if not words and pd.Series(cells.unique()[:MOST_LEVELS]).str.match(_LABELLED_LEVEL).any():
             table.columns[self.column] = cells.str.replace(_LABELLED_LEVEL, r"\1", regex=True)
         elif words:
             numbers = map_distinct(cells, lambda c: cell_text(words.get(c.casefold(), c)), object)

@@ -8,7 +8,7 @@ from bayessim.tables.raw_rows import Row
 
 
 def as_plain_rows(grid: Grid) -> Grid:
-    rows = _labels_first(_without_row_types(grid.rows))
+    rows = _from_last_column(_labels_first(_without_row_types(grid.rows)))
     return grid._replace(rows=_unwrapped(_with_numbers_joined(rows)) if grid.spaced else rows)
 
 
@@ -28,6 +28,19 @@ def _labels_first(rows: list[Row]) -> list[Row]:
     if any(is_value(cells[-1]) or not all(map(is_value, cells[:-1])) for _, cells in body):
         return rows
     return rows[:-size] + [(line, [cells[-1], *cells[:-1]]) for line, cells in body]
+
+
+def _from_last_column(rows: list[Row]) -> list[Row]:
+    """From a square whose labels follow its rows."""
+    body = rows[-(len(rows[-1][1]) - 1) :] if rows and len(rows[-1][1]) > 3 else []
+    if not body or len(body) == len(rows):
+        return rows
+    *above, (line, header) = rows[: -len(body)]
+    labels = [cells[-1] for _, cells in body]
+    if set(header[: len(body)]) != set(labels) or any(map(is_value, labels)):
+        return rows
+    turned = [(place, [cells[-1], *cells[:-1]]) for place, cells in body]
+    return [*above, (line, ["".join(header[len(body) :]), *header[: len(body)]]), *turned]
 
 
 def _with_numbers_joined(rows: list[Row]) -> list[Row]:

@@ -35,9 +35,12 @@ def differ_in_range(sets: Sequence[np.ndarray], risk: float = 0.1) -> list[int]:
             rest = sign * np.concatenate([filled[i] for i in filled if ends[i] > end])
             # Among many people, one or two will shy away from an end of the scale.
             few = len(short) <= len(filled) / 4
-            shifted = is_likert and own.min() < rest.min()  # as 0 to 6 is beside 1 to 7
+            # As 0 to 6 is beside 1 to 7.
+            shifted = is_likert and own.min() < rest.min() and min(len(own), len(rest)) > 4
             far = top - end >= (2 if is_likert else span * (0.45 if few else 0.3))
             chance = len(own) * math.log(max(np.mean(rest <= end), 1 / (len(rest) + 1)))
+            if shifted:
+                chance += len(rest) * math.log(max(np.mean(own >= rest.min()), 1 / (len(own) + 1)))
             chance += math.log(math.comb(len(filled), len(short))) - math.log(2)
             if (far or shifted) and chance < math.log(risk if far else risk / 5):
                 return short

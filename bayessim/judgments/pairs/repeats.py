@@ -18,6 +18,7 @@ _MOST_QUESTIONS = 6
 _SURE = 1e-4  # one table is seldom on two scales
 _ASKING = {"question", "prompt", "measure", "variable", "dimension", "attribute", "scale", "task"}
 _ASKING |= {"type", "judgment", "judgement", "instruction", "instructions", "screen", "stimulus"}
+_ORDERS = {"order", "side", "swapped", "reversed", "flipped"}
 _OTHER_ANSWERS = r"(?i)confiden|\bconf\b|sure|certain|familiar|difficult|liking|prefer|^rt$"
 
 
@@ -33,7 +34,12 @@ def pair_keys(table: Table, shown: np.ndarray) -> np.ndarray:
 
 
 def _nth(*keys: np.ndarray) -> np.ndarray:
-    return pd.Series(keys[0]).groupby(list(keys), sort=False, dropna=False).cumcount().to_numpy()
+    """How many earlier rows have the same keys."""
+    order, places = np.lexsort(keys), np.arange(len(keys[0]))
+    starts = np.diff(np.stack(keys)[:, order], prepend=-2).any(axis=0)
+    count = np.empty_like(places)
+    count[order] = places - np.maximum.accumulate(np.where(starts, places, 0))
+    return count
 
 
 def mirrored(
@@ -99,7 +105,9 @@ def refuse_two_questions(
         )
         if could_ask and differ_in_range(sets, _SURE):
             doubtful.append(name)
-        elif parts_them and (names_occasions(name) or names_people(name, cells)):
+        elif parts_them and (
+            names_occasions(name) or names_people(name, cells) or header_words(name) & _ORDERS
+        ):
             explained = True
         elif parts_them and (
             name in screens

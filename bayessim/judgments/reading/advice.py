@@ -29,12 +29,13 @@ def advised(doubt: Unclear, sheets: Sequence[Sheet], options: Options, attempt: 
     The result's readings are whole sets of options.
     """
     queue = [(1, Reading(r.condition, _merged(options, r.options))) for r in doubt.readings]
-    tries = _MOST_TRIES if is_small(sheets) else 0
+    tries, can_try = 0, is_small(sheets)
     offered: list[tuple[Reading, str]] = []
     failures = []
-    while queue and len(offered) < _MOST_OFFERED:
+    while queue and len(offered) < _MOST_OFFERED and tries < _MOST_TRIES:
         asked, reading = queue.pop(0)
-        if (tries := tries - 1) < 0:
+        tries += 1
+        if not can_try:
             offered.append((reading, ""))
             continue
         try:

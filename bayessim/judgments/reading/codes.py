@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError
+from bayessim.judgments.columns import is_summary
 from bayessim.judgments.reading.layouts import Options
 from bayessim.tables.cells import cell_text, is_missing, map_distinct, number
 from bayessim.tables.labels import distinct_labels
@@ -70,9 +71,10 @@ def _stand_apart(codes: np.ndarray, rest: np.ndarray, count: int) -> bool:
         return not (whole == 1 and rest[-1] <= len(codes) + 2 and codes[0] >= -rest[-1] - 1)
     if whole == 1 and rest[0] >= 0 and rest[-1] <= 7 and codes[0] > rest[-1]:
         return bool(gap >= 2 and (codes[-1] >= 9 or len(rest) > 3))
-    if abs(codes).min() < 9:
+    if abs(codes).min() < 9 or gap <= 1:
         return False
-    return bool(gap > np.ptp(rest) * (0.25 if whole < 0.2 or count > 2 else 1))
+    share = 0.25 if whole < 0.2 or count > 2 else 0.5 if set(codes) <= {99, 999} else 1
+    return bool(gap > np.ptp(rest) * share)
 
 
 def ask_about(
@@ -133,3 +135,19 @@ def check_labels(tables: Sequence[Table], shown: Sequence[str], options: Options
         for row in np.flatnonzero(table[name].isin(codes).to_numpy(bool) & ~table.bad)[:1]:
             where = f"{table.where(row)}: {table.cell(name, row)}"
             raise ask_about(codes, where, "no other stimulus has such a label")
+
+
+def set_margins_aside(table: Table, name: str, options: Options) -> None:
+    """A last row labelled "Mean" or "Total" may sum up the others, or be a stimulus."""
+    if all_are_real(options) or not len(table):
+        return
+    sums = map_distinct(table[name], is_summary, bool)
+    table.set_aside(sums & given_as_missing(table[name], options), "row that sums up the others")
+    if len(table) and is_summary(label := table[name].iat[-1]):
+        raise Unclear(
+            f"{table.where(len(table) - 1)}: {label!r} is labelled like a margin.",
+            [
+                Reading("it is no stimulus", {"missing": [label]}),
+                Reading("it is a stimulus", {"missing": []}),
+            ],
+        )

@@ -87,7 +87,9 @@ def _read_people_in_columns(opened: Opened) -> Table:
     if not (found := _coordinates(table)):
         raise InputError(f"{table.source} has no pairs of columns such as X1 and Y1.")
     x, y = zip(*found.values(), strict=True)
-    table.rename("item", *[name for name in table.columns if name not in (*x, *y)][:1])
+    others = [name for name in table.columns if name not in (*x, *y)]
+    if len(others := [name for name in others if not holds_numbers(table[name])] or others) == 1:
+        table.rename("item", *others)
     headers.require(table, ["item"], "arrangements", _NEEDS)
     wide.melt(table, {"x": x, "y": y}, {"participant": list(found)})
     return table

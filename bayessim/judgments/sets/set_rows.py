@@ -24,6 +24,7 @@ _SET_WORDS = {"trial", "screen", "page", "set", "subset", "task", "arrangement",
 
 def prepare_items(tables: Sequence[Table], options: Options) -> None:
     for table in tables:
+        codes.set_margins_aside(table, "item", options)
         table.set_aside(codes.clear_missing_labels(table, ["item"], options), codes.MISSING_ANSWER)
     codes.check_labels(tables, ["item"], options)
 
@@ -91,9 +92,9 @@ class SetRows:
             own = table.own_name(name)
             is_person = names_people(own, cells) and "participant" not in table.own_names
             is_named = is_person or names_occasions(own) or header_words(own) & _SET_WORDS
-            # A counter that goes up now and then, whatever it is called.
+            # A number or letter that changes now and then, whatever it is called.
             runs = (part[["owner", "level"]].diff() != 0).any(axis=1).sum()
-            counts = runs == len(sizes) and cells.str.isdecimal().all() and unit == "board"
+            counts = runs == len(sizes) and cells.str.fullmatch(r".|.*\d").all() and unit == "board"
             if repeats or is_named or counts:
                 roles = ["participant"] * ("participant" not in table.own_names)
                 roles = [*roles, unit] if is_person else [unit, *roles]

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from bayessim.errors import InputError
-from bayessim.judgments.columns import is_summary, look_like_people, vocabulary
+from bayessim.judgments.columns import look_like_people, vocabulary
 from bayessim.judgments.reading import codes, headers, wide
 from bayessim.judgments.reading.layouts import Layout, Opened
+from bayessim.judgments.reading.selection import set_summaries_aside
 from bayessim.judgments.sets.set_rows import ITEM_NAMES, item_offers
-from bayessim.judgments.sets.strangers import ABOUT, refuse_strangers
+from bayessim.judgments.sets.strangers import ABOUT, without_strangers
 from bayessim.tables.cells import header_key, header_words, holds_numbers
 from bayessim.tables.raw_rows import UNNAMED_FIRST
 from bayessim.tables.table import Table
-from bayessim.tables.unclear import Reading, Unclear
+from bayessim.tables.unclear import Reading
 
 VOCABULARY = vocabulary(("item", "pile", "sort"), {"item": ITEM_NAMES}, known=("stimulus",))
 _OURS = ("item", "participant", "group", "sort", UNNAMED_FIRST)
@@ -136,21 +137,10 @@ def _read_wide(opened: Opened, are_sorters: bool) -> Table:
     if not others or across in table.columns:
         raise InputError(f"{table.source} has no column for each {across}. {_NEEDS}")
     table.rename(down, labels)
-    sums = table[down].map(is_summary).to_numpy(dtype=bool)
-    if not are_sorters:
-        table.set_aside(sums, "row that sums up the participants")
-    elif not codes.all_are_real(opened.options):
-        table.set_aside(sums & codes.given_as_missing(table[down], opened.options), "margin")
-        for row, label in list(table[down].items())[-2:]:
-            if is_summary(label):
-                raise Unclear(
-                    f"{table.where(row)}: {label!r} is labelled like a margin.",
-                    [
-                        Reading("it is no item", {"missing": [label]}),
-                        Reading("it is an item", {"missing": []}),
-                    ],
-                )
-    refuse_strangers(table, others, are_sorters)
+    if are_sorters:
+        codes.set_margins_aside(table, "item", opened.options)
+    set_summaries_aside(table)
+    others = without_strangers(table, others, are_sorters)
     wide.melt(table, {"pile": others}, {across: list(map(table.own_name, others))})
     return table
 

@@ -43,6 +43,14 @@ def read_sorts(
     return read_publicly("sorts", **locals())
 
 
+def _count_from_one(table: Table) -> bool:
+    """Whether every sort numbers its piles 1, 2, 3 …, and only some have a 0 as well."""
+    used = table["pile"].groupby([table["participant"], table["sort"]]).unique()
+    return not all("0" in set(own) for own in used) and all(
+        (rest := set(own) - {"0"}) == {str(i + 1) for i in range(len(rest))} for own in used
+    )
+
+
 def _check_codes(table: Table) -> None:
     """The items that somebody left out would seem to be one pile."""
     piles = labels.distinct_labels([table["pile"][~table.bad]])
@@ -54,6 +62,7 @@ def _check_codes(table: Table) -> None:
     found = [pile for pile, value in zip(piles, values, strict=True) if value in far]
     found += [x for x in piles if header_key(x) in _UNSORTED and (x in "?.--" or x[0].isalpha())]
     found += [label for label in codes.doubtful_labels(piles) if label not in found]
+    found += ["0"] * ("0" in piles and _count_from_one(table))
     for row in np.flatnonzero(table["pile"].isin(found).to_numpy(dtype=bool) & ~table.bad)[:1]:
         where = f"{table.where(row)}: {table.cell('pile', row)}"
         raise codes.ask_about(found, where, "the other piles have no such names")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayessim.errors import InputError
 from bayessim.judgments.columns import is_summary
 from bayessim.tables.cells import header_words, holds_numbers, is_missing, number
 from bayessim.tables.table import Table
@@ -16,11 +17,25 @@ from bayessim.wording import quote_some
 ABOUT = {"remark", "remarks", "note", "notes", "comment", "comments", "description", "label"}
 ABOUT |= {"category", "class", "type", "family", "price", "frequency", "freq", "length", "size"}
 ABOUT |= {"index", "id", "order", "position", "trial", "rt", "time", "duration", "date", "piles"}
+ABOUT |= {"female", "male"}
 ABOUT |= {"age", "sex", "gender", "condition", "session", "language", "handedness", "education"}
 
 
-def refuse_strangers(table: Table, others: Sequence[str], are_sorters: bool) -> None:
-    """Every column of a wide table becomes a sorter or an item, so each must look like one."""
+def without_strangers(table: Table, others: Sequence[str], are_sorters: bool) -> list[str]:
+    """Every column of a wide table becomes a sorter or an item, so each must look like one.
+
+    Nobody is called Remarks or Total, so such columns are ignored. An item may be called anything.
+    """
+    named = [x for x in others if is_summary(x) or header_words(x) & ABOUT]
+    named = [x for x in named if x not in table.confirmed and not re.search(r"\d", x)]
+    if are_sorters and len(others) - len(named) > 1:
+        table.ignore(named)
+        others = [name for name in others if name not in named]
+    _refuse_strangers(table, others, are_sorters)
+    return list(others)
+
+
+def _refuse_strangers(table: Table, others: Sequence[str], are_sorters: bool) -> None:
     stems = Counter(re.sub(r"\d+", "#", name) for name in others)
     stem, count = stems.most_common(1)[0]
     in_series = "#" in stem and count >= max(2, len(others) / 2)
@@ -28,6 +43,13 @@ def refuse_strangers(table: Table, others: Sequence[str], are_sorters: bool) -> 
     usual = sum(numeric.values()) >= len(others) / 2
     cells = np.array([table[name].tolist() for name in others], dtype=object)
     n_items = len(table) if are_sorters else len(others)
+
+    sorts = cells if are_sorters else cells.T
+    if all(len(set(own) - {""}) == (own != "").sum() for own in sorts):
+        raise InputError(
+            f"{table.source}: read in this way, nobody put two items together. The cells must "
+            "name piles, not items. Save a row for each item, with participant, item and pile."
+        )
 
     def fits(name: str) -> bool:
         values = [number(x, "," if "," in x else ".") for x in table[name].unique()]
@@ -45,7 +67,7 @@ def refuse_strangers(table: Table, others: Sequence[str], are_sorters: bool) -> 
         own = [cell for cell in cells[place] if not is_missing(cell)]
         if are_sorters:
             sparse = len(own) < len(table) / 2 < np.median((cells != "").sum(axis=1))
-            return (unlike and numeric[name]) or sparse or len(set(own)) in (1, len(own))
+            return unlike or sparse or len(set(own)) in (1, len(own))
         together = ((cells == cells[place]) & (cells != "")).sum(axis=0) > 1
         return (unlike and together.mean() < 0.5) or (
             not usual and not together.any() and len(own) > 2
