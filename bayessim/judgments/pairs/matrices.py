@@ -11,11 +11,13 @@ from bayessim.errors import warn
 from bayessim.judgments.columns import DIRECTIONS, MEANS
 from bayessim.judgments.reading.codes import looks_like_code
 from bayessim.tables.cells import (
+    TEXT,
     as_text,
     decode,
     header_key,
     is_missing,
     is_number,
+    map_distinct,
     number,
 )
 from bayessim.tables.export import unprotect
@@ -74,11 +76,7 @@ class Matrix:
 
     def cells(self) -> Iterator[tuple[int, int, str]]:
         for i, (_, cells) in enumerate(self.rows):
-            yield from (
-                (i, j, cell)
-                for j, cell in enumerate(cells)
-                if cell[-1:].isdigit() or not is_blank(cell)
-            )
+            yield from ((i, j, cell) for j, cell in enumerate(cells) if not is_blank(cell))
 
     def has_diagonal(self) -> bool:
         return any(
@@ -116,14 +114,16 @@ class Matrix:
                 )
         if "\0" in "".join((*self.row_labels, *self.column_labels)):
             raise UnclearMatrix(f"{source}: a label holds a NUL character. Save it as UTF-8.")
-        found = pd.DataFrame(self.cells(), columns=["i", "j", "value"]).astype({"i": int, "j": int})
+        cells = pd.Series([cell for _, own in self.rows for cell in own], dtype=TEXT)
+        sizes = np.array([len(own) for _, own in self.rows])
+        filled = ~map_distinct(cells, is_blank, bool)
+        i, j = (axis[filled] for axis in np.nonzero(np.arange(sizes.max()) < sizes[:, None]))
         corner = header_key(self.corner)
         name = corner if corner in DIRECTIONS else "rating"
-        i, j = found["i"].to_numpy(), found["j"].to_numpy()
         columns = {
             "item1": decode(i, unprotect(as_text(self.row_labels))),
             "item2": decode(j, unprotect(as_text(self.column_labels))),
-            name: as_text(found["value"]),
+            name: cells[filled].reset_index(drop=True),
         }
         places = np.array([line for line, _ in self.rows])[i]
         table = Table(columns, places, source, unit, own_names={name: "a cell"}, from_matrix=True)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayessim.errors import InputError
-from bayessim.judgments.columns import is_summary
+from bayessim.judgments.columns import is_summary, look_like_people
 from bayessim.tables.cells import header_words, holds_numbers, is_missing, number
 from bayessim.tables.table import Table
 from bayessim.tables.unclear import Reading, Unclear
@@ -60,7 +60,8 @@ def _refuse_strangers(table: Table, others: Sequence[str], are_sorters: bool) ->
     def is_strange(place: int, name: str) -> bool:
         if in_series:
             own_stem = re.sub(r"\d+", "#", name)  # A1, A2, B1 and B2 may be two groups of people
-            return own_stem != stem and (stems[own_stem] < 2 or len(own_stem) != len(stem))
+            is_twin = stems[own_stem] > 1 and len(own_stem) == len(stem) and fitting[name]
+            return own_stem != stem and not (is_twin and not look_like_people(others))
         if is_summary(name) or header_words(name) & ABOUT:
             return True
         unlike = numeric[name] != usual or (not fitting[name] and any(fitting.values()))
