@@ -13,6 +13,7 @@ import xarray as xr
 from bayessim.dual_process.model import FeatureModel
 from bayessim.dual_process.model.terms import ScaledFeatures
 from bayessim.embedding.resolution import kernel_row
+from bayessim.errors import warn
 from bayessim.posterior.storage import Saved
 from bayessim.similarity.priors import Prior
 
@@ -36,7 +37,9 @@ def _from_version_1(saved: Saved, trials: Any) -> Saved:
     """It stored the options alone, and resolved them on loading. Where the draws show what they
     came to, the settings are read from there."""
     posterior, model = saved.idata["posterior"].to_dataset(), saved.model
+    model["sharpness"] = None if model["sharpness"] else False  # True was also the default
     if model["family"] == "embedding":
+        model["kernel"] = _as_sampled(model["kernel"])
         model = {"covariates": None, "bias": False, "features": None} | model
         values = _embedding_settings(model, trials, posterior)
         paper = model["lapse"] is False and model["sensitivity"] is False and not model["smoothing"]
@@ -49,7 +52,7 @@ def _from_version_1(saved: Saved, trials: Any) -> Saved:
     values["lapse"] &= "lapse" in posterior or not of_choices
     values["sharpness"] = "sharpness" in posterior
     settings = {name: {"value": x, "reason": _REASON} for name, x in values.items()}
-    if any(part.participants and (part.participant < 0).any() for part in trials.parts.values()):
+    if trials.participants and (trials.participant < 0).any():
         settings["unnamed"] = {"value": "as one more person", "reason": _REASON}
         choices = trials.parts.get("trials")
         learned = "participant" in posterior.dims and choices and (choices.participant < 0).any()
@@ -106,6 +109,18 @@ def _embedding_settings(model: Values, trials: Any, posterior: xr.Dataset) -> Va
             values[f"{name}_reversal"] = f"{name}_reversed" in posterior
             values[f"{name}_least_noise"] = float(np.clip(0.15 * 2 / steps, 0.02, 0.06))
     return values
+
+
+def _as_sampled(kernel: Values) -> Values:
+    """The first version ignored the `stan_code` of a subclass of a built-in kernel."""
+    built_in = kernel["name"] in ("exponential", "student_t", "heavy_tailed")
+    if not (built_in and kernel["stan_code"]):
+        return kernel
+    warn(
+        f"This fit was sampled with the built-in {kernel['name']} kernel, and not with the "
+        "`stan_code` of its subclass, so it predicts with that too. Fit again to use your own."
+    )
+    return kernel | {"stan_code": None}
 
 
 def _kernel_settings(kernel: Values, lead: str) -> Values:

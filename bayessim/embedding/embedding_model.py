@@ -84,8 +84,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
     @classmethod
     def paper(cls, kernel: str | Kernel = "exponential", dimensions: int = 3) -> Self:
         """Roads and Mozer's likelihood: attention weights for each group, and nothing else."""
-        plain: dict[str, Any] = {"lapse": False, "sensitivity": False, "smoothing": 0}
-        return cls(kernel, dimensions, attention="group", **plain)
+        plain: dict[str, Any] = dict.fromkeys(("lapse", "sharpness", "sensitivity"), False)
+        return cls(kernel, dimensions, attention="group", smoothing=0, **plain)
 
     @stoppable()
     def point_estimate(
@@ -154,9 +154,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         return resolve(self, trials)
 
     def resized(self, settings: Settings, sizes: Mapping[Any, int]) -> Settings:
-        return settings.changed(
-            "raised, since the data filled fewer", dimensions=int(sizes["dimension"])
-        )
+        reason = f"raised from {settings['dimensions']}, which the data filled"
+        return settings.changed(reason, dimensions=int(sizes["dimension"]))
 
     def specify(self, trials: Design, settings: Settings | None = None) -> EmbeddingSpecification:
         return EmbeddingSpecification(self, trials, settings or self.resolve(trials))

@@ -8,7 +8,7 @@ from bayessim.attributes import TableOfAttributes
 from bayessim.embedding.parts.covariate_table import CovariateTable
 from bayessim.embedding.parts.feature_tables import Features, FeatureTables
 from bayessim.errors import InputError
-from bayessim.fitting.lapses import has_sharpness
+from bayessim.fitting.lapses import check_lapse_options
 from bayessim.similarity.kernels import Kernel, StudentT, as_kernel
 from bayessim.trials import MAX_DIMENSIONS
 
@@ -26,7 +26,7 @@ class EmbeddingOptions:
     dimensions: int | Literal["auto"]
     attention: Literal["auto", "group", "participant"] | None
     lapse: bool | None
-    sharpness: bool
+    sharpness: bool | None
     sensitivity: bool | None
     smoothing: float
     max_dimensions: int | None
@@ -63,7 +63,7 @@ class EmbeddingOptions:
                 f"attention={attention!r} is unknown. Use 'auto', 'group', 'participant' or None."
             )
         check_switches(sensitivity=sensitivity, bias=bias)
-        sharpness = has_sharpness(lapse, sharpness)
+        check_lapse_options(lapse, sharpness)
         if covariates is not None and (attention in ("group", None) or sensitivity is False):
             raise InputError(
                 "Covariates act on each participant's attention and sensitivity. Leave out "
@@ -91,5 +91,6 @@ class EmbeddingOptions:
 
     def __repr__(self) -> str:
         shown = {item.name: getattr(self, item.name) for item in fields(self)}
+        shown["sharpness"] = False not in (self.lapse, self.sharpness)
         listed = (f"{k}={v!r}" for k, v in shown.items() if v is not None or k == "attention")
         return f"Model({', '.join(listed)})"

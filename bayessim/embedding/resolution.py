@@ -11,7 +11,7 @@ from bayessim.embedding.parts.space import information_a_stimulus
 from bayessim.errors import InputError
 from bayessim.fitting.answer_model import AnswerModel, answer_model_of
 from bayessim.fitting.lapses import lapse_settings, unnamed_settings
-from bayessim.fitting.settings import DEFAULT, GIVEN, Setting, Settings, given
+from bayessim.fitting.settings import DEFAULT, GIVEN, Setting, Settings, given, left_out
 from bayessim.judgments.mixed import Design, choices_in
 from bayessim.similarity.kernels import KERNELS, SLOPE, Exponential, Kernel
 from bayessim.similarity.priors import Prior
@@ -51,7 +51,7 @@ def resolve(options: EmbeddingOptions, study: Design) -> Settings:
         "sensitivity": sensitivity,
         **_strangers(options, lead, people, bool(sensitivity.value)),
         **_lapses(options, study, parts),
-        **unnamed_settings(study),
+        **unnamed_settings(study, bool(own)),
         "bias": given(options.bias, False),
         "covariates": given(
             ", ".join(options.covariates.table) if options.covariates else "none", "none"
@@ -139,6 +139,11 @@ def _attention(
     if options.attention in ("group", None):
         return {"attention": Setting(options.attention or "none", GIVEN)}, []
     named = [part for part in parts if (part.data.participant >= 0).any()]
+    nameless = {
+        f"{part.data.KIND}_attention": Setting("group", "no participants are named")
+        for part in parts
+        if part.data.KIND not in {each.data.KIND for each in named}
+    }
     if options.attention == "participant" or options.covariates is not None:
         if not named:
             raise InputError(
@@ -146,7 +151,7 @@ def _attention(
                 "`participant` column, or use attention='group' without covariates."
             )
         reason = GIVEN if options.attention == "participant" else "covariates act on it"
-        return {"attention": Setting("participant", reason)}, named
+        return {"attention": Setting("participant", reason), **nameless}, named
     if not named:
         note = "The data name no participants, so differences between people were not modelled."
         return {"attention": Setting("group", "no participants are named", note)}, []
@@ -161,7 +166,7 @@ def _attention(
     people = {part.data.participants[i] for part in own for i, _ in _named_rows(part.data)}
     if len(people) > 1:
         reason = f"{counted(len(people), 'participant')} are named"
-        return {"attention": Setting("participant", reason), **pooled}, own
+        return {"attention": Setting("participant", reason), **nameless, **pooled}, own
     lone = Setting("group", "only one participant is named")
     return {"attention": next(iter(pooled.values()), lone)}, []
 
@@ -173,19 +178,17 @@ def _sensitivity(
         return Setting(False, GIVEN)
     if not several:
         why = "there are no groups or individuals to compare"
-        note = f"Sensitivity was not modelled, since {why}."
-        return Setting(False, why, note if options.sensitivity else "")
+        return left_out("Sensitivity", why, said=bool(options.sensitivity))
     if options.sensitivity:
         return Setting(True, GIVEN)
     if options.attention is None:
-        return Setting(False, "attention=None gives everybody the same weights")
+        return left_out("Sensitivity", "it goes with attention")
     if options.covariates is not None:
         return Setting(True, "covariates act on it")
     hiding = [part for part in parts if part.model.HIDES_SENSITIVITY]
     if hiding := hiding or [lead] * (not lead.model.TELLS_KERNEL):
         why = f"{hiding[0].words} cannot tell it from a person's use of their scale"
-        note = f"Sensitivity, a factor on all distances, was not modelled, since {why}."
-        return Setting(False, why, note)
+        return left_out("Sensitivity, a factor on all distances,", why)
     return Setting(True, DEFAULT)
 
 
@@ -236,7 +239,8 @@ def _lapses(options: EmbeddingOptions, study: Design, parts: list[_Part]) -> dic
         return lapse_settings(chosen, options.lapse, options.sharpness) | own
     lapse = next((x for name, x in own.items() if name.endswith("_lapse")), None)
     why = f"{parts[0].words} have no random answers"
-    lapse = lapse or Setting(
-        False, why, f"Lapses were not modelled, since {why}." * bool(options.lapse)
-    )
-    return {"lapse": lapse, "sharpness": Setting(False, "only choices have it"), **own}
+    return {
+        "lapse": lapse or left_out("A lapse rate", why, said=bool(options.lapse)),
+        "sharpness": left_out("Sharpness", "only choices have it", said=bool(options.sharpness)),
+        **own,
+    }

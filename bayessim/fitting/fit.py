@@ -195,17 +195,19 @@ class Fit(Estimate):
         """Write the fit to one netCDF file. The path holds the old file or the whole new one.
 
         The file holds only what the model used, so that it can be published. `keep` names further
-        columns of the data to store. `keep=True` stores all, and the covariates of other people.
+        columns of the data to store, or "covariates" for those of people who are not in the fit.
+        `keep=True` stores all of these.
         """
         further = self.trials.further_columns
-        names = further if keep is True else [keep] if isinstance(keep, str) else list(keep or ())
-        if unknown := [name for name in names if name not in further]:
+        names = [keep] if isinstance(keep, str) else [] if isinstance(keep, bool) else list(keep)
+        names = [*further, "covariates"] if keep is True else names
+        if unknown := [name for name in names if name not in (*further, "covariates")]:
             raise InputError(
                 f"keep names {quote_some(unknown)}, but the further columns of these data are: "
                 f"{quote_some(further, 20) if further else 'none'}. Those that the model used are "
                 "always stored."
             )
-        model = self.model if keep is True else self.model.only_for(self.trials)
+        model = self.model if "covariates" in names else self.model.only_for(self.trials)
         saved = storage.Saved(
             model.to_dict(),
             self.specification.settings.to_dict(),

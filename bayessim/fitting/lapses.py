@@ -10,7 +10,7 @@ from bayessim.arguments import check_switches
 from bayessim.errors import InputError
 from bayessim.fitting.labelled import DRAWS, Draws
 from bayessim.fitting.part import Part, Shape, Start, Variables
-from bayessim.fitting.settings import DEFAULT, GIVEN, Setting, Settings
+from bayessim.fitting.settings import DEFAULT, GIVEN, Setting, Settings, left_out
 from bayessim.judgments.mixed import Design, choices_in, information
 from bayessim.similarity.selection import bent_sharpness, unbent_sharpness
 from bayessim.tables.labels import recode
@@ -26,34 +26,33 @@ BALANCED_INFORMATION = 50.0
 ONE_PERSON = "as one more person"
 
 
-def has_sharpness(lapse: bool | None, sharpness: bool | None) -> bool:
-    """Checks a model's two arguments. Sharpness goes with lapses."""
+def check_lapse_options(lapse: bool | None, sharpness: bool | None) -> None:
     check_switches(lapse=lapse, sharpness=sharpness)
     if sharpness and lapse is False:
         raise InputError("sharpness=True needs lapses. Leave out lapse=False.")
-    return lapse is not False and sharpness is not False
 
 
-def lapse_settings(trials: Design, lapse: bool | None, sharpness: bool) -> dict[str, Setting]:
+def lapse_settings(
+    trials: Design, lapse: bool | None, sharpness: bool | None
+) -> dict[str, Setting]:
     """For choices, from a model's two options."""
     people = len(trials.participants)
     rate = Setting(bool(people), DEFAULT if people else "no participants are named")
-    if not sharpness:
-        power = Setting(False, "it goes with lapses" if lapse is False else GIVEN)
-    else:
-        power = Setting(people > 1, DEFAULT if people > 1 else "it needs two or more participants")
+    power = Setting(sharpness is not False, DEFAULT if sharpness is None else GIVEN)
+    if power.value and people < 2:
+        power = left_out("Sharpness", "it needs two or more participants", said=bool(sharpness))
+    elif power.value and lapse is False:
+        power = left_out("Sharpness", "it goes with lapses")
     return {"lapse": rate if lapse is None else Setting(lapse, GIVEN), "sharpness": power}
 
 
-def unnamed_settings(study: Design) -> dict[str, Setting]:
-    """For the rows that name nobody, where others of their part do."""
-    count = sum(int((x.participant < 0).sum()) for x in study.parts.values() if x.participants)
-    rows = counted(count, study.UNIT)
-    note = (
-        f"For {rows} without a participant, we used the group's attention weights and the way of "
-        "answering of one more person."
-    )
-    return {"unnamed": Setting(ONE_PERSON, f"{rows} without a participant", note)} if count else {}
+def unnamed_settings(study: Design, individuals: bool = False) -> dict[str, Setting]:
+    """For the rows that name nobody, where others do."""
+    if not (study.participants and (count := int((study.participant < 0).sum()))):
+        return {}
+    rows = f"{counted(count, study.UNIT)} without a participant"
+    weights = ", under the shared attention weights" * individuals
+    return {"unnamed": Setting(ONE_PERSON, rows, f"We counted {rows} as one person's{weights}.")}
 
 
 class Lapses(Part[Start, Draws]):

@@ -29,6 +29,10 @@ def given(value: Any, default: Any) -> Setting:
     return Setting(value, DEFAULT if value == default else GIVEN)
 
 
+def left_out(what: str, why: str, said: bool = True) -> Setting:
+    return Setting(False, why, f"{what} was not modelled, since {why}." * said)
+
+
 class Settings(Mapping[str, Any]):
     """Maps each name to its value."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import fields, make_dataclass
 from typing import Any
 
-from bayessim.errors import InputError, warn
+from bayessim.errors import InputError
 from bayessim.similarity.kernels import KERNELS, Kernel
 from bayessim.similarity.priors import Prior
 
@@ -38,12 +38,6 @@ def kernel_from_dict(saved: dict[str, Any]) -> Kernel:
             and kind.log_similarity is not _absent
         ):
             return kind(**parameters)
-    if saved["name"] in KERNELS and _has_fields(KERNELS[saved["name"]], parameters):
-        warn(
-            f"This fit was sampled with the built-in {saved['name']} kernel, and not with the "
-            "`stan_code` of its subclass, so it predicts with that too. Fit again to use your own."
-        )
-        return _built_in(saved, parameters)
     stand_in = make_dataclass(
         saved["name"],
         [name for name in parameters if name != "rho"],

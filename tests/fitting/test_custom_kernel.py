@@ -99,9 +99,3 @@ def test_a_subclass_that_keeps_the_function_stays_built_in_with_its_bounds():
 
     loaded = kernel_from_dict(kernel_to_dict(Bounded()))
     assert (loaded.stan_number, loaded.lower_bound("alpha")) == (bs.StudentT.stan_number, 2)
-
-
-def test_a_fit_that_was_sampled_with_the_built_in_kernel_loads_as_that():
-    saved = kernel_to_dict(bs.StudentT()) | {"stan_code": Logistic.stan_code}
-    with pytest.warns(bs.BayessimWarning, match="sampled with the built-in student_t"):
-        assert kernel_from_dict(saved) == bs.StudentT()

@@ -9,6 +9,7 @@ import pytest
 
 import bayessim as bs
 from bayessim.fitting.sampled import usable_trials
+from bayessim.judgments import read_study
 from tests.fits import KERNEL, coordinates, displays, fake_fit, noisy_draws
 
 TRUTH = coordinates(12)
@@ -104,6 +105,25 @@ def test_a_default_that_the_data_cannot_inform_is_fixed_and_the_users_own_is_use
     assert fit.info["prior_texts"]["gamma"] == str(prior) and "rests on its prior" in repr(fit)
 
 
+def test_an_option_that_cannot_apply_is_named_and_so_is_one_that_goes_with_another():
+    def said(data, **options):
+        return " ".join(bs.Model(**options).specify(read_study(data)).settings.departures())
+
+    assert "Sharpness" in said(ratings(), sharpness=True) and "Sharpness" not in said(ratings())
+    assert "goes with lapses" in said(TRIALS, lapse=False)
+    assert not said(TRIALS, lapse=False, sharpness=False)
+    assert "weights" in said(with_blank()) and "weights" not in said(with_blank(), attention=None)
+    nameless = bs.read_trials(TRIALS.to_frame().drop(columns="participant"))
+    assert "120 observations without a participant" in said([nameless, ratings()])
+
+
+def test_a_kind_that_names_nobody_is_seen_under_shared_weights():
+    board = bs.read_arrangements(boards(1)[:1].to_frame().drop(columns="participant"))
+    model = bs.Model().specify(read_study([TRIALS, board]))
+    assert model.settings["arrangements_attention"] == "group"
+    assert model.sees_as_individuals("trials") and "max_dimensions" in model.crowding_remedy()
+
+
 def test_departures_are_in_the_methods():
     sentences = " ".join(bs.Model().specify(ratings()).sentences())
     assert "gamma, was fixed at 0" in sentences and "Sensitivity" in sentences
@@ -154,7 +174,7 @@ class TestSaving:
         model = replace(bs.Model(dimensions=2), covariates=known)
         drawn = model.prior(TRIALS, draws=4, seed=0)
         fit = bs.EmbeddingFit(model, TRIALS, drawn.idata, fit.info)
-        for keep in ((), True):
+        for keep in ((), ["covariates"]):
             fit.save(tmp_path / "fit.nc", keep=keep)
             assert (b"withdrew" in (tmp_path / "fit.nc").read_bytes()) == bool(keep)
             loaded = bs.load(tmp_path / "fit.nc")

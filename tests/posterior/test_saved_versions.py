@@ -129,3 +129,10 @@ def test_a_first_file_without_the_rate_of_the_unnamed_says_so():
     assert early.log_predictive(row) == pytest.approx(
         fit.log_predictive(row.assign(participant="new"))
     )
+
+
+def test_a_first_file_that_was_sampled_with_the_built_in_kernel_loads_as_that():
+    saved, fit = storage.read(SAVED / "v1-paper.nc"), load("v1-paper")
+    saved.model["kernel"]["stan_code"] = "real log_similarity(real d, vector theta) { return -d; }"
+    with pytest.warns(bs.BayessimWarning, match="sampled with the built-in exponential"):
+        assert bs.Model.from_dict(migrated(saved, fit.trials).model).kernel == bs.Exponential()

@@ -10,7 +10,7 @@ from bayessim.arguments import is_number
 from bayessim.attributes import TableOfAttributes, is_square, read_attributes
 from bayessim.dual_process.measures import CITY_BLOCK, COMMON, DISTINCTIVE
 from bayessim.errors import InputError, warn
-from bayessim.fitting.lapses import has_sharpness
+from bayessim.fitting.lapses import check_lapse_options
 from bayessim.similarity.priors import Beta, Gamma, Prior
 from bayessim.wording import counted
 
@@ -29,7 +29,7 @@ class FeatureOptions:
     eps2: float | None
     alpha_by_group: bool
     lapse: bool | None
-    sharpness: bool
+    sharpness: bool | None
 
     def __init__(
         self,
@@ -54,6 +54,7 @@ class FeatureOptions:
             alpha = 0.0 if kernel == "city_block" else ALPHA_PRIOR
         if not isinstance(alpha_by_group, bool):
             raise InputError(f"alpha_by_group is {alpha_by_group!r}. Give True or False.")
+        check_lapse_options(lapse, sharpness)
         settings = {
             "alpha_by_group": alpha_by_group,
             "lapse": lapse,
@@ -64,7 +65,7 @@ class FeatureOptions:
             "gamma": _checked_parameter("gamma", gamma, may_be_zero=alpha != 1),
             "eps1": None if eps1 is None else _checked_share("eps1", eps1),
             "eps2": None if eps2 is None else _checked_share("eps2", eps2),
-            "sharpness": has_sharpness(lapse, sharpness),
+            "sharpness": sharpness,
             "features": _checked_features(features, categorical),
         }
         for name, setting in settings.items():
