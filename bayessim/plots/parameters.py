@@ -118,7 +118,7 @@ def attention(
     if "low" in rows:
         ax.vlines(x, rows["low"], rows["high"], colouring.colours, lw=1.5)
     colouring.scatter(ax, x, rows["mean"].to_numpy(), s=30 if count < 10 else 10, lw=0, zorder=3)
-    ax.set(xlabel="Dimension", ylabel="Weight relative to the average", yscale="log")
+    ax.set(xlabel="Dimension", ylabel="Weight / the average", yscale="log")
     ax.set_xlim(-0.5, len(places) - 0.5)
     lowest, highest = ax.get_ylim()
     ax.set_ylim(min(lowest, 0.5), max(highest, 2))  # or 1 could be the only tick

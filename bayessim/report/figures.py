@@ -20,6 +20,7 @@ from bayessim.plots.parameters import participant_rows
 from bayessim.structure.tree import Tree
 
 NARROW, WIDE = 4.3, 7.5  # inches: for a phone or half a page, and for a whole page
+PAPER = 6.5
 MOST_GROUPS = 4  # that get an embedding and a matrix of their own
 # Text stays text, so that the browser's fonts supply every script; the salt makes pages repeat.
 SVG = {"svg.fonttype": "none", "svg.hashsalt": "bayessim"}
@@ -27,12 +28,12 @@ SVG = {"svg.fonttype": "none", "svg.hashsalt": "bayessim"}
 
 @dataclass(frozen=True)
 class Picture:
-    """`narrow` and `wide` are data URLs. A figure without `wide` shares its row with another."""
+    """`image` is a data URL, and `wide` one for wide screens, where the figure fills its row."""
 
     title: str
     text: str
-    narrow: str
-    wide: str | None
+    image: str
+    wide: str | None = None
 
 
 def maps(fit: EmbeddingFit, appearance: dict[str, Any]) -> list[Picture]:
@@ -139,15 +140,15 @@ def _embeddings(fit: EmbeddingFit, suffix: str, options: dict[str, Any]) -> Iter
     if count == 1:
         height = 0.5 + style.height_for_rows(len(fit.stimuli))
         text = "One dimension matters, so the stimuli are listed in its order."
-        yield _picture(f"Embedding{suffix}", text, draw, height, height)
+        yield Picture(f"Embedding{suffix}", text, _image(draw, PAPER, height))
         return
     text = "Nearby stimuli are judged alike. "
     text += f"{count} dimensions matter, so any two show only part of each distance." * (count > 2)
-    yield _picture(f"Embedding{suffix}", text, draw, 5, 6.2)
+    yield Picture(f"Embedding{suffix}", text, _image(draw, PAPER, 5))
     if count > 2:
         pair = axes[2:4] if count > 3 else axes[::2]
         title = f"Embedding{suffix}, dimensions {pair[0]} and {pair[1]}"
-        yield _picture(title, "", partial(draw, dimensions=pair), 5, 6.2)
+        yield Picture(title, "", _image(partial(draw, dimensions=pair), PAPER, 5))
 
 
 def _picture(

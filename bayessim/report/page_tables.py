@@ -78,7 +78,11 @@ def of_fit(fit: Fit, held_out: Study | None) -> Iterator[Table]:
         fit.predictive_check(),
     )
     text = "The value that each setting of the model took for this study, and why."
-    yield table("Settings", text, fit.settings().map(str), prose=True)
+    yield table("Settings", text, fit.settings().map(_setting), prose=True)
+
+
+def _setting(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
 def attention_caveat(fit: EmbeddingFit) -> str:

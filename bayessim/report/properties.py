@@ -11,10 +11,12 @@ from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.errors import InputError
 from bayessim.plots.colouring import Colouring
 from bayessim.plots.stimuli import StimulusTable
-from bayessim.tables.cells import as_text
+from bayessim.tables.cells import as_text, cell_text
 from bayessim.wording import counted, quote
 
 MOST_UNASKED = 8  # columns, since each takes time
+RARELY = 0.05
+HELD = 0.5  # the R² of a category's membership, above which a direction holds it
 
 
 @dataclass
@@ -29,10 +31,24 @@ class Properties:
         """A column is a number where the figures would give it a colour scale."""
         numbers = Colouring.scaled(values)
         if numbers is None:
-            self.categories[name] = fit.category_structure(values.rename(name))
+            self.categories[name] = _categories(fit, values.rename(name))
             return
         known = pd.Series(numbers, fit.stimuli, name=name)[np.isfinite(numbers)]
         self.numbers[name] = interpret_axes(fit, known, known.index).properties().iloc[0]
+
+
+def _categories(fit: EmbeddingFit, values: pd.Series) -> pd.DataFrame:
+    """With the columns `apart` and `along`. A factor that is crossed with a stronger one forms no
+    clusters, although a direction in the space may hold it perfectly."""
+    found = fit.category_structure(values)
+    found["apart"], found["along"] = (found["low"] > 0) & (found["p_value"] < RARELY), False
+    levels = {str(k): as_text(values).str.strip() == cell_text(k) for k in found.index}
+    members = pd.DataFrame(levels, dtype=float).set_axis(fit.stimuli)
+    members = members[members.any(axis=1)]
+    if found["apart"].mean() < 0.5 and len(members) >= len(fit.dimensions_that_matter) + 4:
+        r_squared = interpret_axes(fit, members, members.index).properties()
+        found["along"] = (r_squared["low"] > HELD).to_numpy() & ~found["apart"]
+    return found
 
 
 def examine(

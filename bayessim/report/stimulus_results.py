@@ -7,13 +7,12 @@ import pandas as pd
 from bayessim.answers import interpret_axes
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.results.caveats import circularity_notes
-from bayessim.report.properties import Properties
+from bayessim.report.properties import HELD, Properties
 from bayessim.report.table import INTERVALS, Table, estimate, table, with_intervals
 from bayessim.wording import counted, quote
 
 MOST_LISTED = 6  # clusters or dimensions in the findings; the tables have all
 AT_AN_END = 3
-RARELY = 0.05
 
 
 class StimulusResults:
@@ -77,7 +76,7 @@ class StimulusResults:
 
     def _clusters(self, verdict: str) -> tuple[str, list[str]]:
         if self.clusters.empty:
-            return f"The stimuli form no clear clusters. {verdict}", []
+            return f"No main clusters stand out by themselves. {verdict}", []
         count, held = len(self.clusters), self.clusters["size"].sum()
         share = "all" if held == len(self.name) else f"{held:,} of the"
         items = []
@@ -143,16 +142,26 @@ class StimulusResults:
 
 def _categories(name: str, rows: pd.DataFrame) -> str:
     rows = rows.dropna(subset="mean").sort_values("mean")
-    apart = int(((rows["low"] > 0) & (rows["p_value"] < RARELY)).sum())
+    apart, along = int(rows["apart"].sum()), int(rows["along"].sum())
     best, worst = (
-        f"{quote(str(rows.index[i]))}, {estimate(rows.iloc[i], 'z.2f')}" for i in (-1, 0)
+        f"{quote(str(rows.index[i]))} at {estimate(rows.iloc[i], 'z.2f')}" for i in (-1, 0)
     )
     strays = sum(map(len, rows["strays"]))
-    return (
+    sentences = [
         f"Of the {counted(len(rows), 'category', 'categories')} of {quote(name)}, "
-        f"{apart or 'none'} clearly stand{'s' * (apart < 2)} apart from the others. Separation, "
-        f"from −1 to 1, is highest for {best}{f', and lowest for {worst}' * (len(rows) > 1)}."
-    ) + f" {counted(strays, 'stimulus sits', 'stimuli sit')} with another category." * (strays > 0)
+        f"{apart or 'none'} clearly stand{'s' * (apart < 2)} apart from the others.",
+        f"Separation, from −1 to 1, is highest for {best}"
+        f"{f', and lowest for {worst}' * (len(rows) > 1)}.",
+    ]
+    if along:
+        sentences.append(
+            f"The space still holds {counted(along, 'category', 'categories')} that do{'es' * (along == 1)} not: "
+            f"a direction predicts membership with an R² over {HELD}."
+        )
+    elif strays:
+        sit = counted(strays, "stimulus sits", "stimuli sit")
+        sentences.append(f"{sit} with another category.")
+    return " ".join(sentences)
 
 
 def _number(name: str, row: pd.Series) -> str:

@@ -6,6 +6,7 @@ import bayessim as bs
 from bayessim.plots.stimuli import StimulusTable
 from bayessim.report.properties import Properties, examine
 from bayessim.report.stimulus_results import StimulusResults
+from tests.fits import fake_fit, noisy_draws
 from tests.plots.studies import clustered_fit, plain_fit
 
 
@@ -38,11 +39,19 @@ def test_what_the_space_does_not_hold_is_not_claimed(study):
     noise = np.random.default_rng(0).normal(size=15)
     table = table.assign(family=list("ab") * 7 + ["a"], size=noise)
     *_, (families, _), (size, _) = results(fit, table).findings()
-    assert "none clearly stands apart" in families
+    assert "none clearly stands apart" in families and "still holds" not in families
     assert size == "No direction in the space clearly predicts 'size'."
     cloud = plain_fit(30, 3, draws=25)
     (clusters, members), _ = StimulusResults(cloud, cloud.stimuli, Properties()).findings()
-    assert clusters.startswith("The stimuli form no clear clusters") and not members
+    assert clusters.startswith("No main clusters") and not members
+
+
+def test_a_factor_that_is_crossed_with_a_stronger_one_is_still_found():
+    hue, shape = np.divmod(np.arange(16), 2)
+    truth = np.column_stack([0.15 * hue, 0.06 * shape])
+    fit = fake_fit(noisy_draws(truth, 4, 25, noise=0.002))
+    text = [*results(fit, pd.DataFrame({"shape": shape}, fit.stimuli)).findings()][-1][0]
+    assert "none clearly stands apart" in text and "still holds 2 categories" in text
 
 
 def test_a_stray_is_named(study):

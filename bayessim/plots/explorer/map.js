@@ -231,7 +231,6 @@
   byId("up").value = flat ? 0 : 1;
   byId("ellipses").checked = rows.length <= MANY;
   byId("pictures").parentElement.hidden = !data.pictures.length;
-  byId("pictures").checked = data.pictures.length > 0 && rows.length <= MOST_NAMES;
   byId("ellipses").onchange = byId("pictures").onchange = draw;
   let typing;
   byId("search").oninput = () => {
@@ -243,7 +242,7 @@
     flat ? " One dimension matters, so the stimuli are listed in its order. Lines" : " Nearby stimuli are judged alike. Ellipses",
     " show where each lies among the others, with a probability of about 90%.",
     data.dimensions.length > 2 ? ` ${data.dimensions.length} dimensions matter, so any two show only part of each distance.` : "",
-    " Names appear where they have room, so zoom in for more.");
+    ` Names${data.pictures.length ? " and pictures" : ""} appear where they have room, so zoom in for more.`);
 
   byId("explorer").hidden = false;
   await draw();
