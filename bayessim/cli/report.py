@@ -32,7 +32,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "--properties",
         nargs="+",
         metavar="COLUMN",
-        help="its categories or numbers to look for in the space (default: the first eight)",
+        help="its categories or numbers to look for in the space (default: the first few)",
     )
     add_reading_options(parser)
     parser.set_defaults(run=run)

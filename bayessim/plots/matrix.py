@@ -1,5 +1,7 @@
 """The similarity matrix."""
 
+from collections.abc import Callable
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
@@ -37,11 +39,28 @@ def similarity(
         log: Colour by the logarithm, since choices depend on ratios of similarities.
     """
     require(fit, Estimate, "similarity")
+    options = stimuli, color, labels, cluster, log, width
+    return matrix_of(fit, lambda whose: fit.similarity(whose).values, ax, group, *options)
+
+
+def matrix_of(
+    fit: Estimate,
+    means: Callable[[str | None], np.ndarray],
+    ax: Axes | None = None,
+    group: str | None = None,
+    stimuli: TableSource | None = None,
+    color: PerStimulus | None = None,
+    labels: PerStimulus | bool | None = None,
+    cluster: bool = True,
+    log: bool = True,
+    width: style.Width = None,
+) -> Axes:
+    """`means` gives a group's mean similarities, or those of all groups."""
     table, count = StimulusTable(stimuli, fit.stimuli), len(fit.stimuli)
     colouring = None if color is None else Colouring(table.values(color, "color"), count)
     names = np.array(table.names(labels), dtype=object)
-    values = fit.similarity(group).values.clip(min=np.finfo(float).tiny)
-    order = figure_values.cluster_order(fit.similarity().values) if cluster else np.arange(count)
+    values = means(group).clip(min=np.finfo(float).tiny)
+    order = figure_values.cluster_order(means(None)) if cluster else np.arange(count)
     # Nobody judged a stimulus against itself, and the diagonal would use up the colour scale.
     pairs = np.ma.masked_array(values[np.ix_(order, order)], np.eye(count, dtype=bool))
 

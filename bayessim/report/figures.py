@@ -5,10 +5,11 @@ import io
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 import pandas as pd
 
 from bayessim import plots, style
@@ -16,11 +17,13 @@ from bayessim.dual_process.model.feature_model import FeatureFit
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.fitting.fit import Fit
 from bayessim.judgments.mixed import Study, only_choices, spans
+from bayessim.plots.matrix import matrix_of
 from bayessim.plots.parameters import participant_rows
 from bayessim.structure.tree import Tree
 
 NARROW, WIDE = 4.3, 7.5  # inches: for a phone or half a page, and for a whole page
 PAPER = 6.5
+MATRIX_VALUES, FEWEST_DRAWS = 10_000_000, 50
 MOST_GROUPS = 4  # that get an embedding and a matrix of their own
 # Text stays text, so that the browser's fonts supply every script; the salt makes pages repeat.
 SVG = {"svg.fonttype": "none", "svg.hashsalt": "bayessim"}
@@ -66,11 +69,12 @@ def of_fit(
                 min(10, 2.6 + 0.5 * features),
                 wide_height=min(10, 2 + 0.5 * features),
             )
+    means = _mean_similarities(fit)
     for suffix, group in views.items():
         yield _picture(
             f"Similarity{suffix}",
             "Bright blocks are clusters. Only ratios of similarities are identified, not levels.",
-            partial(plots.similarity, fit, group=group, **appearance),
+            partial(matrix_of, fit, means, group=group, **appearance),
             4.6,
             wide_height=6.8,
         )
@@ -127,6 +131,13 @@ def of_ranking(ranking: pd.DataFrame) -> Picture:
     height = 1.4 + 0.3 * min(len(ranking), 20)
     text = "Further right predicts better."
     return _picture("Comparison", text, partial(plots.comparison, ranking), height, height)
+
+
+def _mean_similarities(fit: Fit) -> Callable[[str | None], np.ndarray]:
+    """From as few draws as a colour needs, where the pairs are many."""
+    few = fit.predictor.thinned(max(FEWEST_DRAWS, MATRIX_VALUES // len(fit.stimuli) ** 2))
+    of_row = cache(few.mean_similarity)
+    return lambda group: np.mean([of_row(row) for row in few.group_rows(group).tolist()], axis=0)
 
 
 def _views(fit: Fit) -> dict[str, str | None]:

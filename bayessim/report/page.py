@@ -47,7 +47,7 @@ def write_report(
         held_out: Judgments that were not fitted, for scores and a calibration plot.
         stimuli: As in `plots.embedding`; so are `color`, `labels` and `images`.
         properties: Columns of `stimuli` with categories or numbers, to look for in the space. By
-            default the first eight that hold such, beginning with `color`.
+            default the first few that hold such, beginning with `color`.
         progress: Whether to show a bar. By default in terminals and notebooks.
     """
     fits, path = _named(fit), Path(path).expanduser()

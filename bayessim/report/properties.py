@@ -14,7 +14,7 @@ from bayessim.plots.stimuli import StimulusTable
 from bayessim.tables.cells import as_text, cell_text
 from bayessim.wording import counted, quote
 
-MOST_UNASKED = 8  # columns, since each takes time
+MOST_UNASKED, MOST_OF_MANY, MANY = 8, 2, 500  # columns, and fewer past so many stimuli
 RARELY = 0.05
 HELD = 0.5  # the R² of a category's membership, above which a direction holds it
 
@@ -65,7 +65,7 @@ def examine(
         return found
     columns = {} if colour is None else {str(colour.name or "colour"): colour}
     others = [name for name in _telling_columns(table) if name not in columns]
-    room = MOST_UNASKED - len(columns)
+    room = (MOST_UNASKED if len(fit.stimuli) <= MANY else MOST_OF_MANY) - len(columns)
     for name in [*columns, *others[:room]]:
         try:
             found.add(fit, name, columns[name] if name in columns else table.values(name, "color"))
