@@ -155,7 +155,7 @@ def _categories(name: str, rows: pd.DataFrame) -> str:
     ]
     if along:
         sentences.append(
-            f"The space still holds {counted(along, 'category', 'categories')} that do{'es' * (along == 1)} not: "
+            f"The space still holds {counted(along, 'category', 'categories')} in another way: "
             f"a direction predicts membership with an R² over {HELD}."
         )
     elif strays:
