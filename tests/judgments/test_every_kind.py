@@ -141,3 +141,19 @@ def test_check_takes_every_kind(tmp_path, monkeypatch, capsys):
     )
     assert "slider does not apply" in check("sorts.csv --slider 0:9")[1]
     assert check("sorts.csv ratings.csv --table")[0] == 1
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_further_columns_can_be_left_out(kind):
+    data = read(kind, table_of(kind))
+    bare = from_dataset(data.keeping().to_dataset())
+    assert bare.fingerprint == data.fingerprint and bare.further_columns == ()
+    assert not bare.to_frame().isin(["n0", "=p"]).any(axis=None)
+    assert data.keeping(data.further_columns) == data
+
+
+def test_catch_trials_of_people_without_trials_are_not_kept(write):
+    trials = bs.read_trials(
+        write("participant,query,ref1,ref2,catch\nann,a,b,c,0\nann,a,a,c,1\nbo,a,a,c,1")
+    )
+    assert len(trials.catch) == 2 and trials.keeping().catch["participant"].tolist() == ["ann"]

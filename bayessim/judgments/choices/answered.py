@@ -179,7 +179,8 @@ class Trials(Displays, Observations):
     def keeping(self, names: Collection[str] = ()) -> Self:
         kept = (*TRIAL_COLUMNS, *empty_catch_table(), *names)
         catch = self._catch[[name for name in self._catch if name in kept]]
-        return replace(super().keeping(names), _catch=catch)
+        catch = catch[catch["participant"].isin([*self.participants, ""]).to_numpy(dtype=bool)]
+        return replace(super().keeping(names), _catch=catch.reset_index(drop=True))
 
     @property
     def catch(self) -> pd.DataFrame:

@@ -15,7 +15,7 @@ _EXCLUSIONS = ("exclude", "excluded", "practice", "ispractice")
 
 def account_of(tables: Sequence[Table], found: Observations) -> tuple[tuple[str, str], ...]:
     """No line names a file, since a report may show them."""
-    carried = set(found.further_columns) - {found.UNIT}
+    carried = set(found._carried) - {found.UNIT}
     roles: dict[str, None] = {}
     ignored: dict[str, None] = {}
     dropped: dict[str, None] = {}

@@ -1,7 +1,8 @@
 """Judgments of a whole set of stimuli at once: placed on a board, or sorted into piles."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -108,6 +109,17 @@ class Sorts(ItemSets):
 
     piles: tuple[str, ...]
     pile: np.ndarray
+
+    @property
+    def further_columns(self) -> tuple[str, ...]:
+        """People's own words for their piles count as one, since no model reads them."""
+        return (*self._carried, *["pile"] * (not all(map(str.isdecimal, self.piles))))
+
+    def keeping(self, names: Collection[str] = ()) -> Self:
+        kept = super().keeping(names)
+        if "pile" in names or "pile" not in self.further_columns:
+            return kept
+        return replace(kept, piles=tuple(str(i + 1) for i in range(len(self.piles))))
 
     @property
     def n_piles(self) -> np.ndarray:
