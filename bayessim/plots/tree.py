@@ -2,6 +2,7 @@
 
 import math
 import os
+import textwrap
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -85,7 +86,7 @@ def tree(
         f"{whose}Support: black, over {SURE}; grey, 0.5 to {SURE}; pale, less.",
         f"Fit to the log similarities: r = {own:.2f}, against {cloud:.2f} for a cloud.",
     ]
-    style.caption(ax, "\n".join(lines + found.notes))
+    style.caption(ax, "\n".join(lines + [textwrap.fill(note, 50) for note in found.notes]))
     return ax
 
 
@@ -102,6 +103,7 @@ def _branches(ax: Axes, found: Tree, rows: np.ndarray, numbered: bool) -> None:
         if numbered and support is not None and support >= 0.5:
             label = ax.annotate(f"{support:.2f}", places[-1], (2, 1), textcoords="offset points")
             label.set(fontsize=6, color=style.BLUE, va="bottom", in_layout=False)
+            label.set_bbox({"facecolor": "white", "linewidth": 0, "pad": 0.3, "alpha": 0.8})
     for lines, (colour, width) in zip(brackets, LOOKS, strict=True):
         ax.add_collection(LineCollection(lines, colors=colour, linewidths=width, zorder=width))
 

@@ -10,12 +10,12 @@ from scipy.spatial.distance import squareform
 
 from bayessim.structure.factorisation import Factorisation
 
-FOLDS = 5
-HELD_OUT_PAIRS = 4000  # further folds are left out once this many pairs have been scored
+FOLDS = 10
+HELD_OUT_PAIRS = 400  # further folds are left out once this many pairs have been scored
 # The shares of variance that must be gained: by a dimension, over the number of stimuli; and by
 # the baselines, beyond that. Distances are smooth, so even a false dimension gains a little.
 DIMENSION_COST, BASELINE_COST = 0.7, 0.01
-CLEARLY_WORSE = 0.03
+CLEARLY_WORSE = 0.015
 COMPARISONS = 50_000
 
 

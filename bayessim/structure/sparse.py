@@ -16,6 +16,7 @@ from bayessim.structure.factorisation import Factorisation
 from bayessim.structure.places import Places
 from bayessim.tables.limits import MAX_DIMENSIONS
 from bayessim.trials import read_trials
+from bayessim.wording import counted
 
 LEAST_STIMULI = 8
 SPARE = 3  # dimensions that a factorisation starts with and drops, to escape poor optima
@@ -54,7 +55,7 @@ class SparseDimensions:
         most = min(size // 2, MAX_DIMENSIONS, max(2 * axes, 12))
         widest = count + SPARE if count else most
         choice = choose(distances, widest, count, places.log_similarity, rng)
-        starts, draws = (4, 16) if size <= LARGE else (1, 6)
+        starts, draws = (4, 16) if size <= LARGE else (1, 5)
 
         def fitted(square: np.ndarray, rounds: int) -> Factorisation:
             every, first = ~np.eye(size, dtype=bool), choice.count + SPARE
@@ -68,7 +69,7 @@ class SparseDimensions:
         loadings = best.loadings[:, best.loadings.any(axis=0)].astype(float)
         loadings = loadings[:, np.argsort(-np.square(loadings).sum(axis=0))]
         some = islice(places.distances(), 0, None, -(-len(places) // draws))
-        again = [_closest(loadings, fitted(squareform(x), 0).loadings) for x in some]
+        again = [_closest(loadings, fitted(squareform(x), 0)) for x in some]
 
         stimuli = pd.Index(places.stimuli, name="stimulus")
         numbers = pd.RangeIndex(1, loadings.shape[1] + 1, name="dimension")
@@ -85,8 +86,8 @@ class SparseDimensions:
 
     def __repr__(self) -> str:
         head = (
-            f"{self.loadings.shape[1]} sparse dimensions keep {self.accuracy_kept:.0%} of the "
-            "fit's held-out accuracy above chance."
+            f"With {counted(self.loadings.shape[1], 'sparse dimension')}, "
+            f"{self.accuracy_kept:.0%} of the fit's held-out accuracy above chance is kept."
         )
         table = self.summary.assign(top=lambda x: x["top"].map(", ".join)).round(2)
         return "\n".join([head, table.to_string(), *self.notes])
@@ -129,8 +130,10 @@ class SparseDimensions:
         return float(hits / len(trials))
 
 
-def _closest(loadings: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Each column's highest correlation with a column of `others`."""
-    own, rival = (x - x.mean(axis=0) for x in (loadings, others))
+def _closest(loadings: np.ndarray, other: Factorisation) -> np.ndarray:
+    """Each column's highest correlation with a dimension of the other. Under baselines, having a
+    feature and lacking it are the same dimension."""
+    own, rival = (x - x.mean(axis=0) for x in (loadings, other.loadings))
     lengths = np.outer(np.linalg.norm(own, axis=0), np.linalg.norm(rival, axis=0))
-    return (own.T @ rival / lengths.clip(min=1e-12)).max(axis=1)
+    r = own.T @ rival / lengths.clip(min=1e-12)
+    return (abs(r) if other.baselines else r).max(axis=1)

@@ -35,6 +35,15 @@ def test_each_cluster_is_a_dimension(clustered):
     assert found.summary["share"].is_monotonic_decreasing and "4 sparse dimensions" in repr(found)
 
 
+def test_crossed_features_of_few_stimuli_give_the_stronger_factor(fit_about):
+    """Four colours in four shapes, where random starts often find one colour twice."""
+    colour, shape = np.tile(np.eye(4), (4, 1)), np.repeat(np.eye(4), 4, axis=0)
+    truth = studies.labelled(np.hstack([0.4 * colour, 0.15 * shape]))
+    found = fit_about(truth, 0.01, draws=3).sparse_dimensions(4)
+    assert matches(found.loadings, truth.iloc[:, :4]).min() > 0.95
+    assert found.reproducibility.min() > 0.95
+
+
 def test_accuracy_on_trials_equals_a_count(clustered):
     fit, found = clustered
     shown = bs.random_displays(fit.stimuli, 300, n_references=2, n_select=1, seed=1)
