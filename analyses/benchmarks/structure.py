@@ -84,7 +84,7 @@ def things(options: Namespace) -> dict:
         found = fit.sparse_dimensions()
         samples.append(psutil.Process().memory_info().rss)
     seconds, cpu = time.perf_counter() - began, time.process_time() - cpu
-    r, test = matches(found.loadings, spose), bs.read_trials(folder / "test.csv.gz")
+    r, test = matches(found.loadings, spose), folder / "test.csv.gz"
     return {
         "axes": fit.posterior.sizes["dimension"],
         "dimensions": found.loadings.shape[1],

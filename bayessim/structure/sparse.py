@@ -10,12 +10,14 @@ from scipy.spatial.distance import squareform
 
 from bayessim.arguments import whole_number
 from bayessim.errors import InputError
+from bayessim.judgments import read_study
+from bayessim.judgments.mixed import in_words, only_choices
 from bayessim.similarity.lookup import table_positions
 from bayessim.structure.dimension_count import choose, falling
 from bayessim.structure.factorisation import Factorisation
 from bayessim.structure.places import Places
 from bayessim.tables.limits import MAX_DIMENSIONS
-from bayessim.trials import read_trials
+from bayessim.trials import Trials
 from bayessim.wording import counted
 
 LEAST_STIMULI = 8
@@ -118,7 +120,7 @@ class SparseDimensions:
 
         Tied options share the hit. Compare it with the `accuracy` of `fit.score(trials)`.
         """
-        trials = read_trials(trials)
+        trials = read_choices(trials)
         w, baseline = self.loadings.to_numpy(), self.baseline.to_numpy()
         similarity, hits = w @ w.T + baseline[:, None] + baseline, 0.0
         position = table_positions(trials, tuple(self.loadings.index), "stimulus")
@@ -128,6 +130,13 @@ class SparseDimensions:
             best = options == options.max(axis=1, keepdims=True)
             hits += (best[:, : 1 if kind.ranked else kind.n_select].T / best.sum(axis=1)).sum()
         return float(hits / len(trials))
+
+
+def read_choices(source: Any) -> Trials:
+    study = read_study(source)
+    if (trials := only_choices(study)) is None:
+        raise InputError(f"Accuracy is measured on choice trials, and not on {in_words(study)}.")
+    return trials
 
 
 def _closest(loadings: np.ndarray, other: Factorisation) -> np.ndarray:

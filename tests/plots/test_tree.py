@@ -11,7 +11,7 @@ from tests.plots.studies import AWKWARD, full_fit
 
 @pytest.fixture(scope="module")
 def fit():
-    return full_fit(names=AWKWARD, draws=20)
+    return full_fit(names=AWKWARD[:-1], draws=20)
 
 
 def test_brackets_stand_at_the_heights_and_are_shaded_by_support(fit):

@@ -17,10 +17,9 @@ from bayessim.posterior.intervals import interval_ends
 from bayessim.structure.categories import Categories
 from bayessim.structure.category_labels import read_categories
 from bayessim.structure.places import Places
-from bayessim.structure.sparse import SparseDimensions
+from bayessim.structure.sparse import SparseDimensions, read_choices
 from bayessim.structure.tree import Tree
 from bayessim.tables.limits import check_limit
-from bayessim.trials import read_trials
 
 MOST_STIMULI = 5000  # a square of their distances takes 200 MB
 LEAST_DRAWS, MOST_DRAWS = 100, 1000
@@ -88,7 +87,7 @@ class Structure(EmbeddingEstimate, Fit):
         """
         count = None if isinstance(n, str) and n == "auto" else whole_number("n", n, 1)
         if held_out is not None:
-            held_out = read_trials(held_out)
+            held_out = read_choices(held_out)
             own = self.score(held_out).loc["all"]
             if own["accuracy"] <= own["chance_accuracy"]:
                 raise InputError(
