@@ -33,7 +33,7 @@ def signs_of_guessing(sql: Sql, people: pd.DataFrame, trial: Trial) -> dict[str,
             signs.append(f"{what} in {most} of {count} trials")
         comparisons = count * (1 if is_rating else trial.n_options - 1)
         if count >= LEAST_ANSWERS and agrees_like_a_guesser(one.agreement, typical, comparisons):
-            signs.append(f"agrees with the others at {one.agreement:.2f}, against {typical:.2f}")
+            signs.append(f"has an agreement of {one.agreement:.2f}, where {typical:.2f} is usual")
         if signs:
             found[one.participant] = signs
     return found

@@ -122,8 +122,8 @@ def _fitted(sql: Sql, after: int) -> pd.DataFrame:
 
 def _judgments(table: pd.DataFrame, study: StudySettings) -> Observations:
     if study.trial.type == "rating":
-        return bs.read_ratings(table, levels=range(1, study.trial.points + 1))
-    return bs.read_trials(table)
+        return bs.read_ratings(table, levels=range(1, study.trial.points + 1), missing=[])
+    return bs.read_trials(table, missing=[])  # a stimulus may be called "99"
 
 
 def _saved_fit(folder: Path) -> bs.Fit | None:
