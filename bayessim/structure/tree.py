@@ -19,6 +19,7 @@ MOST_MAIN_CLUSTERS = 20
 MOST_ORDERED = 400  # stimuli whose branches are turned so that neighbours are alike, in cubic time
 STABLE = 0.75  # the least overlap of a main cluster
 ENOUGH_PAIRS = 100_000  # for a correlation
+NEARLY = 0.1
 RARELY = 0.05
 SURE = 0.9
 
@@ -86,7 +87,7 @@ class Tree:
 
     @cached_property
     def main_clusters(self) -> pd.DataFrame:
-        """The stable clusters at the cut of the tree that separates best, the largest first.
+        """The stable clusters of a coarse cut that separates well, the largest first.
 
         `examples` are the most central members. There are none unless the stimuli are more
         tree-like than a cloud, since any cloud can be cut.
@@ -122,18 +123,18 @@ class Tree:
         return nodes[-1][0][0] + ";"
 
     def _best_cut(self, square: np.ndarray) -> list[int]:
-        """The clusters of the cut whose stimuli have the highest mean silhouette."""
+        """The clusters of the coarsest cut whose mean silhouette is nearly the highest."""
         count = len(square)
-        best, found, nodes = -np.inf, [], {2 * count - 2}
+        cuts, nodes = [], {2 * count - 2}
         codes = np.zeros(count, dtype=int)
         for row in range(count - 2, max(0, count - 1 - MOST_MAIN_CLUSTERS), -1):
             nodes = nodes - {count + row} | set(self.linkage[row, :2].astype(int).tolist())
             half = int(self.linkage[row, 0])
             codes[half if half < count else self._inside[half - count]] = codes.max() + 1
             score = np.nansum(categories.Standing(square, codes).silhouette)
-            if score > best:
-                best, found = score, sorted(node - count for node in nodes if node >= count)
-        return found
+            cuts.append((score, sorted(node - count for node in nodes if node >= count)))
+        best = max(score for score, _ in cuts)
+        return next(cut for score, cut in cuts if score >= best - NEARLY * abs(best))
 
 
 def _trees(places: Places) -> tuple[list[np.ndarray], np.ndarray]:
