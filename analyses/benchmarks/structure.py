@@ -67,7 +67,7 @@ def trees(options: Namespace) -> dict:
 
 
 def features(options: Namespace) -> list[dict]:
-    """The defaults were not tuned on these seeds."""
+    """Other seeds than those on which the defaults were tuned."""
     return [
         feature_recovery(rule, seed, *size)
         for rule in studies.RULES
