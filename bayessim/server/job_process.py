@@ -11,6 +11,7 @@ from typing import Any
 import psutil
 from joblib.externals.loky import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from bayessim.backend.stopping import sweep_after_exit
 
@@ -54,6 +55,7 @@ def _prepare(server: int) -> None:
     os.nice(NICENESS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which ends this
     sweep_after_exit()
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process leaks
     threading.Thread(target=_end_with, args=[server], daemon=True).start()
 
 

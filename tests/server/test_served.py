@@ -105,7 +105,7 @@ def test_a_port_that_is_taken_and_a_server_that_is_absent(study):
 @pytest.mark.parametrize("task", ["choice", "odd-one-out"])
 def test_a_rehearsal_runs_until_its_goal_and_then_turns_people_away(study, task):
     folder = new_study(
-        Path("s"), WORDS, type=task, trials=40, least_participants=4, correlation=0.8
+        Path("s"), WORDS, type=task, trials=90, least_participants=4, correlation=0.8
     )
     with Server(folder) as server:
         Rehearsal(server.url, seconds=0, seed=1).run(8)
