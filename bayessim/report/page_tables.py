@@ -1,6 +1,7 @@
 """The report's tables about the model and how well it fits."""
 
 from collections.abc import Iterator
+from copy import copy
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ from bayessim.posterior.intervals import summarise
 from bayessim.report.table import INTERVALS, Table, table
 
 MOST_GROUPS_IN_PAIRS = 4
+SCORE_DRAWS = 200
 
 OTHER_SCORES = (
     " For judgments other than choices, loss is that of one rating, cell, board or sort, and rmse "
@@ -68,7 +70,10 @@ def of_fit(fit: Fit, held_out: Study | None) -> Iterator[Table]:
         yield table("Agreement between the kinds of judgment", text, fit.kind_agreement())
     if held_out is None:
         text = f"{scores} These trials were fitted, which flatters the model."
-        yield table("Fit to the trials", text, fit.score())
+        few = copy(fit)  # every trial under every draw would take longer than all the rest
+        few.predictor = fit.predictor.thinned(SCORE_DRAWS)
+        text += f" The scores rest on {few.predictor.n_draws:,} draws."
+        yield table("Fit to the trials", text, few.score())
     else:
         yield table("Prediction of held-out trials", scores, fit.score(held_out))
     yield table(

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
-from bayessim.report import findings, methods, people_tables, trust, write_report
+from bayessim.report import findings, methods, page_tables, people_tables, trust, write_report
 from tests.features.studies import DUAL, fake_feature_fit, feature_table, simulate
 from tests.fits import coordinates, fake_fit, noisy_draws
 from tests.plots.studies import AWKWARD, families, full_fit, people_fit, plain_fit, stuck_fit
@@ -105,6 +105,12 @@ def test_a_fit_without_structure_has_no_findings():
     fit.finds_structure = False
     assert "NO structure" in findings.warnings(fit)[-1]
     assert not re.search("dimension|%", " ".join(findings.of_fit(fit, None)))
+
+
+def test_fewer_draws_give_the_score_of_all_and_leave_the_fit_alone(fit):
+    [scores] = (x for x in page_tables.of_fit(fit, None) if x.title == "Fit to the trials")
+    assert "200 draws" in scores.text and fit.predictor.n_draws == 600
+    assert float(scores.rows[-1][2]) == pytest.approx(fit.score().loc["all", "loss"], abs=0.01)
 
 
 def test_no_table_is_cut_short():
