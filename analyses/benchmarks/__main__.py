@@ -17,6 +17,7 @@ from analyses.benchmarks import (
     real_data,
     reliability,
     speed,
+    structure,
     things,
 )
 from analyses.folders import OUTPUT, RESULTS
@@ -51,6 +52,10 @@ PARTS = {
     "reliability": reliability.run,
     "things": things.real,
     "things-simulated": things.simulated,
+    "trees": structure.trees,
+    "sparse-dimensions": structure.features,
+    "sparse-things": structure.things,
+    "classics": structure.classics,
 }
 
 
