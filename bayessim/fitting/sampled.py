@@ -159,9 +159,11 @@ class SampledModel[F: Fit, S: Specification](ABC):
                 f"start is a {type(start).__name__}. Give a fit of a {type(self).__name__}."
             )
         seed = None if seed is None else whole_number("seed", seed, 0)
-        trials = usable_trials(trials)
+        source, trials = trials, usable_trials(trials)
         model = self.specify(trials)
         with Progress(progress) as bar:
+            if trials is not source:  # nobody has seen yet how the files were read
+                bar.note(str(trials))
             method = defaults.sampler_setting(sampler, model, engine)
             chosen = replace(asked, sampler=sampler_named(str(method.value)))
             run = defaults.with_lengths(chosen, model, draws, warmup)
