@@ -24,8 +24,9 @@ from bayessim.embedding.search.optimum import optimum
 from bayessim.errors import InputError, warn
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.rounds import Search, to_idata
-from bayessim.fitting.sampled import SampledModel, package_versions, usable_trials
+from bayessim.fitting.sampled import SampledModel, usable_trials
 from bayessim.fitting.settings import Setting, Settings
+from bayessim.fitting.versions import package_versions
 from bayessim.inference.settings import usable_cores
 from bayessim.judgments.any_kind import read_design
 from bayessim.judgments.mixed import Design, choices_in

@@ -1,12 +1,11 @@
 """Fitting and extending, for any model that has a Stan program."""
 
 import os
-import platform
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from importlib.metadata import version
 from typing import Any, ClassVar, Literal, Self
 
@@ -15,16 +14,16 @@ import pandas as pd
 
 from bayessim.arguments import whole_number
 from bayessim.backend.build import Program, build
-from bayessim.backend.run import versions
 from bayessim.backend.source import Engine
 from bayessim.backend.stopping import stoppable
-from bayessim.errors import InputError, warn
-from bayessim.fitting import defaults
+from bayessim.errors import InputError
+from bayessim.fitting import defaults, extension
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.fit import Fit
-from bayessim.fitting.rounds import Rounds, Search, draws_of, states_of
+from bayessim.fitting.rounds import Rounds, Search
 from bayessim.fitting.settings import Settings
 from bayessim.fitting.specification import Specification
+from bayessim.fitting.versions import package_versions
 from bayessim.inference.capacity import check_capacity
 from bayessim.inference.chains import planned_gradients
 from bayessim.inference.checkpoint import Checkpoint
@@ -34,12 +33,6 @@ from bayessim.inference.settings import EXACT, LEAST_WARMUP, sampler_named, usab
 from bayessim.judgments.any_kind import read_design, read_study
 from bayessim.judgments.base.observations import Observations
 from bayessim.judgments.mixed import Design, Mixed, Study
-from bayessim.wording import quote_some
-
-OTHER_MODEL = (
-    "The fit that was extended had other priors or settings than this version gives its model "
-    "({}). Today's model was sampled from its last draws, and all its draws were replaced."
-)
 
 
 class SampledModel[F: Fit, S: Specification](ABC):
@@ -224,46 +217,19 @@ class SampledModel[F: Fit, S: Specification](ABC):
         check: bool = True,
     ) -> F:
         """What `fit.extend` does."""
-        began, info, sizes = time.perf_counter(), fit.info, fit.posterior.sizes
-        run = Run(
-            sampler=fit.sampler,
-            chains=sizes["chain"],
-            draws=draws,
-            warmup=0,
-            thin=info["thin"],
-            target_accept=info["target_accept"],
-            max_tree_depth=info["max_tree_depth"],
-            cores=usable_cores(cores),
-        )
-        saved = fit.specification.settings
-        method = {name: x for name, x in saved.entries.items() if name == "sampler"}
-        settings = self.resized(self.resolve(fit.trials), sizes) | method
+        began = time.perf_counter()
+        method = {k: x for k, x in fit.specification.settings.entries.items() if k == "sampler"}
+        settings = self.resized(self.resolve(fit.trials), fit.posterior.sizes) | method
         model = self.specify(fit.trials, settings)
-        changed = _differences(saved, settings) | _differences(info["prior_texts"], model.priors())
-        check_capacity(model.n_values, run, sizes["draw"])
-        program = self._program(model, info["engine"])
-        rng = np.random.default_rng([info["seed"], sizes["draw"]])
+        run = extension.planned_run(fit, model, draws, usable_cores(cores))
+        program = self._program(model, fit.info["engine"])
+        rng = np.random.default_rng([fit.info["seed"], fit.posterior.sizes["draw"]])
         with Progress(progress) as bar:
             make_fit = partial(self.fit_class, self, fit.trials, settings=settings)
             rounds = Rounds(make_fit, model, program, rng, bar, Checkpoint())
-            if changed or info["program"] != model.source.digest():
-                # The chains' states are in the terms of another program, but the draws are not.
-                find = partial(self._inits, model, run.chains, fit)
-                states = rounds.starts(find, 0, run.cores)
-                warmup = max(info["warmup"], defaults.WARM_WARMUP)
-                run = replace(run, warmup=warmup, friction=model.friction)
-            else:
-                states = states_of(fit)
-            info, earlier = info | {"program": model.source.digest()}, draws_of(fit)
-            if changed:  # draws of two posteriors must not be mixed
-                note = OTHER_MODEL.format(quote_some(sorted(changed)))
-                warn(note)
-                info |= {"prior_texts": model.priors(), "remedies": [*info["remedies"], note]}
-                info |= {"versions": package_versions()}
-                run, earlier = replace(run, draws=sizes["draw"] + draws), {}
-            bar.plan(planned_gradients(run))
-            longer = rounds.run(states, run, info, earlier)
-        return _finished(longer, info.get("seconds", 0) + time.perf_counter() - began, check)
+            find = partial(self._inits, model, run.chains, fit)
+            longer = extension.extended(fit, rounds, run, find)
+        return _finished(longer, fit.info["seconds"] + time.perf_counter() - began, check)
 
     def _program(self, specification: S, engine: Engine) -> Program:
         return build(specification.source, engine)
@@ -285,10 +251,6 @@ class SampledModel[F: Fit, S: Specification](ABC):
         """A separate start for each chain, with every parameter that is not empty."""
 
 
-def _differences(saved: Mapping[str, Any], today: Mapping[str, Any]) -> set[str]:
-    return {name for name in saved.keys() | today.keys() if saved.get(name) != today.get(name)}
-
-
 def _finished[F: Fit](fit: F, seconds: float, check: bool) -> F:
     fit.info["seconds"] = seconds
     if check:
@@ -302,13 +264,3 @@ def usable_trials(source: Any) -> Study:
         raise InputError(f"There are no {trials.UNIT}s to fit. Check the subset that you took.")
     trials.warn_if_disconnected()
     return trials
-
-
-def package_versions() -> dict[str, str]:
-    return _python_versions() | versions()
-
-
-@cache
-def _python_versions() -> dict[str, str]:
-    packages = {name: version(name) for name in ("bayessim", "arviz", "numpy", "xarray")}
-    return packages | {"python": platform.python_version()}
