@@ -1,7 +1,7 @@
 """The column names of the tables, and how headers are matched to them."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import pandas as pd
@@ -37,8 +37,11 @@ _PERSON = re.compile(
 )
 _OCCASIONS = {"session", "sess", "wave", "phase", "visit", "day", "block", "round", "run", "pass"}
 _OCCASIONS |= {"rep", "repetition", "repeat", "condition", "cond", "timepoint", "sitting", "board"}
-_SUMMARIES = {"total", "totals", "sum", "mean", "means", "average", "avg", "median", "sd", "std"}
-_SUMMARIES |= {"stdev", "sem", "grandtotal", "grandmean", "rowmean", "colmean", "columnmean"}
+_SUMMARY = re.compile(
+    "(grand|row|col|column|overall|group)?"
+    "(totals?|sum|means?|average|avg|median|sd|std|stdd?ev|standarddeviation|sem)"
+    "(ratings?|similarity|dissimilarity|distance|score)?"
+)
 
 _ANSWER_WORDS = {"response", "resp", "answer", "winner", "chosen", "selected", "selection"}
 _ANSWER_WORDS |= {"choices", "buttonpressed", "keypress"}
@@ -85,7 +88,13 @@ TRIALS = vocabulary(TRIAL_COLUMNS, {}, (*_BY_KEY, *EXPORT_COLUMNS, "timeline_var
 
 def is_summary(label: str) -> bool:
     """Whether a row or column is labelled as a margin is."""
-    return header_key(label) in _SUMMARIES
+    return _SUMMARY.fullmatch(header_key(label)) is not None
+
+
+def summaries_among(people: Iterable[str]) -> set[str]:
+    """SD and Sem are also what people are called, so they count only beside a mean or total."""
+    found = set(filter(is_summary, people))
+    return found if any(len(header_key(x)) > 3 or header_key(x) == "avg" for x in found) else set()
 
 
 def look_like_people(labels: Collection[str]) -> bool:

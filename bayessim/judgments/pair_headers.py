@@ -24,6 +24,7 @@ _WORD_MARKS = (
     " ",
 )  # which also join the words of other headers
 _FEWEST = 3
+_AROUND = ' \t\n\xa0"“”'
 _TIMES = {"rt", "rts", "time", "times", "latency", "duration", "click", "submit", "ms", "timing"}
 _QUESTION_NUMBER = re.compile(r"(?i)(^|[\W_])Q(ID)?\d+(?![a-z])")
 
@@ -161,7 +162,9 @@ def unsplit_headers(headers: Iterable[str], pairs: Pairs) -> list[str]:
 
 
 def _split_at(mark: str, headers: list[str]) -> Pairs:
-    halves = {header: [part.strip() for part in re.split(mark, header)] for header in headers}
+    halves = {
+        header: [part.strip(_AROUND) for part in re.split(mark, header)] for header in headers
+    }
     pairs = {
         header: (parts[0], parts[1])
         for header, parts in halves.items()

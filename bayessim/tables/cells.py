@@ -94,6 +94,8 @@ def truth_value(text: str) -> float:
 
 def number(text: str, decimal: str = ".") -> float:
     """NaN if the cell is empty, and infinity if it is not a number."""
+    if decimal == "." and _NUMBER.fullmatch(text):
+        return float(text)
     if is_missing(text):
         return math.nan
     thousands = "," if decimal == "." else "."

@@ -25,7 +25,7 @@ def rows_if_square(rows: Iterable[Row], source: str, spare: int = SPARE_ROWS) ->
     kept: list[Row] = []
     widest = size = 0
     for line, raw in rows:
-        cells = [cell.strip() for cell in raw]
+        cells = list(map(str.strip, raw))
         while cells and not cells[-1]:
             cells.pop()
         if cells:

@@ -61,6 +61,13 @@ class Matrix:
             }
         return found
 
+    def diagonal(self, label: str) -> str:
+        if label not in self.row_labels or label not in self.column_labels:
+            return ""
+        j = self.column_labels.index(label)
+        cell = "".join(self.rows[self.row_labels.index(label)][1][j : j + 1])
+        return "" if is_blank(cell) else cell
+
     def remove(self, labels: list[str]) -> None:
         if not labels:
             return

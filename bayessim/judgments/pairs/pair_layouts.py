@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayessim.errors import InputError
-from bayessim.judgments.columns import DIRECTIONS, MEANS, VALUES, is_summary, vocabulary
+from bayessim.judgments.columns import DIRECTIONS, MEANS, VALUES, summaries_among, vocabulary
 from bayessim.judgments.formats import jspsych, psychopy
 from bayessim.judgments.formats.jspsych import ratings as jspsych_ratings
 from bayessim.judgments.pair_headers import (
@@ -36,6 +36,7 @@ _OURS = (*ITEMS, "participant", "group", "rt_ms", UNNAMED_FIRST)
 _RATER_STEMS = {"r", "p", "s", "j", "pp", "sub", "subj", "subject", "rater", "judge", "participant"}
 _ANSWERING = {"sim", "similarity", "similar", "dissim", "dissimilarity", "relatedness", "rating"}
 _ANSWERING |= {"judgment", "judgement", "answer", "resp", "response", "slider", "likert"}
+_ANSWERING |= {"alike", "likeness", "close", "closeness", "resemblance"}
 _NOT_ANSWERING = {"rt", "time", "confidence", "conf", "start", "started", "stopped", "id", "sd"}
 _NOT_ANSWERING |= {"duration", "min", "max", "type", "index", "n"}
 
@@ -61,10 +62,20 @@ def value_columns(opened: Opened) -> list[str]:
     if "rating" in table.columns and "rating" in (*opened.mapping, *opened.mapping.values()):
         return ["rating"]
     usual = [header for name in VALUES if (header := table.find(name))]
-    usual += [h for h in psychopy.answer_columns(table) if not header_words(h) & _NOT_ANSWERING]
     usual = [header for header in usual if holds_numbers(table[header])] or usual
-    rivals = [name for name in _numeric(table) if _named_like_answer(name)]
+    usual += [h for h in psychopy.answer_columns(table) if not header_words(h) & _NOT_ANSWERING]
+    rivals = _numeric(table)
+    if len(usual) != 1 or rivals == usual or not _describes_pairs(table, usual[0]):
+        rivals = list(filter(_named_like_answer, rivals))
     return list(dict.fromkeys([*usual, *rivals, *_raters(table)])) if usual else []
+
+
+def _describes_pairs(table: Table, name: str) -> bool:
+    """Whether it is the same for everybody, as a distance that the experimenter set is."""
+    if not has_items(table) or table["participant"].nunique() < 2:
+        return False
+    by_pair = table[name].groupby([table[item] for item in ITEMS])
+    return 2 * by_pair.ngroups <= len(table) and by_pair.nunique().max() == 1
 
 
 def _is_long(opened: Opened) -> bool:
@@ -162,7 +173,7 @@ def has_rater_columns(opened: Opened) -> bool:
 
 def _rater_columns(table: Table) -> list[str]:
     """Without a series to go by, every column of numbers that is no margin."""
-    found = _raters(table) or [name for name in _numeric(table) if not is_summary(name)]
+    found = _raters(table) or set(_numeric(table)) - summaries_among(table.columns)
     return [name for name in table.columns if name in found or name in table.confirmed]
 
 

@@ -31,7 +31,10 @@ from bayessim.tables.unclear import Reading, Unclear
 from bayessim.wording import counted
 
 _ITEMS = ("item1", "item2")
-_LABELLED_LEVEL = r"^(-?\d+)\s*(?:[-–=:(]\s*|\s)[A-Za-z]\D*$"  # as in "7 - very similar"
+_LABELLED_LEVELS = (
+    r"^(-?\d+)\s*(?:[-–=:(]\s*|\s)[A-Za-z]\D*$",  # as in "7 - very similar"
+    r"^[A-Za-z][A-Za-z ]+(?:\s*\n\s*| \()(-?\d+)\)?$",  # or "very similar (7)"
+)
 
 
 class PairParser:
@@ -99,8 +102,11 @@ class PairParser:
 
     def _read_words(self, words: Mapping[str, float]) -> None:
         table, cells = self.table, self.table[self.column]
-        if not words and pd.Series(cells.unique()[:MOST_LEVELS]).str.match(_LABELLED_LEVEL).any():
-            table.columns[self.column] = cells.str.replace(_LABELLED_LEVEL, r"\1", regex=True)
+        some = pd.Series(cells.unique()[:MOST_LEVELS])
+        if not words and (
+            form := next((x for x in _LABELLED_LEVELS if some.str.match(x).any()), "")
+        ):
+            table.columns[self.column] = cells.str.replace(form, r"\1", regex=True)
         elif words:
             numbers = map_distinct(cells, lambda c: cell_text(words.get(c.casefold(), c)), object)
             table.columns[self.column] = as_text(numbers)

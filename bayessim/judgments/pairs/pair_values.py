@@ -128,7 +128,8 @@ class Ratings(PairValues):
 
     @classmethod
     def _joined(cls, parts: Sequence[Self]) -> dict[str, Any]:
-        scale = joined_scale([part.scale for part in parts], [part.value for part in parts])
+        personal = {i for i, part in enumerate(parts) if len(part.participants) < 2}
+        scale = joined_scale([x.scale for x in parts], [x.value for x in parts], personal)
         return super()._joined(parts) | {"scale": scale}
 
     @classmethod

@@ -1,6 +1,7 @@
 """Reading ratings."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,7 +13,12 @@ from bayessim.judgments.pairs import matrix_layouts, matrix_reader, pair_layouts
 from bayessim.judgments.pairs.pair_layouts import ANSWERS, ITEMS, VOCABULARY
 from bayessim.judgments.pairs.pair_rows import PairParser, check_codes, checked_whole
 from bayessim.judgments.pairs.pair_values import Ratings
-from bayessim.judgments.pairs.ranges import DifferentScales, describe, differ_in_range
+from bayessim.judgments.pairs.ranges import (
+    DifferentScales,
+    describe,
+    differ_in_range,
+    refuse_scales_within,
+)
 from bayessim.judgments.pairs.rating_scale import (
     MOST_LEVELS,
     Scale,
@@ -100,16 +106,35 @@ def _scale_of(parsers: Sequence[PairParser], options: Options) -> Scale:
     values = np.concatenate(sets)
     stated = whole_range(values)
     check_codes(parsers, options, Reading("the scale goes that far", stated))
-    if apart := differ_in_range(sets):
+    for parser in parsers:
+        refuse_scales_within(parser.table, parser.values, parser.column, stated)
+    sources = [table.source for table in tables]
+    personal = {i for i, table in enumerate(tables) if table["participant"].nunique() == 1}
+    differ = partial(differ_in_range, personal=personal)
+    if len(sets) > 1 and not codes.all_are_real(options):
+        # One file's 99 would pass for the top of another's slider.
+        for i, found in enumerate(map(codes.likely_codes, sets)):
+            rest = sets[i][~np.isin(sets[i], found)]
+            if found and i in differ([*sets[:i], rest, *sets[i + 1 :]]):
+                sets[i] = rest
+                sources[i] += f", less its {' and '.join(f'{x:g}' for x in found)},"
+    if apart := differ(sets):
         raise DifferentScales(
             "These ratings seem to be on different scales: "
-            f"{describe([table.source for table in tables], sets, apart)}. Read each scale's "
+            f"{describe(sources, sets, apart)}. Read each scale's "
             "files apart and give the model a list, as in Model().fit([bs.read_ratings(a), "
             "bs.read_ratings(b)]), so that each gets a link of its own.",
             apart,
             [Reading("everybody did see one scale", stated)],
         )
-    return inferred_scale(values, names_of(tables), doubt=not codes.all_are_real(options))
+    scale = inferred_scale(values, names_of(tables), doubt=not codes.all_are_real(options))
+    if personal and (apart := differ_in_range(sets)):
+        warn(
+            f"{describe(sources, sets, apart)}. People differ that much, so all were read as "
+            f"{scale}. If they saw different scales, read each scale's files apart; if not, state "
+            "the scale with levels= (--levels)."
+        )
+    return scale
 
 
 def _build(tables: list[Table], options: Options) -> Ratings:

@@ -151,12 +151,12 @@ def _numbers(values: Iterable[float]) -> str:
     return ", ".join(f"{value:g}" for value in values)
 
 
-def joined_scale(scales: Sequence[Scale], sets: Sequence[np.ndarray]) -> Scale:
-    """One scale for sets of ratings that were read apart."""
+def joined_scale(scales: Sequence[Scale], sets: Sequence[np.ndarray], personal: Set[int]) -> Scale:
+    """One scale for sets of ratings that were read apart. `personal` are those of one person."""
     stated, values = {scale for scale in scales if scale.stated}, np.concatenate(sets)
     if len(set(scales)) == 1:
         return stated.pop() if stated else scales[0]
-    if not differ_in_range(sets):
+    if not differ_in_range(sets, personal=personal):
         if len(stated) == 1 and (scale := next(iter(stated))).holds(values).all():
             return scale
         if not stated and len({scale.is_likert for scale in scales}) == 1:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayessim.judgments.columns import names_occasions, names_people
-from bayessim.judgments.pairs.ranges import differ_in_range
+from bayessim.judgments.pairs.ranges import SURE, differ_in_range, differ_in_unit
 from bayessim.tables.cells import header_key, header_words
 from bayessim.tables.table import Table
 from bayessim.tables.unclear import Reading, Unclear
@@ -15,11 +15,10 @@ from bayessim.wording import quote, quote_some
 
 NTH = "nth_answer"  # what where= calls the count of a person's answers to one pair
 _MOST_QUESTIONS = 6
-_SURE = 1e-4  # one table is seldom on two scales
 _ASKING = {"question", "prompt", "measure", "variable", "dimension", "attribute", "scale", "task"}
 _ASKING |= {"type", "judgment", "judgement", "instruction", "instructions", "screen", "stimulus"}
 _ORDERS = {"order", "side", "swapped", "reversed", "flipped"}
-_OTHER_ANSWERS = r"(?i)confiden|\bconf\b|sure|certain|familiar|difficult|liking|prefer|^rt$"
+_OTHER_ANSWERS = r"(?i)confiden|\bconf\b|\bsure|certain|familiar|difficult|liking|prefer|^rt$"
 
 
 def _people(table: Table) -> np.ndarray:
@@ -34,9 +33,12 @@ def pair_keys(table: Table, shown: np.ndarray) -> np.ndarray:
 
 
 def _nth(*keys: np.ndarray) -> np.ndarray:
-    """How many earlier rows have the same keys."""
-    order, places = np.lexsort(keys), np.arange(len(keys[0]))
-    starts = np.diff(np.stack(keys)[:, order], prepend=-2).any(axis=0)
+    """How many earlier rows have the same keys, which are codes from 0."""
+    key, places = keys[0].astype(np.int64), np.arange(len(keys[0]))
+    for other in keys[1:]:
+        key = key * (int(other.max(initial=0)) + 1) + other
+    order = np.argsort(key, kind="stable")
+    starts = np.diff(key[order], prepend=-1) != 0
     count = np.empty_like(places)
     count[order] = places - np.maximum.accumulate(np.where(starts, places, 0))
     return count
@@ -56,8 +58,13 @@ def mirrored(
     if not len(rows):
         return copies, unequal
     # Two ratings that each took their own time were both made.
-    alike = [pair[rows], pd.factorize(values[rows])[0], pd.factorize(table["rt_ms"])[0][rows]]
-    equal = _nth(*alike, _nth(*alike, turned[rows])) > 0
+    alike = pair[rows]
+    for codes in (
+        pd.factorize(values[rows], use_na_sentinel=False)[0],
+        pd.factorize(table["rt_ms"])[0][rows],
+    ):
+        alike = pd.factorize(alike * (codes.max() + 1) + codes)[0]
+    equal = _nth(alike, _nth(alike, turned[rows])) > 0
     twice = _nth(pair[rows], _nth(pair[rows], turned[rows])) > 0
     everyone = _people(table)
     who, size = everyone[rows], everyone.max() + 1
@@ -88,9 +95,13 @@ def refuse_two_questions(
         return
     follows = np.flatnonzero(pair[1:] == pair[:-1])
     in_a_row = repeated.mean() > 0.5 and len(follows) >= 0.4 * repeated.sum()
-    explained, doubtful = NTH in table.confirmed, []
+    explained, doubtful, is_prompted = NTH in table.confirmed, [], False
     for name, cells in table.columns.items():
-        if name in used or name in table.gathered or not 1 < cells.nunique() <= _MOST_QUESTIONS:
+        if name in used or name in table.gathered or (count := cells.nunique()) < 2:
+            continue
+        if count > _MOST_QUESTIONS:
+            # A prompt that names the stimuli is another in each row.
+            is_prompted |= repeated.mean() > 0.5 and 0.25 < _asks_more(cells).mean() < 0.75
             continue
         level = pd.factorize(cells)[0]
         parts = np.bincount(pair, _nth(pair, level) == 0)[pair] > 1
@@ -103,7 +114,8 @@ def refuse_two_questions(
         could_ask = not names_people(name, cells) and (
             parts_them or header_key(name) == "trialtype"
         )
-        if could_ask and differ_in_range(sets, _SURE):
+        asks_more = parts_them and 0 < _asks_more(cells).mean() < 1
+        if could_ask and (asks_more or differ_in_range(sets, SURE)):
             doubtful.append(name)
         elif parts_them and (
             names_occasions(name) or names_people(name, cells) or header_words(name) & _ORDERS
@@ -113,22 +125,34 @@ def refuse_two_questions(
             name in screens
             or in_a_row
             or header_words(name) & _ASKING
-            or cells.str.contains(_OTHER_ANSWERS).any()
+            or _asks_more(cells).any()
             or _unrelated(values, pair, level)
         ):
             doubtful.append(name)
     if doubtful:
-        name = max(doubtful, key=lambda name: table[name].str.contains(_OTHER_ANSWERS).any())
+        name = max(doubtful, key=lambda name: _asks_more(table[name]).any())
         levels = table[name].unique().tolist()
         raise _two_answers(table, table.own_name(name), levels, f"{quote(name)} is")
     if not explained and repeated.mean() > 0.5 and np.bincount(pair).max() <= _MOST_QUESTIONS:
         nth = _nth(pair)
         named = table.filled("participant").any() or table.screens is not None
-        if named and (
-            differ_in_range([values[nth == 0], values[nth == 1]], _SURE)
-            or (in_a_row and (table.screens is not None or _unrelated(values, pair, nth)))
+        sets, places = [values[repeated & (nth == x)] for x in (0, 1)], range(1, nth.max() + 2)
+        if table.from_matrix and differ_in_unit(sets) and differ_in_range(sets, SURE):
+            words = "the triangle (1 for the upper, 2 for the lower) is"
+            raise _two_answers(table, NTH, list(places), words)
+        if is_prompted or (
+            named
+            and (
+                differ_in_range(sets, SURE)
+                or (in_a_row and (table.screens is not None or _unrelated(values, pair, nth)))
+            )
         ):
-            raise _two_answers(table, NTH, list(range(1, nth.max() + 2)), "the place among them is")
+            raise _two_answers(table, NTH, list(places), "the place among them is")
+
+
+def _asks_more(cells: pd.Series) -> np.ndarray:
+    """Which cells speak of something other than similarity."""
+    return cells.str.contains(_OTHER_ANSWERS).to_numpy(dtype=bool)
 
 
 def _unrelated(values: np.ndarray, pair: np.ndarray, level: np.ndarray) -> bool:

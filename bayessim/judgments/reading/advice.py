@@ -31,7 +31,7 @@ def advised(doubt: Unclear, sheets: Sequence[Sheet], options: Options, attempt: 
     queue = [(1, Reading(r.condition, _merged(options, r.options))) for r in doubt.readings]
     tries, can_try = 0, is_small(sheets)
     offered: list[tuple[Reading, str]] = []
-    failures = []
+    failures, unfinished = list[str](), list[str]()
     while queue and len(offered) < _MOST_OFFERED and tries < _MOST_TRIES:
         asked, reading = queue.pop(0)
         tries += 1
@@ -46,12 +46,16 @@ def advised(doubt: Unclear, sheets: Sequence[Sheet], options: Options, attempt: 
             queue[:0] = [(asked + 1, each) for each in further]
             if not further:
                 failures.append(f"\nIf {reading.condition}: {error}")
+                # The true reading must not go unmentioned because it needs more than an option.
+                if asked == 1 and reading.options["kind"] == options.get("kind"):
+                    unfinished.append(failures[-1].partition("\n  ")[0])
     advice = "".join(
         f"\nIf {reading.condition}{outcome}:"
         + "".join(f"\n    {line}" for line in _invocations(sheets, reading.options))
         for reading, outcome in offered
     )
-    return Unclear(str(doubt) + (advice or "".join(failures[:2])), (r for r, _ in offered))
+    rest = "".join((unfinished if advice else failures)[:2])
+    return Unclear(str(doubt) + advice + rest, (r for r, _ in offered))
 
 
 def is_small(sheets: Sequence[Sheet], most: int = _MOST_BYTES) -> bool:

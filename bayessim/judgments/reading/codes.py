@@ -17,7 +17,8 @@ from bayessim.tables.table import Table
 from bayessim.tables.unclear import Reading, Unclear
 
 MISSING_ANSWER = "answer given as missing"
-_CODE = re.compile(r"-[1-9]|-?(9+[5-8]?|9+\.9+|88+|77+|666+)|-(100+|11+)|8")
+_MOST_CODES = 5  # at one end
+_CODE = re.compile(r"-[1-9]|-?(9+[5-8]?|9+\.9+|88+|77+|666+)|-(100+|11+)|10000+|8")
 
 
 def checked_missing(missing: Any) -> list[Any]:
@@ -53,13 +54,14 @@ def looks_like_code(value: float) -> bool:
 def likely_codes(values: np.ndarray) -> list[float]:
     """The values at either end that are written like codes, and that stand apart from the rest."""
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    for size in (3, 2, 1):
-        for end in (slice(-size, None), slice(size)):
-            codes, rest = distinct[end], np.delete(distinct, end)
-            if len(rest) < 2 or not all(map(looks_like_code, codes)):
-                continue
-            if _stand_apart(codes, rest, int(counts[end].sum())):
-                return [*codes.tolist(), *likely_codes(values[~np.isin(values, codes)])]
+    sizes = range(1, _MOST_CODES + 1)
+    # In this order, since beside a 9 or a -9 the lower half of -3 to 3 would seem to be codes.
+    for end in (*(slice(-size, None) for size in reversed(sizes)), *map(slice, sizes)):
+        codes, rest = distinct[end], np.delete(distinct, end)
+        if len(rest) < 2 or not all(map(looks_like_code, codes)):
+            continue
+        if _stand_apart(codes, rest, int(counts[end].sum())):
+            return [*codes.tolist(), *likely_codes(values[~np.isin(values, codes)])]
     return []
 
 
@@ -67,13 +69,19 @@ def _stand_apart(codes: np.ndarray, rest: np.ndarray, count: int) -> bool:
     gap = max(codes[0] - rest[-1], rest[0] - codes[-1])
     whole = np.mean(rest % 1 == 0)
     if codes[-1] < 0 <= rest[0]:
+        if len(codes) > 2 and codes[0] == -len(codes) and rest[0] == 0:
+            return False  # whole numbers that run on through zero
         # A scale such as -2 to 2 has as much below zero as above it.
         return not (whole == 1 and rest[-1] <= len(codes) + 2 and codes[0] >= -rest[-1] - 1)
+    if len(rest) > 2 and (np.diff(rest) == gap).all():
+        return False  # the next step of a scale such as 1, 3, 5, 7, 9
     if whole == 1 and rest[0] >= 0 and rest[-1] <= 7 and codes[0] > rest[-1]:
         return bool(gap >= 2 and (codes[-1] >= 9 or len(rest) > 3))
     if abs(codes).min() < 9 or gap <= 1:
         return False
-    share = 0.25 if whole < 0.2 or count > 2 else 0.5 if set(codes) <= {99, 999} else 1
+    is_bipolar = rest[0] < 0 < rest[-1]  # then the range is twice the reach from zero
+    is_plain = whole < 0.2 or count > 2 or is_bipolar
+    share = 0.25 if is_plain else 0.5 if set(codes) <= {99, 999} else 1
     return bool(gap > np.ptp(rest) * share)
 
 

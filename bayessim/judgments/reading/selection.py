@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayessim.errors import InputError
-from bayessim.judgments.columns import is_summary
+from bayessim.judgments.columns import summaries_among
 from bayessim.tables.cells import cell_text, map_distinct
 from bayessim.tables.table import Table
 from bayessim.wording import quote, quote_some
@@ -46,7 +46,8 @@ def select(table: Table, name: str, cells: pd.Series, wanted: Any) -> None:
 
 def set_summaries_aside(table: Table) -> None:
     if "participant" in table.columns:
-        sums = map_distinct(table["participant"], is_summary, bool)
+        people = table["participant"]
+        sums = people.isin(summaries_among(people.unique().tolist())).to_numpy(dtype=bool)
         table.set_aside(sums, "row that sums up the participants")
 
 

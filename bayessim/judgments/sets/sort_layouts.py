@@ -30,7 +30,6 @@ def _pile_column(table: Table) -> str | None:
     """A column such as `category` may instead say what the items really are."""
     if "pile" in table.columns or (header := table.find(*_PILE_NAMES)) is None:
         return table.find("pile")
-    sorter = table["participant"]
     if "participant" not in table.columns and len(_others(table)) > 3 and table["item"].is_unique:
         return None  # one column among the sorters'
     same_for_all = table[header].groupby(table["item"]).nunique().max() == 1
@@ -38,7 +37,7 @@ def _pile_column(table: Table) -> str | None:
         if name != header:
             is_named = header_words(name) & _MAYBE_PILES or look_like_people([name, name])
             is_twin = header_key(name) in map(header_key, _PILE_NAMES)
-            if not is_twin and (is_named or (same_for_all and sorter.nunique() > 1)):
+            if not is_twin and (is_named or same_for_all):
                 return None
     return header
 

@@ -13,6 +13,7 @@ from bayessim.judgments.reading.layouts import Options, Reader
 from bayessim.judgments.sets import sort_layouts
 from bayessim.judgments.sets.item_sets import Sorts
 from bayessim.judgments.sets.set_rows import SetRows, prepare_items
+from bayessim.judgments.sets.strangers import refuse_strange_items
 from bayessim.tables import labels
 from bayessim.tables.cells import header_key, is_missing, map_distinct, number
 from bayessim.tables.table import Table
@@ -73,6 +74,7 @@ def _build(tables: list[Table], options: Options) -> Sorts:
     for table in tables:
         table.set_aside(codes.given_as_missing(table["pile"], options), codes.MISSING_ANSWER)
         if not codes.all_are_real(options):
+            refuse_strange_items(table)
             _check_codes(table)
     return assemble(tables, list(map(_sorts_in, tables)), options.get("skip_bad_rows", False))
 

@@ -1,13 +1,14 @@
-"""The columns of a wide table of sorts that are neither sorters nor items."""
+"""The columns and rows of a wide table of sorts that are neither sorters nor items."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from bayessim.errors import InputError
-from bayessim.judgments.columns import is_summary, look_like_people
+from bayessim.judgments.columns import is_summary, look_like_people, summaries_among
 from bayessim.tables.cells import header_words, holds_numbers, is_missing, number
 from bayessim.tables.table import Table
 from bayessim.tables.unclear import Reading, Unclear
@@ -26,13 +27,34 @@ def without_strangers(table: Table, others: Sequence[str], are_sorters: bool) ->
 
     Nobody is called Remarks or Total, so such columns are ignored. An item may be called anything.
     """
-    named = [x for x in others if is_summary(x) or header_words(x) & ABOUT]
+    sums = summaries_among(others)
+    named = [x for x in others if x in sums or header_words(x) & ABOUT]
     named = [x for x in named if x not in table.confirmed and not re.search(r"\d", x)]
     if are_sorters and len(others) - len(named) > 1:
         table.ignore(named)
         others = [name for name in others if name not in named]
     _refuse_strangers(table, others, are_sorters)
     return list(others)
+
+
+def refuse_strange_items(table: Table) -> None:
+    """A row of ages, or of the numbers of piles, would be an item. The table is long by now."""
+    named = [
+        x for x in table["item"].unique() if header_words(x) & ABOUT and x not in table.confirmed
+    ]
+    if not named or "participant" not in table.gathered:
+        return
+    keys = pd.DataFrame({name: table[name] for name in ("participant", "sort", "pile")})
+    alone = (~keys.duplicated(keep=False)).groupby(table["item"]).all()
+    if found := [x for x in named if alone[x] or "piles" in header_words(x)]:
+        raise Unclear(
+            f"{table.source}: each row would be read as an item, but these seem to describe the "
+            f"sorters: {quote_some(found)}.",
+            [
+                Reading("they are no items", {"missing": found}),
+                Reading("they are items", {"missing": []}),
+            ],
+        )
 
 
 def _refuse_strangers(table: Table, others: Sequence[str], are_sorters: bool) -> None:
