@@ -12,10 +12,13 @@ from bayessim.server.study_settings import StudySettings
 from bayessim.wording import counted, quote, quote_some
 
 MOST_NAMED = 10
+# A few people leave after a look at the trials. So many at once suggest invented IDs.
+LEAST_IDLE, FEW_ANSWERS, IDLE_MINUTES = 5, 3, 2
 
 
 def alerts(sql: Sql, study: StudySettings, people: pd.DataFrame) -> list[str]:
     return [
+        *_idle_places(study, people),
         *_closed(sql, study, people),
         *_about_people(sql, study, people),
         *_failed_stimuli(sql),
@@ -25,6 +28,21 @@ def alerts(sql: Sql, study: StudySettings, people: pd.DataFrame) -> list[str]:
 
 def clock(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(seconds))
+
+
+def _idle_places(study: StudySettings, people: pd.DataFrame) -> list[str]:
+    busy = people[people["state"] == "under way"]
+    is_silent = busy["answered"] < time.time() - 60 * IDLE_MINUTES
+    idle = busy.loc[is_silent & (busy["answers"] <= FEW_ANSWERS), "participant"].tolist()
+    if len(idle) < max(LEAST_IDLE, len(busy) / 2):
+        return []
+    return [
+        f"{len(idle):,} places are held by people who stopped after their first few answers: "
+        f"{quote_some(idle)}. Each is freed after {study.sitting.dropout_minutes:g} minutes "
+        "without an answer. If your recruiting site does not know their IDs, which are in the "
+        "payments, exclude them. To keep room for real people, raise stop.participants or give "
+        "recruitment.admitted_ids in study.toml, and restart the server."
+    ]
 
 
 def _closed(sql: Sql, study: StudySettings, people: pd.DataFrame) -> list[str]:

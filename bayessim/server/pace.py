@@ -20,12 +20,11 @@ def check_response_time(rt_ms: float, person: Person, now: float) -> None:
 
 
 def is_too_fast(sql: Sql, person: Person) -> bool:
-    """Over their latest answers, or over the whole of a shorter sitting."""
-    count = min(IN_A_ROW, len(person["plan"]))
+    """Over their latest answers, or since the consent, so that stopping early escapes nothing."""
     latest = sql.execute(
         "SELECT time FROM trials JOIN answers ON trial = trials.id WHERE person = ?"
         " ORDER BY number DESC LIMIT ?",
-        [person["id"], count + 1],
+        [person["id"], IN_A_ROW + 1],
     )
-    times = [*(time for (time,) in latest), person["consented"]][: count + 1]
-    return len(times) > count and max(times) - min(times) < count * LEAST_SECONDS
+    times = [*(time for (time,) in latest), person["consented"]][: IN_A_ROW + 1]
+    return max(times) - min(times) < (len(times) - 1) * LEAST_SECONDS

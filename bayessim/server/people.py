@@ -41,10 +41,11 @@ def enrol(sql: Sql, token: str, arrival: Arrival, study: StudySettings, prefix: 
     known, now = _by_id(sql, arrival.id), time.time()
     if known and known["answered"]:
         raise Refusal(HTTPStatus.FORBIDDEN, study.texts.refused)
-    if known:  # whoever merely posts an ID does not lock its owner out
+    if known:  # whoever merely posts an ID does not lock its owner out, nor choose their group
+        group = group_for(sql, arrival, study) if study.groups.assigned_by == "link" else None
         sql.execute(
-            "UPDATE people SET token_hash = ?, consented = ? WHERE id = ?",
-            [_hashed(token), now, known["id"]],
+            "UPDATE people SET token_hash = ?, consented = ?, group_name = ? WHERE id = ?",
+            [_hashed(token), now, group or known["group_name"], known["id"]],
         )
         _join_posting(sql, known, arrival, study)
         return

@@ -14,9 +14,10 @@ from matplotlib.figure import Figure
 import bayessim as bs
 from bayessim.server import adapting
 from bayessim.server.adapting import Adapter
+from bayessim.server.database import reading
 from bayessim.server.job_process import JobFailed, JobProcess
 from bayessim.server.overview import overview
-from bayessim.server.refit import Refit, refit
+from bayessim.server.refit import Refit, _fitted, _judgments, refit
 from tests.fits import KERNEL, coordinates
 
 HERE = SimpleNamespace(run=lambda job, *arguments: job(*arguments))  # a worker in this process
@@ -116,6 +117,16 @@ def test_refits_go_on_from_one_person_to_several_and_to_a_new_group(serve):
         assert (found.least_correlation is None) == (group == "a")
     fit = bs.load(own.folder / "latest-fit.nc")
     assert fit.info["warm_start"] and "individual_attention" in fit.posterior
+
+
+@pytest.mark.parametrize("type", ["odd-one-out", "rating"])
+def test_a_refit_takes_a_stimulus_that_is_named_like_a_missing_code(serve, type):
+    site = serve(["ant", "bee", "cat", "dog", "99", "-1"], type=type, trials=30)
+    rng = np.random.default_rng(0)
+    site.person().begin().finish(lambda shown: [int(rng.integers(3))])
+    with reading(site.real.folder) as sql:
+        judgments = _judgments(_fitted(sql, 0), site.real.study)
+    assert len(judgments) == 30 and {"99", "-1"} <= set(judgments.stimuli)
 
 
 def test_pictures_leave_most_of_the_workers_time_to_refits(serve, monkeypatch):

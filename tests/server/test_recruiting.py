@@ -3,6 +3,8 @@
 import pandas as pd
 import pytest
 
+from bayessim.server.overview import overview
+
 PROLIFIC = {"id": "5a9d64f5f6dfdd0001eaa73d", "study": "a" * 24, "session": "0" + "b" * 23}
 SONA = "https://school.example/webstudy_credit.aspx?experiment_id=1&credit_token=4e&survey_code="
 
@@ -81,6 +83,33 @@ def test_invented_ids_hold_no_place_and_lock_nobody_out(serve):
         assert site.person(id=id).begin().finish().state["stage"] == "finished"
     assert idle[1].answer().json()["text"] == site.real.study.texts.closed
     assert site.table()["participant"].nunique() == 2
+
+
+def test_the_group_is_that_of_the_link_with_which_a_person_answers(serve):
+    site = serve(names=["novice", "expert"], assigned_by="link")
+    site.person(id="anna", group="novice").begin()
+    site.person(id="anna", group="expert").begin().finish()
+    assert set(site.table()["group"]) == {"expert"}
+
+
+def test_a_script_that_stops_early_holds_no_place(serve):
+    site = serve(trials=30, participants=1)
+    site.person(id="script").begin().answer(rt_ms=100, seconds=0.1)
+    assert site.table()["excluded"].all()
+    assert site.person(id="anna").begin().finish().state["code"]
+
+
+def test_the_researcher_is_told_of_places_that_are_held_idly(serve):
+    site = serve(trials=30, participants=6)
+    anna, *_ = everybody = [site.person(id=f"id-{number}").begin() for number in range(6)]
+    for person in everybody:
+        person.answer()
+    assert "places are held" not in site.page()
+    site.let_minutes_pass(3)
+    anna.answer()
+    assert overview(site.real.folder).alerts[0].startswith("5 places are held")
+    site.let_minutes_pass(13)
+    assert overview(site.real.folder).alerts == [] and site.person(id="ben").begin()
 
 
 @pytest.mark.parametrize("rt_ms", [0, 99, 60_000])
