@@ -188,12 +188,12 @@ def test_the_people_still_needed_count_nobody_before_they_finish(serve):
         person.answer()
     Adapter(site.real, Scripted(site, 0.66)).step()
     found = overview(site.real.folder)
-    # The odds of error must shrink 12-fold, so 600 trials, of which 60 are in hand.
-    assert found.progress == (0, 10) and "room for only 4" in found.facts["More people needed"]
+    # 1 / r - r must shrink from 0.855 to 0.103, so 417 trials, of which 60 are in hand.
+    assert found.progress == (0, 7) and "room for only 4" in found.facts["More people needed"]
     low, high = map(
-        int, re.match(r"About 9 \((\d+) to (\d+)\)", found.facts["More people needed"]).groups()
+        int, re.match(r"About 6 \((\d+) to (\d+)\)", found.facts["More people needed"]).groups()
     )
-    assert low < 9 < high
+    assert low < 6 < high
 
 
 @pytest.mark.slow
