@@ -1,10 +1,11 @@
 """Whether a study that stops has truly reached its goal, and what was forecast on the way.
 
-    python -m analyses.benchmarks.design_stopping
+    python -m analyses.benchmarks.design_stopping [--birds DATA_FOLDER]
 
 Each study runs as the server runs it: the default model, designed trials with a share of random
 ones, short warm refits, and a confirming fit from fresh starts. While the stop is far off, it skips
-refits. Finished studies and all their fits are kept.
+refits. Finished studies and all their fits are kept. `--birds` runs Experiment 2's 208 birds in
+place of the small studies.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import pandas as pd
 from scipy.special import expit
 
 import bayessim as bs
+from analyses.experiments.experiment_2 import KERNEL as BIRDS_KERNEL
 from analyses.folders import OUTPUT, RESULTS
 from bayessim.design.stopping import trials_to_stop
 from bayessim.server.adapting import GROWTH
@@ -37,6 +39,7 @@ class Setting:
     clusters: int = 0
     spread: float = 0.4  # of people's log weights
     careless: float = 0  # the share of people who only guess
+    places: np.ndarray | None = None  # in place of random ones
 
 
 SETTINGS = {
@@ -51,6 +54,8 @@ SETTINGS = {
 
 def population(setting: Setting, rng: np.random.Generator) -> bs.VirtualSubject:
     z = rng.normal(size=(setting.n_stimuli, len(setting.scales)))
+    if setting.places is not None:
+        z = setting.places
     if setting.clusters:
         z = 0.3 * z + np.resize(rng.normal(size=(setting.clusters, z.shape[1])), z.shape)
     people = [f"p{i}" for i in range(MOST_PEOPLE)]
@@ -72,9 +77,9 @@ def refitted(trials: bs.Trials, start: bs.Fit | None, length: dict, seed: int) -
     return bs.Model().fit(trials, start=start, warmup=warmup, seed=seed, **length, **options)
 
 
-def one_study(name: str, seed: int, folder: Path) -> pd.DataFrame:
+def one_study(name: str, setting: Setting, seed: int, folder: Path) -> pd.DataFrame:
     """A row for each fit. The last is the one that stops the study."""
-    setting, rng = SETTINGS[name], np.random.default_rng([seed, *name.encode()])
+    rng = np.random.default_rng([seed, *name.encode()])
     people, rows = population(setting, rng), []
     truth = bs.VirtualSubject(people.coordinates, people.kernel).similarity()
     kind = {"n_references": setting.references, "n_select": min(2, setting.references - 1)}
@@ -129,22 +134,26 @@ def outcome(fits: pd.DataFrame) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=5, help="of each setting")
+    parser.add_argument("--birds", type=Path, help="the folder of birds16_truth.csv")
     parser.add_argument("--output", type=Path, default=OUTPUT / "design_stopping")
     parser.add_argument("--publish", action="store_true", help="put the table in results/")
     options = parser.parse_args()
     options.output.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore", bs.BayessimWarning)  # the fits are short
-    rows = {}
+    rows, settings = {}, SETTINGS
+    if options.birds:
+        z = pd.read_csv(options.birds / "birds16_truth.csv", index_col="stimulus").to_numpy()
+        settings = {"birds": Setting(len(z), (1, 1, 1), BIRDS_KERNEL, spread=0, places=z)}
     for seed in range(FIRST_SEED, FIRST_SEED + options.studies):
-        for name in SETTINGS:
+        for name, setting in settings.items():
             if not (path := options.output / f"{name}-{seed}.csv").exists():
-                one_study(name, seed, options.output).to_csv(path, index=False)
+                one_study(name, setting, seed, options.output).to_csv(path, index=False)
             rows[name, seed] = outcome(pd.read_csv(path))
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(["setting", "seed"])
     table = table.sort_index().round(3)
     print(table.to_string(), table.mean().round(3).to_string(), sep="\n\nMeans:\n")
     if options.publish:
-        table.to_csv(RESULTS / "design_stopping.csv")
+        table.to_csv(RESULTS / f"design_stopping{'_birds' if options.birds else ''}.csv")
 
 
 if __name__ == "__main__":

@@ -43,8 +43,8 @@ def test_the_range_holds_the_recorded_studies_of_the_birds():
 @pytest.mark.filterwarnings("ignore::bayessim.BayessimWarning")
 def test_studies_that_stop_have_reached_their_goal(tmp_path):
     stops = [
-        design_stopping.one_study(name, seed, tmp_path).iloc[-1]
-        for name in design_stopping.SETTINGS
+        design_stopping.one_study(name, setting, seed, tmp_path).iloc[-1]
+        for name, setting in design_stopping.SETTINGS.items()
         for seed in range(201, 206)
     ]
     assert sum(stop["r"] >= design_stopping.GOAL for stop in stops) >= 16
