@@ -12,13 +12,6 @@ from bayessim.trials import TrialType
 SIMULATED_ANSWERS = 16_000  # over all the displays
 CHUNK_ANSWERS = 2000
 NUDGE = 1e-5  # of a finite difference
-FEW_STIMULI = 25
-
-
-def block_shape(z: np.ndarray) -> tuple[int, int]:
-    """(block, coordinate). Few stimuli err together, so they form one block. Among many, each is
-    placed against the mean of many others, and can be a block of its own."""
-    return (1, z.size) if len(z) < FEW_STIMULI else (len(z), z.shape[1])
 
 
 def information_about_embedding(
@@ -29,15 +22,18 @@ def information_about_embedding(
     shown: np.ndarray,
     kind: TrialType,
     rng: np.random.Generator,
+    joint: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """What the displays (display, place) together tell, if all else is known.
+
+    If `joint`, all stimuli form one block, and otherwise each is a block of its own.
 
     Returns:
         The information about the stimuli, (block, coordinate, coordinate), and that about whoever
         answers: their log weights, log sharpness and log odds of a lapse.
     """
     dimensions, answers = z.shape[1], max(2, SIMULATED_ANSWERS // len(shown))
-    blocks, size = block_shape(z)
+    blocks, size = (1, z.size) if joint else z.shape
     of_stimuli = np.zeros((blocks, size, size))
     of_person = np.zeros((dimensions + 2, dimensions + 2))
     for part in slices(len(shown), CHUNK_ANSWERS // answers):
@@ -49,7 +45,7 @@ def information_about_embedding(
         sign = (first[:, None] == place).astype(float) - (second[:, None] == place)
         by_stimulus = sign[..., None] * slope[:, None]
         of_options = fisher[:, :-1, :-1]
-        if blocks > 1:
+        if not joint:
             np.add.at(of_stimuli, shown[part], by_stimulus.mT @ of_options[:, None] @ by_stimulus)
         else:
             by_all = np.zeros((*log_s.shape, *z.shape))

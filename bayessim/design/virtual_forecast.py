@@ -20,7 +20,7 @@ from bayessim.design.pairs import CHUNK_VALUES, Float32Similarities
 from bayessim.design.partial_batch import PartialBatch
 from bayessim.design.request import even_split, width_of
 from bayessim.design.search import GreedySearch
-from bayessim.design.true_information import block_shape, information_about_embedding
+from bayessim.design.true_information import information_about_embedding
 from bayessim.embedding.embedding_model import Model
 from bayessim.errors import InputError
 from bayessim.fitting.predictor import Predictor
@@ -29,12 +29,12 @@ from bayessim.similarity.subject import VirtualSubject
 from bayessim.trials import TrialType
 
 MOST_STIMULI = 2000
+FEW_STIMULI = 25
 FIRST_WAVE = 2.5  # nats that its answers can hold, for each coordinate
 MOST_WAVES = 14  # each doubles the study
 GOOD_ENOUGH = 0.98  # past this r, the error is taken to fall as 1 / trials
 RANDOM_APPEARANCES = 200  # of each stimulus, in the displays that stand for a random wave
 DESIGN_DRAWS = 100
-CONTRASTS_A_COORDINATE = 4  # in the displays that stand for a designed wave, if in one block
 REPLICATES = 12  # studies that share a wave's displays, but not its answers
 MEAN_DRAWS = 16  # for the mean similarities of one of those; antithetic, so few are enough
 FORECAST_ERROR = 0.1  # the forecast's own, in log(1 - r**2)
@@ -55,7 +55,7 @@ def forecast_before_data(
     rng: np.random.Generator,
 ) -> tuple[LearningCurve, np.ndarray]:
     """The curve over all the subjects, and a trial's information about a person of each group."""
-    studies = [VirtualStudy(subject, kind, rng).run(strategy, prices) for subject in subjects]
+    studies = [VirtualStudy(subject, kind, strategy, rng).run(prices) for subject in subjects]
     totals = [study.trials.sum(axis=1) for study in studies]
     end = HORIZON * max(total[-1] for total in totals)
     sizes = np.exp(np.arange(0, np.log(end), np.log1p(STEP)))
@@ -84,8 +84,10 @@ def _interpolated(sizes: np.ndarray, known: np.ndarray, values: np.ndarray) -> n
 class VirtualStudy:
     """The subject's attention weights are those of groups, and count as known."""
 
-    def __init__(self, subject: VirtualSubject, kind: TrialType, rng: np.random.Generator) -> None:
-        self.subject, self.kind, self.rng = subject, kind, rng
+    def __init__(
+        self, subject: VirtualSubject, kind: TrialType, strategy: str, rng: np.random.Generator
+    ) -> None:
+        self.subject, self.kind, self.strategy, self.rng = subject, kind, strategy, rng
         coordinates = subject.coordinates.to_numpy()
         self.z = coordinates - coordinates.mean(axis=0)
         dimensions = self.z.shape[1]
@@ -98,25 +100,28 @@ class VirtualStudy:
                 "This subject's answers say nothing of the stimuli. Give it coordinates that "
                 "differ, attention to them, and a lapse rate below 1."
             )
-        blocks, size = block_shape(self.z)
+        # Few stimuli err together. But for designed trials, which compare near neighbours, a joint
+        # normal overstates the error of real fits by more than separate blocks do.
+        self.joint = strategy == "random" and len(self.z) < FEW_STIMULI
+        blocks, size = (1, self.z.size) if self.joint else self.z.shape
         self.prior = np.diag(np.resize(1 / variance.clip(min=1e-9 * variance.max()), size))
         self.information = np.zeros((blocks, size, size))
         self.template = _template(subject, len(self.weights))
 
-    def run(self, strategy: str, prices: np.ndarray) -> Waves:
+    def run(self, prices: np.ndarray) -> Waves:
         size = FIRST_WAVE * self.z.size / np.log(self.kind.n_outcomes)
         trials, so_far, correlations = np.zeros(len(self.weights)), [], []
         of_person = np.zeros((len(self.weights), *[self.z.shape[1] + 2] * 2))
         for wave in range(MOST_WAVES):
             count = max(size, trials.sum())
-            searching = wave > 0 and strategy == "search"
+            searching = wave > 0 and self.strategy == "search"
             batch = self._searched(count, prices) if searching else self._random(count)
             group, shown = (np.array(x) for x in zip(*batch.entries, strict=True))
             repeats = count / len(shown)
             for code in np.unique(group):
                 own = shown[group == code]
                 truth = self.z, self.weights[code], self.subject.kernel, self.lapse
-                found = information_about_embedding(*truth, own, self.kind, self.rng)
+                found = information_about_embedding(*truth, own, self.kind, self.rng, self.joint)
                 self.information += repeats * found[0]
                 trials[code] += repeats * len(own)
                 of_person[code] += repeats * found[1]
@@ -135,9 +140,7 @@ class VirtualStudy:
 
     def _searched(self, count: float, prices: np.ndarray) -> PartialBatch:
         even = not np.ptp(self.weights, axis=0).any() and not np.ptp(prices)
-        # Too few displays would leave some directions of a block without information.
-        spanning = CONTRASTS_A_COORDINATE * len(self.prior) / (self.kind.n_references - 1)
-        batch = self._batch(min(count, max(120, 2 * len(self.z), spanning)), even)
+        batch = self._batch(min(count, max(120, 2 * len(self.z))), even)
         pairs = Float32Similarities(
             self._predictor(self._draws(1, DESIGN_DRAWS)), self.template.groups
         )

@@ -34,8 +34,7 @@ def trials_needed(source, **options):
     "kind", [TrialType(4, 3, True), TrialType(4, 2, False), ODD_ONE_OUT], ids=str
 )
 @pytest.mark.parametrize("joint", [True, False])
-def test_the_information_is_that_of_all_the_subjects_answers_enumerated(kind, joint, monkeypatch):
-    monkeypatch.setattr("bayessim.design.true_information.FEW_STIMULI", 6 if joint else 5)
+def test_the_information_is_that_of_all_the_subjects_answers_enumerated(kind, joint):
     truth, weight, lapse = coordinates(5, seed=3), np.array([1.4, 0.5]), 0.2
     kernel = bs.Exponential(rho=1.5, tau=1.2, beta=6, gamma=0.02)
     display = read_displays(bs.random_displays(truth.index, 1, seed=0, **vars(kind)))
@@ -55,7 +54,7 @@ def test_the_information_is_that_of_all_the_subjects_answers_enumerated(kind, jo
     shown = truth.index.get_indexer(display.stimuli)[display.shown[display.shown >= 0]][None]
     rng = np.random.default_rng(0)
     of_stimuli, of_person = information_about_embedding(
-        truth.to_numpy(), weight, kernel, lapse, shown, kind, rng
+        truth.to_numpy(), weight, kernel, lapse, shown, kind, rng, joint
     )
     size = 10 if joint else 2
     blocks = [*(exact[i : i + size, i : i + size] for i in range(0, 10, size)), exact[10:, 10:]]
