@@ -85,7 +85,7 @@ def _failed_stimuli(sql: Sql) -> list[str]:
         " GROUP BY label ORDER BY 2 DESC, label"
     ).fetchall()
     found = []
-    if gone := [label for label, _, is_gone in rows if is_gone]:
+    if gone := sorted(label for label, _, is_gone in rows if is_gone):
         found.append(
             f"The file of {quote_some(gone, MOST_NAMED)} has been deleted or changed, so trials go "
             "on without it. To use it again, put the earlier file back and restart the server."
