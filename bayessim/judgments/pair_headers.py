@@ -26,6 +26,10 @@ _WORD_MARKS = (
 _FEWEST = 3
 _AROUND = ' \t\n\xa0"“”'
 _TIMES = {"rt", "rts", "time", "times", "latency", "duration", "click", "submit", "ms", "timing"}
+_MEASURE = re.compile(
+    r"(?i)fam|freq|conf|typ|lik(e|ing)|known?|rating|score|mean|time|order|valence|arousal"
+    r"|(familiar|frequen|confiden|typical|pleasant|prefer|intens|concrete|recogni|attractive)\w*"
+)
 _QUESTION_NUMBER = re.compile(r"(?i)(^|[\W_])Q(ID)?\d+(?![a-z])")
 
 
@@ -82,12 +86,37 @@ def the_ratings(families: Sequence[Family], table: Table, question: Any) -> Fami
     )
 
 
+def refuse_measures(pairs: Pairs, table: Table) -> None:
+    """Beside all pairs, oak_fam, elm_fam … have just the shape of one more stimulus."""
+    firsts, seconds = map(set, zip(*pairs.values(), strict=True))
+    measures = {label for label in firsts ^ seconds if _MEASURE.fullmatch(label)}
+    found = [h for h, pair in pairs.items() if measures & {*pair} and not re.search(_VERSUS, h)]
+    if len(found := [header for header in found if header not in table.confirmed]) > 1:
+        raise Unclear(
+            f"{table.source}: {quote_some(found)} would be read as pairs, but may each say "
+            "something about one stimulus.",
+            [
+                Reading("they are no pairs", {"columns": dict.fromkeys(found, "ignore")}),
+                Reading("they are pairs", {"columns": dict.fromkeys(found, "answers")}),
+            ],
+        )
+
+
+def are_pairs(labels: Collection[str]) -> bool:
+    """Whether a table's rows are labelled as pairs are, and not as stimuli."""
+    return any(x.sure and len(x.pairs) > 0.8 * len(labels) for x in pair_families(labels))
+
+
 def are_question_numbers(headers: Iterable[str]) -> bool:
     return sum(_QUESTION_NUMBER.search(header) is not None for header in headers) >= _FEWEST
 
 
 def _are_numbered(pairs: Pairs) -> bool:
-    """Q1_2, 2_Q1 and Q1_2_3 number a survey's questions."""
+    """Q1_2, 2_Q1, Q1_2_3 and a whole grid of 1_1 to 4_3 number a survey's questions."""
+    firsts, seconds = map(set, zip(*pairs.values(), strict=True))
+    is_grid = firsts != seconds and len(pairs) == len(firsts) * len(seconds)
+    if is_grid and all(map(str.isdecimal, firsts | seconds)):
+        return True
     numbers = (h for h, pair in pairs.items() if any(map(str.isdecimal, pair)))
     return are_question_numbers(numbers)
 

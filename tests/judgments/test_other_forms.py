@@ -155,3 +155,51 @@ def test_initials_are_no_summary_unless_a_mean_stands_beside_them():
 
 def test_whole_numbers_that_run_through_zero_are_no_codes():
     assert bs.read_matrix(square(np.resize(range(-4, 12), 28)), **ALIKE).value.min() == -4
+
+
+def wide(mark):
+    table = rated()
+    table["pair"] = table["item1"] + mark + table["item2"]
+    return table.pivot(index="participant", columns="pair")["similarity"]
+
+
+@pytest.mark.parametrize("form", ["{}_fam", "typicality_{}"])
+def test_columns_about_single_stimuli_bring_no_stimulus(advice, form):
+    table = wide("_").assign(**{form.format(name): [1, 2, 3] for name in NAMES})
+    found = advice(bs.read_ratings, table, "about one stimulus", **ALIKE)[0]
+    assert (len(found), set(found.stimuli)) == (84, set(NAMES))
+
+
+def test_ratings_with_a_row_for_each_pair_are_no_sorts():
+    table = wide(" vs ").set_axis(["p1", "p2", "p3"]).T.reset_index()
+    with pytest.raises(bs.InputError):
+        read_study(table)
+    with pytest.raises(bs.InputError, match="Split it into the columns item1 and item2"):
+        bs.read_ratings(table, **ALIKE)
+
+
+def test_a_grid_of_numbers_names_no_pairs():
+    headers = [f"{i}_{j}" for i in range(1, 5) for j in range(1, 4)]
+    with pytest.raises(bs.InputError, match="has no column 'item1'"):
+        bs.read_ratings(pd.DataFrame([np.resize(range(1, 8), 12)], columns=headers), **ALIKE)
+
+
+def test_lists_of_items_are_no_items():
+    items = ["oak, elm", "ash, fir", "oak, elm", "ash, fir"]
+    table = pd.DataFrame({"participant": list("aabb"), "pile": [1, 2, 1, 2], "item": items})
+    with pytest.raises(bs.InputError, match="each row is a whole pile"):
+        bs.read_sorts(table)
+
+
+def test_the_least_similar_is_not_pooled_with_the_most_similar(advice):
+    shown = pd.DataFrame(combinations(NAMES, 3), columns=["query", "ref1", "ref2"])
+    most = shown.assign(choice1=shown["ref1"], asked="most")
+    table = pd.concat([most, shown.assign(choice1=shown["ref2"], asked="least")])
+    found = advice(bs.read_trials, table, "several questions")[0]
+    assert found.fingerprint == bs.read_trials(most).fingerprint
+
+
+def test_the_end_of_a_log_of_moves_can_be_picked(advice):
+    board = pd.DataFrame({"participant": "a", "item": NAMES, "x": range(8), "y": range(8, 0, -1)})
+    table = pd.concat([board.assign(event="start"), board.assign(event="end", x=board["x"] * 2)])
+    assert advice(bs.read_arrangements, table, "'event' divides")[-1].x.max() == 14

@@ -1,16 +1,18 @@
 """Reading trials and displays from any supported source."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayessim.errors import InputError
 from bayessim.judgments.base.mending import refuse_float_spellings
 from bayessim.judgments.choices import layouts
 from bayessim.judgments.choices.answered import Displays, Trials, trials_in
 from bayessim.judgments.choices.parse import RowParser
-from bayessim.judgments.columns import ANSWERS, SHOWN, TRIALS
+from bayessim.judgments.columns import ANSWERS, SHOWN, TRIAL_COLUMNS, TRIALS
 from bayessim.judgments.formats.keys import checked_keys
 from bayessim.judgments.reading import codes, headers
 from bayessim.judgments.reading.assembly import assemble, report_bad_rows
@@ -18,6 +20,11 @@ from bayessim.judgments.reading.intake import given_options, read_publicly
 from bayessim.judgments.reading.layouts import Opened, Options, Reader
 from bayessim.tables.files import TableSource, open_sheet
 from bayessim.tables.table import Table
+from bayessim.tables.unclear import Reading, Unclear
+from bayessim.wording import quote_some
+
+_SAMPLE = 20_000  # rows
+_OTHER_QUESTION = re.compile(r"(?i)least|worst|dissimilar|most.?different|confiden|prefer")
 
 
 def read_trials(
@@ -77,7 +84,35 @@ def read_displays(
     return displays
 
 
+def _refuse_two_questions(table: Table) -> None:
+    """Who picks the most similar and then the least similar gives two answers to one display."""
+    for name in (x for x in table.columns if x not in (*TRIAL_COLUMNS, *table.confirmed)):
+        levels = table[name][:_SAMPLE].unique().tolist()
+        others = [x for x in levels if _OTHER_QUESTION.search(x)] if len(levels) < 7 else []
+        if not 0 < len(others) < len(levels):
+            continue
+        keys = pd.DataFrame({x: table[x] for x in (*SHOWN, "participant") if x in table.columns})
+        display = pd.util.hash_pandas_object(keys, index=False)
+        asked = table[name].isin(others).to_numpy(dtype=bool)
+        if display[asked].isin(display[~asked]).mean() > 0.8:
+            own = table.own_name(name)
+            raise Unclear(
+                f"{table.source}: displays have answers to several questions, since {own!r} is "
+                f"{quote_some(levels)}.",
+                [
+                    *(
+                        Reading(f"{x!r} asked for the most similar", {"where": {own: x}})
+                        for x in levels
+                        if x not in others
+                    ),
+                    Reading("all asked the same", {"where": {own: levels}}),
+                ],
+            )
+
+
 def _build(tables: list[Table], options: Options) -> Trials:
+    for table in tables:
+        _refuse_two_questions(table)
     doubt = not codes.all_are_real(options)
     parts = [trials_in(table, options.get("selected_first", False), doubt) for table in tables]
     if codes.doubtful_labels(sorted({label for part in parts for label in part.stimuli})):

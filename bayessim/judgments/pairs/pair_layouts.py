@@ -12,8 +12,10 @@ from bayessim.judgments.formats import jspsych, psychopy
 from bayessim.judgments.formats.jspsych import ratings as jspsych_ratings
 from bayessim.judgments.pair_headers import (
     Family,
+    are_pairs,
     are_question_numbers,
     pair_families,
+    refuse_measures,
     the_ratings,
     unsplit_headers,
 )
@@ -128,6 +130,7 @@ def _read_pair_columns(opened: Opened) -> Table:
     if not found:
         raise InputError(f"{table.source} has no columns named for pairs, as 'cat vs dog' is.")
     pairs = the_ratings(found, table, opened.options.get("where", {}).get("question")).pairs
+    refuse_measures(pairs, table)
     rest = [name for name in table.columns if all(name not in family.pairs for family in found)]
     if unclear := unsplit_headers(rest, pairs):
         raise InputError(
@@ -197,6 +200,13 @@ def lacks(opened: Opened) -> str:
             f"{table.source}: its headers are question numbers, and nothing names the pairs. Head "
             "each column as in 'cat vs dog', or export the wording of the questions with them."
         )
+    texts = (name for name in table.columns if not holds_numbers(table[name]))
+    for name in () if has_items(table) else texts:
+        if are_pairs(table[name][:200].unique().tolist()):
+            return (
+                f"{table.source}: the column {table.own_name(name)!r} names both stimuli of a "
+                "pair. Split it into the columns item1 and item2."
+            )
     needs = {
         "ratings": "Ratings need item1, item2, and similarity or dissimilarity; or a column for "
         "each pair, named as in 'cat vs dog'; or a matrix with the same labels on its rows and "

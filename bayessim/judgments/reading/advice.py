@@ -48,7 +48,9 @@ def advised(doubt: Unclear, sheets: Sequence[Sheet], options: Options, attempt: 
                 failures.append(f"\nIf {reading.condition}: {error}")
                 # The true reading must not go unmentioned because it needs more than an option.
                 if asked == 1 and reading.options["kind"] == options.get("kind"):
-                    unfinished.append(failures[-1].partition("\n  ")[0])
+                    unfinished.append(
+                        "\n" + " ".join(x.strip() for x in failures[-1].splitlines()[1:3])
+                    )
     advice = "".join(
         f"\nIf {reading.condition}{outcome}:"
         + "".join(f"\n    {line}" for line in _invocations(sheets, reading.options))

@@ -98,12 +98,14 @@ class SetRows:
             if repeats or is_named or counts:
                 roles = ["participant"] * ("participant" not in table.own_names)
                 roles = [*roles, unit] if is_person else [unit, *roles]
+                levels = cells.unique().tolist() if repeats and cells.nunique() < 4 else []
                 raise Unclear(
                     f"{table.source}: {quote(own)} divides what would be read as one {unit}"
                     + (", in which an item appears more than once." if repeats else "."),
                     [
                         *(Reading(f"it names the {x}", {"columns": {own: x}}) for x in roles),
                         Reading("it is something else", {"columns": {own: "ignore"}}),
+                        *(Reading(f"only {x!r} counts", {"where": {own: x}}) for x in levels),
                     ],
                 )
 

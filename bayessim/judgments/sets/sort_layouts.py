@@ -6,6 +6,7 @@ import pandas as pd
 
 from bayessim.errors import InputError
 from bayessim.judgments.columns import look_like_people, vocabulary
+from bayessim.judgments.pair_headers import are_pairs
 from bayessim.judgments.reading import codes, headers, wide
 from bayessim.judgments.reading.layouts import Layout, Opened
 from bayessim.judgments.reading.selection import set_summaries_aside
@@ -155,7 +156,8 @@ def claims(opened: Opened) -> bool:
     if opened.once(_orientation) != "columns":
         return False
     repeats = sum(not table[name].is_unique for name in others) > len(others) / 2
-    return repeats and (header_key(table.own_name(labels)) == "item" or look_like_people(others))
+    is_headed = header_key(table.own_name(labels)) == "item" or look_like_people(others)
+    return repeats and is_headed and not are_pairs(table[labels][:200].tolist())
 
 
 def lacks(opened: Opened) -> str:

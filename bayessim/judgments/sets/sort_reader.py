@@ -88,6 +88,11 @@ def _sorts_in(table: Table) -> Sorts:
     piles = labels.distinct_labels([table["pile"]])
     pile = labels.encode(table, ["pile"], piles)[:, 0]
     _check_pile_names(table, sorts.owner, piles, pile)
+    if table["item"].str.contains("[,;]").any():
+        table.reject(
+            np.full(len(table), not pd.Series(sorts.owner * len(piles) + pile).duplicated().any()),
+            "each row is a whole pile. Give each item a row of its own.",
+        )
     return Sorts(**sorts.fields(("pile",)), piles=piles, pile=sorts.padded(pile, -1))
 
 
