@@ -10,6 +10,7 @@ from bayessim.arguments import whole_number
 from bayessim.embedding.results.caveats import verdict_notes
 from bayessim.fitting.fit import Fit, chosen_stimuli, pair_positions
 from bayessim.noted import noted
+from bayessim.threads import in_threads
 
 
 def nearest_neighbours(
@@ -34,10 +35,11 @@ def nearest_neighbours(
     count, chosen = len(fit.stimuli), chosen_stimuli(fit, stimuli)
     k = min(whole_number("k", k, 1), count - 1)
     pair_draws.check_pair_count(len(chosen) * (count - 1), "Name the stimuli that you need.")
-    predictor, tables = fit.predictor, []
+    predictor = fit.predictor
     if draws is not None:
         predictor = predictor.thinned(whole_number("draws", draws, 2))
-    for own in chosen:
+
+    def table(own: int) -> pd.DataFrame:
         others = np.delete(np.arange(count), own)
         log_s = predictor.group_log_similarity(np.full(count - 1, own), others, group)
         best = np.argsort(-np.exp(log_s).mean(axis=1), kind="stable")[:k]
@@ -49,11 +51,12 @@ def nearest_neighbours(
             "similarity": summary["mean"],
             "low": summary["low"],
             "high": summary["high"],
-            "p_nearest": _among_top(log_s, 1)[best],
-            "p_top_k": _among_top(log_s, k)[best],
+            "p_nearest": _among_top(log_s, 1, best),
+            "p_top_k": _among_top(log_s, k, best),
         }
-        tables.append(pd.DataFrame(columns))
-    return noted(pd.concat(tables, ignore_index=True), verdict_notes(fit))
+        return pd.DataFrame(columns)
+
+    return noted(pd.concat(in_threads(table, chosen), ignore_index=True), verdict_notes(fit))
 
 
 def probability_more_similar(
@@ -66,8 +69,8 @@ def probability_more_similar(
     return float(np.mean((own > rival) + 0.5 * (own == rival)))
 
 
-def _among_top(values: np.ndarray, k: int) -> np.ndarray:
-    """How often each row is among a column's `k` largest. Ties share the places that are left."""
-    edge = np.partition(values, -k, axis=0)[-k]
+def _among_top(values: np.ndarray, k: int, rows: np.ndarray) -> np.ndarray:
+    """How often these rows are among a column's `k` largest. Ties share the places left."""
+    edge = values.max(axis=0) if k == 1 else np.partition(values, -k, axis=0)[-k]
     above, tied = values > edge, values == edge
-    return (above + tied * (k - above.sum(axis=0)) / tied.sum(axis=0)).mean(axis=1)
+    return (above[rows] + tied[rows] * (k - above.sum(axis=0)) / tied.sum(axis=0)).mean(axis=1)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from functools import cached_property, partial
 from typing import Self
@@ -22,6 +23,10 @@ from bayessim.similarity.selection import log_probability, sample_orders, with_l
 from bayessim.trials import MAX_REFERENCES, Displays, Trials, TrialType
 from bayessim.wording import quote_some
 
+MOST_KEPT_VALUES = 50_000_000
+
+type PairChunk = tuple[TrialType, np.ndarray, np.ndarray, np.ndarray]
+
 
 class Predictor(Draws, ABC):
     """Array maths over a posterior's draws. Results have the draws, chain by chain, on axis 1.
@@ -37,6 +42,8 @@ class Predictor(Draws, ABC):
         self.participant = participant
         self.specification, self.lapses = specification, specification.lapses
         self.stimuli, self.groups = self.labels("stimulus"), self.labels("group")
+        self._shared: dict[tuple[int, str | None], Self] = {}  # see `sharing`
+        self._kept: tuple[Displays, list[PairChunk]] | None = None
 
     @abstractmethod
     def _log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
@@ -95,7 +102,22 @@ class Predictor(Draws, ABC):
         """At most this many draws, evenly spaced."""
         if self.n_draws <= most:
             return self
-        return self.take(np.linspace(0, self.n_draws - 1, most).round().astype(int))
+        spaced = np.linspace(0, self.n_draws - 1, most).round().astype(int)
+        return self._shared.get((most, self.participant)) or self.take(spaced)
+
+    @contextmanager
+    def sharing(self, trials: Trials | None, draws: int) -> Iterator[None]:
+        """Meanwhile `thinned(draws)` works out these trials' similarities once for all who ask."""
+        few = self.thinned(draws)
+        options = np.inf if trials is None else trials.per_row("n_references").sum()
+        if trials is not None and options * few.n_draws <= MOST_KEPT_VALUES:
+            few._kept = trials, list(few.pair_chunks(trials))
+            self._shared[draws, self.participant] = few
+        try:
+            yield
+        finally:
+            self._shared.clear()
+            few._kept = None
 
     def group_rows(self, group: str | None) -> np.ndarray:
         """The attention row of one group, or those of all groups."""
@@ -144,10 +166,11 @@ class Predictor(Draws, ABC):
                 log_s *= self._sharpness_table[self.lapses.table_rows(self, displays, rows)]
             yield kind, rows, np.moveaxis(log_s, 0, -1)
 
-    def pair_chunks(
-        self, displays: Displays
-    ) -> Iterator[tuple[TrialType, np.ndarray, np.ndarray, np.ndarray]]:
+    def pair_chunks(self, displays: Displays) -> Iterator[PairChunk]:
         """(trial type, rows, log similarities as (pair, draw), pairs as (option, row))"""
+        if self._kept is not None and self._kept[0] is displays:
+            yield from self._kept[1]
+            return
         stimulus = table_positions(displays, self.stimuli, "stimulus")
         attention = self.attention_rows(displays)
         size = len(self.stimuli)

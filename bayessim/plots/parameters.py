@@ -21,7 +21,6 @@ from bayessim.wording import quote_some
 MEASURES = {
     "lapse": "Lapse rate (share of random answers)",
     "agreement": "Agreement with the other people's answers",
-    "p_guessing": "Probability of guessing throughout",
     "fitted_correlation": "Correlation of the answers with the fit",
     "better_than_chance": "Better than chance (1 − loss / chance loss)",
     "sharpness": "Sharpness (exponent on similarity)",
@@ -30,7 +29,7 @@ MEASURES = {
     "median_rt_ms": "Median response time (ms)",
     "catch_passed": "Share of catch trials passed",
 }
-WORSE_IF_HIGH = ("lapse", "p_guessing", "noise")
+WORSE_IF_HIGH = ("lapse", "noise")
 
 
 def kernel(
@@ -89,7 +88,7 @@ def attention(
         by = "participant" if only_people else "group"
     weights = fit.attention(by, relative=True)
     # A weight is a ratio, so its mean is geometric, as in the tables of log weights.
-    means = xr.ufuncs.exp(xr.ufuncs.log(weights).mean(("chain", "draw")))
+    means = xr.ufuncs.exp(xr.ufuncs.log(weights).mean(("chain", "draw"), skipna=False))
     places = np.arange(weights.sizes["dimension"])
     if by == "group":
         tables = [figure_values.intervals(weights.sel(group=g), probability) for g in fit.groups]

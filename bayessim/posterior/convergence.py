@@ -5,40 +5,32 @@ tests would cost a quarter of a fit's time.
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
 from scipy.special import ndtri
 
 from bayessim.chunks import slices
+from bayessim.threads import in_threads
 
-CACHED_VALUES = 50_000
+CACHED_VALUES = 100_000
 
 
-def r_hat(draws: np.ndarray) -> np.ndarray:
-    """Rank-normalised split R-hat. A single chain is compared with itself, in quarters."""
+def r_hat_and_ess(draws: np.ndarray) -> np.ndarray:
+    """Rank-normalised split R-hat, bulk ESS and tail ESS, on the first axis. They share one sort.
 
-    def of_bulk_and_tails(x: np.ndarray) -> np.ndarray:
-        x = _halves(x)
-        folded = np.abs(x - np.median(x, axis=(1, 2), keepdims=True))
-        return np.fmax(_r_hat(_normal_scores(x)), _r_hat(_normal_scores(folded)))
-
+    For R-hat, a single chain is compared with itself, in quarters.
+    """
+    found = _in_chunks(_all_three, draws, 3)
     if len(draws) == 1:
         half = draws.shape[1] // 2
-        draws = np.stack([draws[0, :half], draws[0, half : 2 * half]])
-    return _in_chunks(of_bulk_and_tails, draws)
+        found[0] = r_hat_and_ess(np.stack([draws[0, :half], draws[0, half : 2 * half]]))[0]
+    return found
 
 
 def bulk_ess(draws: np.ndarray) -> np.ndarray:
-    return _in_chunks(lambda x: _ess(_normal_scores(_halves(x))), draws)
-
-
-def tail_ess(draws: np.ndarray) -> np.ndarray:
-    def of_both_tails(x: np.ndarray) -> np.ndarray:
-        ends = np.quantile(x, (0.05, 0.95), axis=(1, 2), keepdims=True)
-        return np.minimum(*(_ess(_halves(1.0 * (x <= end))) for end in ends))
-
-    return _in_chunks(of_both_tails, draws)
+    return _in_chunks(lambda x: _ess(_normal_scores(_halves(x))[0]), draws, 1)[0]
 
 
 def energy_fraction(energy: np.ndarray, jumps: np.ndarray) -> np.ndarray:
@@ -47,16 +39,33 @@ def energy_fraction(energy: np.ndarray, jumps: np.ndarray) -> np.ndarray:
         return jumps.mean(axis=1) / energy.var(axis=1, ddof=1)
 
 
-def _in_chunks(statistic: Callable[[np.ndarray], np.ndarray], draws: np.ndarray) -> np.ndarray:
-    """`statistic` takes (quantity, chain, draw). Too few draws, or a NaN among them, give NaN."""
+def _in_chunks(
+    statistics: Callable[[np.ndarray], np.ndarray], draws: np.ndarray, count: int
+) -> np.ndarray:
+    """`statistics` takes (quantity, chain, draw). Too few draws, or a NaN among them, give NaN."""
     flat = draws.reshape(*draws.shape[:2], -1)
-    found = np.full(flat.shape[2], np.nan)
+    found = np.full((count, flat.shape[2]), np.nan)
+
+    def fill(part: slice) -> None:
+        x = np.ascontiguousarray(flat[..., part].transpose(2, 0, 1))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            found[:, part] = np.where(np.isnan(x).any(axis=(1, 2)), np.nan, statistics(x))
+
     if flat.shape[1] >= 4:
-        for part in slices(len(found), CACHED_VALUES // flat[..., :1].size):
-            x = np.ascontiguousarray(flat[..., part].transpose(2, 0, 1))
-            with np.errstate(divide="ignore", invalid="ignore"):
-                found[part] = np.where(np.isnan(x).any(axis=(1, 2)), np.nan, statistic(x))
-    return found.reshape(draws.shape[2:])
+        in_threads(fill, slices(flat.shape[2], CACHED_VALUES // flat[..., :1].size))
+    return found.reshape(count, *draws.shape[2:])
+
+
+def _all_three(x: np.ndarray) -> np.ndarray:
+    halves = _halves(x)
+    scores, order, rising = _normal_scores(halves)
+    middle = rising.shape[1] // 2
+    folded = np.abs(rising - rising[:, middle - 1 : middle + 1].mean(axis=1, keepdims=True))
+    outwards = _flat_places(folded.argsort(axis=1, kind="stable"))  # which merges its two runs
+    tails = _scattered(folded.take(outwards), order.take(outwards)).reshape(halves.shape)
+    ends = np.quantile(np.sort(x.reshape(len(x), -1)), (0.05, 0.95), axis=1)[..., None, None]
+    tail_ess = np.minimum(*(_ess((halves <= end).astype(float)) for end in ends))
+    return np.array([np.fmax(_r_hat(scores), _r_hat(tails)), _ess(scores), tail_ess])
 
 
 def _halves(x: np.ndarray) -> np.ndarray:
@@ -64,18 +73,33 @@ def _halves(x: np.ndarray) -> np.ndarray:
     return np.concatenate([x[..., :half], x[..., -half:]], axis=1)
 
 
-def _normal_scores(x: np.ndarray) -> np.ndarray:
-    """Ties get the score of their mean rank."""
-    flat, size = x.reshape(len(x), -1), x[0].size
-    order = flat.argsort(axis=1)
-    rising = np.take_along_axis(flat, order, axis=1)
-    starts = np.flatnonzero(np.c_[np.ones(len(x), bool), rising[:, 1:] != rising[:, :-1]])
-    lengths = np.diff(starts, append=flat.size)
-    by_half_rank = ndtri((np.arange(2 * size) / 2 + 5 / 8) / (size + 1 / 4))
-    scores = by_half_rank[2 * (starts % size) + lengths - 1].repeat(lengths)
-    found = np.empty(flat.shape)
-    np.put_along_axis(found, order, scores.reshape(flat.shape), axis=1)
-    return found.reshape(x.shape)
+def _normal_scores(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Also each quantity's places in the flattened `x` by rising value, and those values."""
+    order = _flat_places(x.reshape(len(x), -1).argsort(axis=1))
+    rising = x.take(order)
+    return _scattered(rising, order).reshape(x.shape), order, rising
+
+
+def _flat_places(order: np.ndarray) -> np.ndarray:
+    return order + order.shape[1] * np.arange(len(order))[:, None]
+
+
+def _scattered(rising: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The scores of sorted rows, each put in its place. Ties get the score of their mean rank."""
+    size, found = rising.shape[1], np.empty(rising.size)
+    by_half_rank = _scores_by_half_rank(size)
+    found[places] = by_half_rank[::2]
+    row, column = np.nonzero(rising[:, 1:] == rising[:, :-1])
+    opens = np.diff(row * size + column, prepend=-2) > 1
+    run = opens.cumsum() - 1
+    tied = by_half_rank[2 * column[opens] + np.bincount(run)][run]
+    found[places[row, column]] = found[places[row, column + 1]] = tied
+    return found
+
+
+@lru_cache(4)
+def _scores_by_half_rank(size: int) -> np.ndarray:
+    return ndtri((np.arange(2 * size) / 2 + 5 / 8) / (size + 1 / 4))
 
 
 def _r_hat(x: np.ndarray) -> np.ndarray:
@@ -87,7 +111,9 @@ def _ess(x: np.ndarray) -> np.ndarray:
     """By Geyer's initial monotone sequence of the sums of two autocorrelations."""
     n, means = x.shape[2], x.mean(axis=2, keepdims=True)
     padded = fft.next_fast_len(2 * n, real=True)
-    power = np.square(np.abs(fft.rfft(x - means, padded))).mean(axis=1)
+    parts = fft.rfft(x - means, padded).view(float)  # real and imaginary in turn
+    squares = np.einsum("qcf,qcf->qf", parts, parts)
+    power = (squares[:, ::2] + squares[:, 1::2]) / x.shape[1]
     covariance = fft.irfft(power, padded)[:, :n] / n
     variance = covariance[:, :1] + means.var(axis=1, ddof=1)
     correlation = 1 - (covariance[:, :1] * n / (n - 1) - covariance) / variance

@@ -69,11 +69,7 @@ def diagnose(
         return Verdict("", (problem,), tuple(notes), pd.DataFrame(columns=_COLUMNS))
 
     names, values = _varying(quantities, statistics)
-    columns = (
-        convergence.r_hat(values),
-        convergence.bulk_ess(values),
-        convergence.tail_ess(values),
-    )
+    columns = convergence.r_hat_and_ess(values)
     table = pd.DataFrame(
         dict(zip(_COLUMNS, columns, strict=True)), index=pd.Index(names, name="quantity")
     )
@@ -128,9 +124,11 @@ def _varying(quantities: Quantities, statistics: xr.Dataset) -> tuple[list[str],
     """With the log-likelihood, and without quantities that never vary."""
     quantities += Quantities.of({"log-likelihood": statistics["total_log_likelihood"]})
     names, values = quantities.names, quantities.values
-    varies = np.ptp(values, axis=(0, 1)) > 1e-12 * np.abs(values).max(axis=(0, 1))
+    low, high = values.min(axis=(0, 1)), values.max(axis=(0, 1))
+    varies = high - low > 1e-12 * np.maximum(high, -low)
     varies[-1] = True  # a log-likelihood that never varies is a chain that never moved
-    return [name for name, keep in zip(names, varies, strict=True) if keep], values[..., varies]
+    kept = [name for name, keep in zip(names, varies, strict=True) if keep]
+    return kept, values if varies.all() else values.compress(varies, axis=2)
 
 
 def _mixing_problems(

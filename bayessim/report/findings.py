@@ -18,6 +18,8 @@ from bayessim.report.table import estimate
 from bayessim.trials import Trials
 from bayessim.wording import counted, quote
 
+ENOUGH_DRAWS = 1000  # for an interval to two decimals
+
 
 def warnings(fit: Fit) -> list[str]:
     failed = "The fit did NOT converge, so the findings may be wrong. The verdict says what to try."
@@ -119,7 +121,8 @@ def _attention(fit: EmbeddingFit) -> str:
 
 
 def _individuals(fit: EmbeddingFit) -> str:
-    logs = np.log(fit.attention("participant", relative=True).values)
+    step = max(1, fit.predictor.n_draws // ENOUGH_DRAWS)
+    logs = np.log(fit.attention("participant", relative=True).values[:, ::step])
     own = logs - logs.mean(axis=3, keepdims=True)  # without sensitivity
     ratio = summarise(pd.DataFrame(np.exp(own.std(axis=(2, 3))).ravel()), 0.9).iloc[0]
     return (

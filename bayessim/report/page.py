@@ -13,8 +13,10 @@ from bayessim.comparison import compare
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit
+from bayessim.fitting.predictive_checks import CHECK_DRAWS
 from bayessim.inference.progress import Progress
 from bayessim.judgments import read_study
+from bayessim.judgments.mixed import only_choices
 from bayessim.plots.explorer.content import content
 from bayessim.plots.explorer.widget import Explorer, policy, templates
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
@@ -70,9 +72,11 @@ def write_report(
         remarks = {name: findings.remarks(each) for name, each in fits.items()}
         parts = _of_stimuli(best, appearance, properties, stage)
         stage("Checking the participants")
-        people = best.participants() if best.trials.participants else None
+        with best.predictor.sharing(only_choices(best.trials), CHECK_DRAWS):
+            people = best.participants() if best.trials.participants else None
+            stage("Scoring the fit")
+            tables = list(page_tables.of_fit(best, held_out))
         parts["people"] = [] if people is None else list(people_tables.of_fit(best, people))
-        stage("Scoring the fit")
         sentences = list(findings.of_fit(best, held_out))
         if isinstance(best, EmbeddingFit) and best.finds_structure:
             reliability = best.reliability()
@@ -81,7 +85,7 @@ def write_report(
         if people is not None and best.finds_structure:
             sentences += trust.of_people(people)
         parts["findings"] += [(text, []) for text in sentences]
-        parts["tables"] += page_tables.of_fit(best, held_out)
+        parts["tables"] += tables
         stage("Drawing the figures")
         parts["figures"] += figures.of_fit(best, held_out, appearance, people)
         script = (files("bayessim.report") / "page.js").read_text(encoding="utf-8")

@@ -3,18 +3,21 @@
 from collections.abc import Iterator
 from copy import copy
 
+import numpy as np
 import pandas as pd
 
 from bayessim.dual_process.model.feature_model import FeatureFit
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.geometry.full_weights import ADJUSTED_NOTE, RATIO_NOTE
 from bayessim.fitting.fit import Fit
+from bayessim.fitting.predictive_checks import CHECK_DRAWS, predictive_table
 from bayessim.judgments.mixed import Study, choices_in, only_choices
 from bayessim.posterior.intervals import summarise
 from bayessim.report.table import INTERVALS, Table, table
+from bayessim.trials import Trials
 
 MOST_GROUPS_IN_PAIRS = 4
-SCORE_DRAWS = 200
+MOST_CHECKED = 50_000  # fitted choices; so many give an accuracy to within about 0.005
 
 OTHER_SCORES = (
     " For judgments other than choices, loss is that of one rating, cell, board or sort, and rmse "
@@ -68,22 +71,35 @@ def of_fit(fit: Fit, held_out: Study | None) -> Iterator[Table]:
             f"beside what the one shared space would give. {INTERVALS}"
         )
         yield table("Agreement between the kinds of judgment", text, fit.kind_agreement())
+    some, sampled = _sample(fit)
     if held_out is None:
         text = f"{scores} These trials were fitted, which flatters the model."
         few = copy(fit)  # every trial under every draw would take longer than all the rest
-        few.predictor = fit.predictor.thinned(SCORE_DRAWS)
+        few.predictor = fit.predictor.thinned(CHECK_DRAWS)
         text += f" The scores rest on {few.predictor.n_draws:,} draws."
-        yield table("Fit to the trials", text, few.score())
+        yield table("Fit to the trials", text + sampled, few.score(some))
     else:
         yield table("Prediction of held-out trials", scores, fit.score(held_out))
     yield table(
         "Predictive check",
         "The real answers beside answers that the fit simulates. A p value near 0 or 1 marks "
-        "something in the data that the model does not reproduce.",
-        fit.predictive_check(),
+        "something in the data that the model does not reproduce." + sampled,
+        fit.predictive_check() if some is None else predictive_table(fit.predictor, some, 0.9, 0),
     )
     text = "The value that each setting of the model took for this study, and why."
     yield table("Settings", text, fit.settings().map(_setting), prose=True)
+
+
+def _sample(fit: Fit) -> tuple[Trials | None, str]:
+    """Of a very large study of choices, with the sentence that says so."""
+    trials = only_choices(fit.trials)
+    if trials is None or len(trials) <= MOST_CHECKED:
+        return None, ""
+    rows = np.random.default_rng(0).choice(len(trials), MOST_CHECKED, replace=False)
+    return trials[np.sort(rows)], (
+        f" The table is of a random {MOST_CHECKED:,} of the {len(trials):,} trials; fit.score() "
+        "and fit.predictive_check() use all."
+    )
 
 
 def _setting(value: object) -> str:

@@ -12,7 +12,6 @@ from bayessim.report.table import Table, table, with_intervals
 
 BRACKETS = "Brackets hold central 90% intervals."
 COLUMNS = {
-    "p_guessing": "P guessing is the probability of having answered without regard to the stimuli.",
     "agreement": "Agreement is the correlation of a person's raw answers with what the others' "
     "predict; it is about 0 for one who guesses.",
     "lapse": "Lapse is the share of random answers.",
@@ -58,13 +57,12 @@ def _attention(fit: EmbeddingFit) -> Table:
 
 def _likeness(fit: EmbeddingFit) -> Table:
     roster, pairs = fit.specification.individuals.roster, fit.participant_correlation()
-    pairs = pairs.assign(cell=with_intervals(pairs))
     both = pd.concat([pairs, pairs.swaplevel().rename_axis(pairs.index.names)]).reset_index()
     means = both.groupby("participant")["mean"]
     rows = means.mean().to_frame("mean over the others")
     for name, found in (("most", means.idxmax()), ("least", means.idxmin())):
         rows[f"{name} like"] = both.loc[found, "other"].to_numpy()
-        rows[f"{name} like: correlation"] = both.loc[found, "cell"].to_numpy()
+        rows[f"{name} like: correlation"] = with_intervals(both.loc[found]).to_numpy()
     rows = rows.iloc[np.argsort(rows.iloc[:, 0].to_numpy(), kind="stable")]
     text = (
         "The correlation between two participants' log similarities in the model, the most unusual "

@@ -8,7 +8,6 @@ from bayessim.embedding.results.reliability import TRUTH
 from bayessim.report.table import INTERVALS, Table, estimate, table
 from bayessim.wording import counted, quote, quote_some
 
-PROBABLY = 0.5
 ALWAYS, LEAST_ANSWERS = 0.95, 20  # a share of so many answers, for a habit
 HABITS = {"same_response": "gave the same rating", "same_position": "chose the same position"}
 
@@ -35,14 +34,6 @@ def reliability_table(reliability: pd.DataFrame, said: list[str]) -> Table:
 
 def of_people(people: pd.DataFrame) -> Iterator[str]:
     """From `fit.participants()`, in which somebody has a row for each kind of a mix."""
-    if "p_guessing" in people and len(chances := _highest(people["p_guessing"])):
-        guessers = chances.index[chances > PROBABLY]
-        yield (
-            f"{counted(len(guessers), 'participant')} probably answered without regard to the "
-            f"stimuli: {quote_some(guessers)}. The fit allows for that."
-            if len(guessers)
-            else "No participant is likely to have answered without regard to the stimuli."
-        )
     if "lapse" in people and len(rates := people.dropna(subset="lapse")) > 1:
         worst = rates.loc[rates["lapse"].idxmax()]
         row = worst[["lapse", "lapse_low", "lapse_high"]].set_axis(["mean", "low", "high"])

@@ -22,12 +22,14 @@ def awkward_draws(chains, draws):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize(("chains", "draws"), [(4, 400), (2, 101), (3, 22), (2, 9), (1, 60)])
+@pytest.mark.parametrize(
+    ("chains", "draws"), [(4, 400), (4, 1001), (2, 101), (3, 22), (2, 9), (1, 60)]
+)
 def test_they_equal_those_of_arviz(chains, draws):
     x = awkward_draws(chains, draws)
     bulk = array_stats.ess(x, method="bulk", **AXES)
     tail = array_stats.ess(x, method="tail", prob=(0.05, 0.95), **AXES)
     np.testing.assert_allclose(convergence.bulk_ess(x), bulk, rtol=1e-8)
-    np.testing.assert_allclose(convergence.tail_ess(x), tail, rtol=1e-8)
     compared = x if chains > 1 else x.reshape(2, draws // 2, -1)
-    np.testing.assert_allclose(convergence.r_hat(x), array_stats.rhat(compared, **AXES), rtol=1e-8)
+    expected = array_stats.rhat(compared, **AXES), bulk, tail
+    np.testing.assert_allclose(convergence.r_hat_and_ess(x), expected, rtol=1e-8)

@@ -60,9 +60,7 @@ def test_findings_name_the_careless_people():
     people = fit.participants()
     lapses = fit.posterior["lapse"].mean(("chain", "draw")).to_pandas()
     assert f"that of {lapses.idxmax()!r}: {lapses.max():.0%}" in " ".join(trust.of_people(people))
-    people = people.assign(p_guessing=[0, 0.6, 0.4, 0.9, 0, 0], same_position=[1, *[0.5] * 5])
-    guessing, _, habit = trust.of_people(people)
-    assert guessing.startswith("2 participants probably") and "'p03', 'p01'." in guessing
+    _, habit = trust.of_people(people.assign(same_position=[1, *[0.5] * 5]))
     assert habit == "1 participant almost always chose the same position: 'p00'."
 
 

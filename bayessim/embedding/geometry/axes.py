@@ -29,7 +29,7 @@ from bayessim.embedding.geometry.dimensions import (
     variance_shares,
 )
 from bayessim.embedding.geometry.full_weights import Weighting
-from bayessim.fitting.labelled import DRAWS, Draws
+from bayessim.fitting.labelled import Draws
 
 STEADY = 0.9  # an axis's mean squared cosine with its usual direction; that is about 18 degrees
 MIXED = 0.03  # the same with another axis's direction, from which the two turn into each other
@@ -53,6 +53,7 @@ class Axes(Draws):
         self._groups, self._finest = groups, individuals or groups
         self._euclidean = isinstance(rho, float) and rho == 2
         self._count = posterior.sizes["dimension"]
+        self._log_relative: dict[Weighting, xr.DataArray] = {}
 
     @cached_property
     def stretch(self) -> np.ndarray:
@@ -61,7 +62,7 @@ class Axes(Draws):
         if not self.individuals:
             return self._typical_stretch
         weights = xr.ufuncs.exp(self.individuals.log_weights(self.posterior, self.rho))
-        return self._factors(xr.ufuncs.log(weights.mean(self.individuals.whose)))
+        return self._factors(xr.ufuncs.log(weights.mean(self.individuals.whose, skipna=False)))
 
     @cached_property
     def coordinates(self) -> np.ndarray:
@@ -77,17 +78,23 @@ class Axes(Draws):
 
     def turned(self, logs: xr.DataArray) -> xr.DataArray:
         """Logs of weights on the draws' own axes, as those on the named axes that matter."""
-        if self._turns is not None:
-            flat = logs.values.reshape(self.n_draws, -1, self._count) @ self._turns**2
-            logs = logs.copy(data=flat.reshape(logs.shape))
-        return logs.sel(dimension=self.that_matter)
+        if self._turns is None:
+            return logs.sel(dimension=self.that_matter)
+        places = np.array(self.that_matter) - 1
+        flat = logs.values.reshape(self.n_draws, -1, self._count) @ self._turns[..., places] ** 2
+        like = logs.isel(dimension=slice(len(places)))  # a view, where choosing would copy
+        return like.copy(data=flat.reshape(like.shape)).assign_coords(dimension=self.that_matter)
 
     def log_relative(self, weighting: Weighting) -> xr.DataArray:
         """Log full weights, less everybody's mean on that dimension."""
-        return self.turned(self._own_log_relative(weighting))
+        if weighting not in self._log_relative:
+            self._log_relative[weighting] = self.turned(self._own_log_relative(weighting))
+        return self._log_relative[weighting]
 
     def sensitivity(self, weighting: Weighting) -> xr.DataArray:
-        return xr.ufuncs.exp(self.log_relative(weighting).mean("dimension") / self.rho)
+        return xr.ufuncs.exp(
+            self.log_relative(weighting).mean("dimension", skipna=False) / self.rho
+        )
 
     def identified(self, weighting: Weighting) -> dict[str, xr.DataArray]:
         found = {}
@@ -138,7 +145,7 @@ class Axes(Draws):
 
     def _own_log_relative(self, weighting: Weighting) -> xr.DataArray:
         logs = weighting.log_weights(self.posterior, self.rho)
-        return logs - logs.mean(weighting.whose)
+        return logs - logs.mean(weighting.whose, skipna=False)
 
     def _factors(self, log_weights: xr.DataArray) -> np.ndarray:
         return np.exp((log_weights / self.rho).values).reshape(self.n_draws, -1)
@@ -164,8 +171,10 @@ class Axes(Draws):
         if not self.individuals:
             return mattering(self._counts, self._spreads, np.zeros(self._count))
         spreads = axis_spreads(self.seen(self.stretch))
-        logs = (2 * self._own_log_relative(self.individuals) / self.rho).values
+        logs = self.individuals.log_weights(self.posterior, self.rho).values
         logs = alignment.spaced(logs.reshape(self.n_draws, -1, self._count))
+        rho = alignment.spaced(np.resize(self.rho, (self.n_draws, 1, 1)))
+        logs = 2 * (logs - logs.mean(axis=1, keepdims=True)) / rho
         if self._turns is not None:
             logs = logs @ alignment.spaced(self._turns) ** 2
         return mattering(self._counts, spreads, reliance(alignment.spaced(spreads), np.exp(logs)))
@@ -189,7 +198,8 @@ class Axes(Draws):
         unsteady = overlaps.diagonal() < STEADY
         mixed = (overlaps > MIXED) & unsteady & unsteady[:, None]
         # The prior alone can hold an axis steady, so the weights must differ too.
-        means = self._own_log_relative(self._finest).mean(DRAWS).values
+        means = self._finest.log_weights(self.posterior, self.rho).values.mean(axis=(0, 1))
+        means -= means.mean(axis=0)
         alike = (means[:, :, None] - means[:, None]).std(axis=0) < DISTINCT
         alike &= ~self._told_apart()
         place = np.argsort(np.argsort(-self._at_mean.var(axis=1).mean(axis=0)))

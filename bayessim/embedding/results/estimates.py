@@ -1,7 +1,8 @@
 """Fits of an embedding: coordinates, dimensions and attention."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -63,13 +64,7 @@ class EmbeddingEstimate(TaskEstimate):
         their ratios. `relative=True` gives what they do identify: the full weight, which includes
         sensitivity, over the geometric mean of everybody's on that dimension.
         """
-        if not (weighting := self.weighting(by)).attention:
-            needs = (
-                "two or more groups, and an attention= other than None"
-                if by == "group"
-                else "two or more named participants, and attention='auto' or 'participant'"
-            )
-            raise InputError(f"This fit has no attention by {by}. That needs {needs}.")
+        weighting = self._with_attention(by)
         if relative:
             return xr.ufuncs.exp(self._view.log_relative(weighting)).rename("attention")
         logs = xr.ufuncs.log(self.posterior[weighting.attention_name])
@@ -114,6 +109,16 @@ class EmbeddingEstimate(TaskEstimate):
         Differences in attention fix the direction of every other dimension.
         """
         return [list(found) for found in self._view.free]
+
+    def _with_attention(self, by: str) -> Weighting:
+        if not (weighting := self.weighting(by)).attention:
+            needs = (
+                "two or more groups, and an attention= other than None"
+                if by == "group"
+                else "two or more named participants, and attention='auto' or 'participant'"
+            )
+            raise InputError(f"This fit has no attention by {by}. That needs {needs}.")
+        return weighting
 
     @cached_property
     def _view(self) -> Axes:
@@ -173,8 +178,12 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
         a noisier person has a lower one on every dimension. `between_dimensions=True` gives the
         difference of each two dimensions, in which that cancels.
         """
-        logs = xr.ufuncs.log(self.attention("participant", relative=True))
-        return people.by_dimension(logs, "participant", probability, between_dimensions)
+        return self._participant_attention(probability, between_dimensions).copy()
+
+    @cached_property
+    def _participant_attention(self) -> Callable[[float, bool], pd.DataFrame]:
+        logs = self._view.log_relative(self._with_attention("participant"))
+        return lru_cache(1)(partial(people.by_dimension, logs, "participant"))
 
     def participant_correlation(
         self, participant: str | None = None, other: str | None = None, probability: float = 0.9
@@ -183,7 +192,7 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
 
         It is for two named people, for one with everybody else, or by default for all pairs.
         """
-        self.attention("participant")  # refuses a fit without individuals
+        self._with_attention("participant")
         labels = self.specification.individuals.roster.labels
         named = positions([x for x in (participant, other) if x is not None], labels, "participant")
         first, second = np.triu_indices(len(labels), 1)

@@ -18,8 +18,10 @@ from bayessim.likelihoods.task import NEAR, SpaceDraws
 from bayessim.similarity.distance import minkowski
 from bayessim.similarity.kernels import Kernel
 from bayessim.similarity.lookup import positions
+from bayessim.threads import in_threads
 
-CACHED_VALUES = 100_000  # coordinate differences at a time, to stay in the processor's cache
+CACHED_VALUES = 50_000  # coordinate differences at a time, to stay in the processor's cache
+THREAD_VALUES = 4_000_000  # the same, for one task of a thread
 
 
 class EmbeddingPredictor(SpaceDraws):
@@ -69,10 +71,11 @@ class EmbeddingPredictor(SpaceDraws):
         """Attention times sensitivity**rho as (attention row, draw, dimension); None for all 1."""
         individuals, of_groups = self.specification.individuals, self.group_log_weights
         if not individuals.on:
-            return np.exp(of_groups) if self.groups_differ else None
+            return self._group_weights
         unmet = list(self._row_of)[len(individuals.roster) :]
         newcomers = self._newcomers(unmet, np.random.default_rng(0))  # so that predictions repeat
-        return np.exp(np.concatenate([of_groups, self.individual_log_weights, newcomers]))
+        logs = np.concatenate([of_groups, self.individual_log_weights, newcomers])
+        return np.exp(logs.mT, order="C").mT  # in memory as the coordinates are
 
     def with_newcomers(
         self, participants: tuple[str, ...] = (), rng: np.random.Generator | None = None
@@ -86,7 +89,7 @@ class EmbeddingPredictor(SpaceDraws):
         if new := [key for key in product(participants, names) if key not in fitted]:
             own._row_of |= zip(new, count(len(self.weights)))
             drawn = np.exp(self._newcomers(new, np.random.default_rng(rng)))
-            own.weights = np.concatenate([self.weights, drawn])
+            own.weights = np.ascontiguousarray(np.concatenate([self.weights, drawn]).mT).mT
         return own
 
     @property
@@ -178,16 +181,52 @@ class EmbeddingPredictor(SpaceDraws):
         judged = positions(self.specification.trials.stimuli, self.stimuli, "stimulus")
         return np.sqrt(2 * self.flat("z")[:, judged].var(axis=1, ddof=1))
 
+    def log_similarity_in_each(
+        self, first: np.ndarray, second: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
+        """(row, pair, draw): the same pairs in many attention rows, by one matrix product."""
+        assert self.weights is not None
+        z, values = self.flat("z"), self.kernel_values
+        rho = np.reshape(values["rho"], (-1, 1, 1))
+        gap = z.take(first, axis=1) - z.take(second, axis=1)
+        euclidean, weights = (
+            np.all(rho == 2),
+            np.ascontiguousarray(self.weights[rows].swapaxes(0, 1)),
+        )
+        sums = weights @ (gap * gap if euclidean else np.abs(gap) ** rho).mT
+        squared = (sums if euclidean else sums ** (2 / rho)).transpose(1, 2, 0)
+        squared += np.square(self.smoothing)
+        found = self.kernel.at(np.sqrt(squared, out=squared), values)
+        for part, log_s in product(self.specification.parts, found):
+            log_s[:] = part.adjusted(log_s, self, first, second)
+        return found
+
     def _log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
-        z, values = self.coordinates, self.kernel_values
-        result = np.empty((len(first), self.n_draws))
-        for part in slices(len(first), CACHED_VALUES // z[0].size):
-            weight = None if self.weights is None else self.weights[row[part]]
-            gap = z[first[part]]
-            gap -= z[second[part]]
-            distance = minkowski(gap, weight, values["rho"], self.smoothing)
-            result[part] = self.kernel.at(distance, values)
+        z, values, smoothing = self.coordinates, self.kernel_values, self.smoothing
+        weights, result = self._weights_for(row), np.empty((len(first), self.n_draws))
+        weights = None if weights is None else np.ascontiguousarray(weights.mT)
+
+        def fill(task: slice) -> None:
+            one, other, rows, found = first[task], second[task], row[task], result[task]
+            for part in slices(len(one), CACHED_VALUES // z[0].size):
+                weight = None if weights is None else weights.take(rows[part], axis=0).mT
+                gap = z.mT.take(one[part], axis=0).mT
+                gap -= z.mT.take(other[part], axis=0).mT
+                distance = minkowski(gap, weight, values["rho"], smoothing)
+                found[part] = self.kernel.at(distance, values)
+
+        in_threads(fill, slices(len(first), THREAD_VALUES // z[0].size))
         return result
+
+    def _weights_for(self, rows: np.ndarray) -> np.ndarray | None:
+        """`weights`, but without making every individual's where only the groups' are needed."""
+        if "weights" in vars(self) or rows.max(initial=0) >= max(1, len(self.groups)):
+            return self.weights
+        return self._group_weights
+
+    @cached_property
+    def _group_weights(self) -> np.ndarray | None:
+        return np.exp(self.group_log_weights.mT, order="C").mT if self.groups_differ else None
 
     def _newcomers(
         self, keys: Sequence[tuple[str | None, str]], rng: np.random.Generator

@@ -23,7 +23,7 @@ from bayessim.tables.cells import as_text
 
 NEIGHBOURS = 5
 # Neighbours take pairs × dimensions × draws, so a large study gets fewer draws.
-NEIGHBOUR_WORK, FEWEST_DRAWS = 3e8, 100
+NEIGHBOUR_WORK, FEWEST_DRAWS = 2e8, 100
 PICTURE_PIXELS = 160
 SYMBOLS = {  # Matplotlib's markers, as Plotly's symbols and as characters for the key
     "o": ("circle", "●"),
