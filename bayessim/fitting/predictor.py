@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -42,7 +42,7 @@ class Predictor(Draws, ABC):
         self.participant = participant
         self.specification, self.lapses = specification, specification.lapses
         self.stimuli, self.groups = self.labels("stimulus"), self.labels("group")
-        self._shared: dict[tuple[int, str | None], Self] = {}  # see `sharing`
+        self._shared: dict[tuple[int, str | None], Any] = {}  # see `sharing`
         self._kept: tuple[Displays, list[PairChunk]] | None = None
 
     @abstractmethod

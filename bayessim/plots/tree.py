@@ -23,6 +23,7 @@ from bayessim.tables.files import TableSource
 
 LOOKS = ((style.BLACK, 1.4), (style.GREY, 0.9), ("#C4C4C4", 0.6))  # by falling support
 TALLEST = 9.0  # inches, for a page
+ROOM_FOR_A_NAME = 1.3  # in heights of a letter, before the caption and key have taken their share
 THUMBNAIL_POINTS = 24
 MOST_THUMBNAIL_COLUMNS = 8
 
@@ -86,6 +87,8 @@ def tree(
         f"{whose}Support: black, over {SURE}; grey, 0.5 to {SURE}; pale, less.",
         f"Fit to the log similarities: r = {own:.2f}, against {cloud:.2f} for a cloud.",
     ]
+    if labels is not False and pitch < ROOM_FOR_A_NAME * style.LABEL_POINTS:
+        lines.append(f"There may be room to name only some of the {count:,} stimuli.")
     style.caption(ax, "\n".join(lines + [textwrap.fill(note, 50) for note in found.notes]))
     return ax
 

@@ -1,5 +1,6 @@
 """What a fit says of the stimuli themselves, in sentences and in tables."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
@@ -56,7 +57,9 @@ class StimulusResults:
             rows["members"] = [self._counts(some) for some in members.values()]
             yield table("Main clusters", text, rows.rename_axis("cluster"), prose=True)
         text = "Percentages give the probability that a stimulus is among these at its end."
-        cells = self.ends["stimulus"].map(self.name) + self.ends["p_top_k"].map(" ({:.0%})".format)
+        shared = Counter(self.name.values())  # a probability is one stimulus's, not its species'
+        own = {label: name if shared[name] == 1 else label for label, name in self.name.items()}
+        cells = self.ends["stimulus"].map(own) + self.ends["p_top_k"].map(" ({:.0%})".format)
         ends = cells.groupby([self.ends["dimension"], self.ends["end"]]).agg(", ".join).unstack()
         yield table("The ends of each dimension", text, ends[["low", "high"]], prose=True)
         for name, found in self.properties.categories.items():

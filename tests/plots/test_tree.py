@@ -6,7 +6,7 @@ from PIL import Image
 from scipy.cluster import hierarchy
 
 import bayessim as bs
-from tests.plots.studies import AWKWARD, full_fit
+from tests.plots.studies import AWKWARD, full_fit, plain_fit
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +36,14 @@ def test_each_thumbnail_is_beside_its_leaf(fit, tmp_path):
     shown = [box.offsetbox.get_data()[0, 0, 0] for box in boxes]
     np.testing.assert_array_equal(shown, hierarchy.leaves_list(fit.tree().linkage))
     assert min(box.get_window_extent().x0 for box in boxes) >= 0
+
+
+@pytest.mark.parametrize(("count", "all_named"), [(12, True), (90, False)])
+def test_a_tree_says_if_it_names_only_some_leaves(count, all_named):
+    ax = bs.plots.tree(plain_fit(count, draws=5))
+    ax.figure.canvas.draw()
+    assert (len(ax.get_yticklabels()) == count) == all_named
+    assert any("only some" in text.get_text() for text in ax.texts) != all_named
 
 
 def test_what_cannot_be_drawn(fit):

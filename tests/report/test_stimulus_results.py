@@ -83,3 +83,12 @@ def test_columns_that_were_left_out_are_counted(study):
     found = examine(fit, StimulusTable(many, fit.stimuli), None, many["c10"])
     assert [*found.categories] == ["c10", *many.columns[:7]]
     assert "3 further columns" in found.notes[0]
+
+
+def test_a_probability_at_an_end_names_one_stimulus_where_names_are_shared(study):
+    fit, table = study
+    names = table["family"].where(table.index != table["size"].idxmin(), "the smallest")
+    found = StimulusResults(fit, names[list(fit.stimuli)].tolist(), Properties())
+    [ends] = (x for x in found.tables() if x.title == "The ends of each dimension")
+    _, low, high = ends.rows[0]
+    assert low.startswith("the smallest (") and high.startswith(f"{table['size'].idxmax()} (")

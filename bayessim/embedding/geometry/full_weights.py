@@ -6,6 +6,7 @@ ratios, within an axis, of the *full weights*: attention times sensitivity**rho.
 
 from dataclasses import dataclass
 from itertools import combinations
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,8 @@ class Weighting:
         if self.attention:
             total = xr.ufuncs.log(posterior[self.attention_name])
         if self.sensitivity:
-            total = total + rho * xr.ufuncs.log(posterior[self.sensitivity_name])
+            level = rho * xr.ufuncs.log(posterior[self.sensitivity_name])
+            total = iadd(total, level) if self.attention else total + level  # spares a large copy
         return total.transpose(*DRAWS, self.whose, "dimension")
 
     def placeholders(self, posterior: xr.Dataset) -> dict[str, xr.DataArray]:
