@@ -1,5 +1,7 @@
 """Tables that set a fit's predictions beside the data."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
@@ -7,6 +9,7 @@ from scipy.special import logsumexp, softmax
 from bayessim.fitting.predictor import Predictor
 from bayessim.posterior.intervals import interval_ends
 from bayessim.similarity.selection import log_probability, with_lapse
+from bayessim.threads import in_threads
 from bayessim.trials import Trials, TrialType
 
 CHECK_DRAWS = 200  # ample for a mean or a 90% interval
@@ -107,20 +110,24 @@ def predictive_table(
     for kind, rows, log_s in predictor.option_chunks(trials):
         lapse = predictor.lapse_rates(trials, rows)
         replicated = np.take_along_axis(log_s, simulated_orders(log_s, lapse, rng), axis=-1)
-        both = np.stack([log_s, replicated])
-        statistics = {
-            "loss": -with_lapse(log_probability(both, kind), lapse, kind),
-            "most similar chosen": _is_hit(both.argmax(axis=-1), kind),
-            "least similar chosen": both.argmin(axis=-1) < kind.n_select,
-        }
-        for name, values in statistics.items():
-            sums[kind, name] = sums.get((kind, name), 0) + values.sum(axis=1)
+        real, own = in_threads(partial(_statistics, lapse, kind), (log_s, replicated))
+        for name in real:
+            sums[kind, name] = sums.get((kind, name), 0) + np.array([real[name], own[name]])
     counts = {kind: len(rows) for kind, rows in trials.by_type()}
     table = {}
     for (kind, name), total in sums.items():
         observed, simulated = total / counts[kind]
         table[str(kind), name] = replicated_row(observed, simulated, probability)
     return pd.DataFrame.from_dict(table, orient="index").rename_axis(["trial_type", "statistic"])
+
+
+def _statistics(lapse: np.ndarray, kind: TrialType, log_s: np.ndarray) -> dict[str, np.ndarray]:
+    """For each draw, the sums over the trials."""
+    return {
+        "loss": -with_lapse(log_probability(log_s, kind), lapse, kind).sum(axis=0),
+        "most similar chosen": _is_hit(log_s.argmax(axis=-1), kind).sum(axis=0),
+        "least similar chosen": (log_s.argmin(axis=-1) < kind.n_select).sum(axis=0),
+    }
 
 
 def replicated_row(

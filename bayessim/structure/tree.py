@@ -14,6 +14,7 @@ from bayessim.errors import InputError
 from bayessim.posterior.intervals import summarise
 from bayessim.structure import categories, consensus
 from bayessim.structure.places import Places
+from bayessim.threads import in_threads
 
 MOST_MAIN_CLUSTERS = 20
 MOST_ORDERED = 400  # stimuli whose branches are turned so that neighbours are alike, in cubic time
@@ -48,8 +49,8 @@ class Tree:
         notes: Iterable[str] = (),
     ) -> None:
         self.stimuli, self.group, self.notes = places.stimuli, group, list(notes)
-        trees, own = _trees(places)
-        _, cloud = _trees(places.as_cloud(np.random.default_rng(0)))
+        both = places, places.as_cloud(np.random.default_rng(0))
+        (trees, own), (_, cloud) = in_threads(_trees, both)
         correlations = pd.DataFrame({"stimuli": own, "cloud": cloud, "plane": _plane(places)})
         self.likeness = summarise(correlations, probability)
         self.p_cloud = float(np.mean(cloud >= own - 1e-9))

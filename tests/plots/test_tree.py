@@ -16,6 +16,7 @@ def fit():
 
 def test_brackets_stand_at_the_heights_and_are_shaded_by_support(fit):
     tree = fit.tree("expert")
+    tree.clusters["support"] = np.resize([0.95, 0.9, 0.4], len(tree.clusters))
     ax = bs.plots.tree(tree, labels={name: f"n{i}" for i, name in enumerate(fit.stimuli)})
     ax.figure.canvas.draw()
     order = hierarchy.dendrogram(tree.linkage, no_plot=True)["leaves"]

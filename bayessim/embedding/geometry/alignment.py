@@ -6,6 +6,9 @@ Arrays here are (draw, stimulus, dimension).
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from bayessim.chunks import slices
+from bayessim.threads import in_threads
+
 REFERENCE_DRAWS = 200
 ROUNDS = 4
 
@@ -72,9 +75,10 @@ def _shape_in_place(z: np.ndarray) -> np.ndarray:
 
 
 def _rotated_onto(z: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    for start in range(0, len(z), REFERENCE_DRAWS):
-        part = z[start : start + REFERENCE_DRAWS]
-        part[:] = part @ _rotations(part, reference)
+    def rotate(part: slice) -> None:
+        z[part] = z[part] @ _rotations(z[part], reference)
+
+    in_threads(rotate, slices(len(z), REFERENCE_DRAWS))
     return z
 
 

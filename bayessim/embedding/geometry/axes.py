@@ -17,6 +17,7 @@ import xarray as xr
 from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
 
+from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.embedding.geometry import alignment
 from bayessim.embedding.geometry.dimensions import (
     ESTABLISHED,
@@ -30,6 +31,7 @@ from bayessim.embedding.geometry.dimensions import (
 )
 from bayessim.embedding.geometry.full_weights import Weighting
 from bayessim.fitting.labelled import Draws
+from bayessim.threads import in_threads
 
 STEADY = 0.9  # an axis's mean squared cosine with its usual direction; that is about 18 degrees
 MIXED = 0.03  # the same with another axis's direction, from which the two turn into each other
@@ -61,8 +63,8 @@ class Axes(Draws):
         weights, or else the typical person's."""
         if not self.individuals:
             return self._typical_stretch
-        weights = xr.ufuncs.exp(self.individuals.log_weights(self.posterior, self.rho))
-        return self._factors(xr.ufuncs.log(weights.mean(self.individuals.whose, skipna=False)))
+        rho = np.resize(self.rho, (self.n_draws, 1))
+        return np.exp(self._finest_logs[2] / rho)
 
     @cached_property
     def coordinates(self) -> np.ndarray:
@@ -143,6 +145,16 @@ class Axes(Draws):
             return False
         return bool(self._overlaps.diagonal()[np.array(self.that_matter) - 1].min() < STEADY)
 
+    @cached_property
+    def _finest_logs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What the axes need of the log full weights, which are too large to keep: their mean over
+        the draws, some spaced draws, and each draw's log of everybody's mean weight."""
+        logs = self._finest.log_weights(self.posterior, self.rho).values
+        logs = logs.reshape(self.n_draws, -1, self._count)
+        parts = slices(self.n_draws, CHUNK_VALUES // logs[0].size)
+        means = in_threads(lambda part: np.exp(logs[part]).mean(axis=1), parts)
+        return logs.mean(axis=0), alignment.spaced(logs).copy(), np.log(np.vstack(means))
+
     def _own_log_relative(self, weighting: Weighting) -> xr.DataArray:
         logs = weighting.log_weights(self.posterior, self.rho)
         return logs - logs.mean(weighting.whose, skipna=False)
@@ -171,8 +183,7 @@ class Axes(Draws):
         if not self.individuals:
             return mattering(self._counts, self._spreads, np.zeros(self._count))
         spreads = axis_spreads(self.seen(self.stretch))
-        logs = self.individuals.log_weights(self.posterior, self.rho).values
-        logs = alignment.spaced(logs.reshape(self.n_draws, -1, self._count))
+        logs = self._finest_logs[1]
         rho = alignment.spaced(np.resize(self.rho, (self.n_draws, 1, 1)))
         logs = 2 * (logs - logs.mean(axis=1, keepdims=True)) / rho
         if self._turns is not None:
@@ -198,8 +209,7 @@ class Axes(Draws):
         unsteady = overlaps.diagonal() < STEADY
         mixed = (overlaps > MIXED) & unsteady & unsteady[:, None]
         # The prior alone can hold an axis steady, so the weights must differ too.
-        means = self._finest.log_weights(self.posterior, self.rho).values.mean(axis=(0, 1))
-        means -= means.mean(axis=0)
+        means = self._finest_logs[0] - self._finest_logs[0].mean(axis=0)
         alike = (means[:, :, None] - means[:, None]).std(axis=0) < DISTINCT
         alike &= ~self._told_apart()
         place = np.argsort(np.argsort(-self._at_mean.var(axis=1).mean(axis=0)))
