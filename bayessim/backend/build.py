@@ -64,7 +64,7 @@ def build(source: Source, engine: Engine = "tuned") -> Program:
 def _sources(source: Source, engine: Engine) -> dict[str, str]:
     """Every file that one build reads, by its name in a flat folder."""
     paths, sources = engine_files(engine), {make.PROGRAM: source.text(engine)}
-    wanted = [make.WORKER_HEADER, make.WORKER_MAIN] + [make.HEADER] * (engine == "tuned")
+    wanted = [*make.COMMON_HEADERS, make.WORKER_MAIN] + [make.HEADER] * (engine == "tuned")
     for file in wanted:
         sources[file] = paths[file].read_text(encoding="utf-8")
         if file == make.HEADER:

@@ -17,7 +17,8 @@ from bayessim.backend.toolchain import FLAG_VARIABLES, Toolchain
 from bayessim.errors import ToolchainError
 
 PROGRAM, HEADER = "program.stan", "externals.hpp"
-WORKER_HEADER, WORKER_MAIN = "worker.hpp", "worker.cpp"
+WORKER_MAIN = "worker.cpp"
+COMMON_HEADERS = "worker.hpp", "lean_model.hpp"
 # These come last, to undo a user's -ffast-math, which breaks simd_exp and Stan's checks for NaN.
 EXACT_FLAGS = "-fno-fast-math -fno-associative-math -fno-finite-math-only"
 # None of these changes a result or an ABI. No -march: tuned/simd.hpp says why.
@@ -39,8 +40,11 @@ def compiled(toolchain: Toolchain, sources: Mapping[str, str]) -> list[bytes]:
             # A precompiled header is written inside CmdStan, where builds would share it unlocked.
             "PRECOMPILED_HEADERS=false",
             "KEEP_OBJECT=true",
+            "STAN_TARGETS=",  # or make would read all of Stan's headers to list them, twice
         ]
-        flags = f"{EXACT_FLAGS} -include {(folder / WORKER_HEADER).as_posix()}"
+        flags = EXACT_FLAGS + "".join(
+            f" -include {(folder / x).as_posix()}" for x in COMMON_HEADERS
+        )
         if HEADER in sources:
             header = (folder / HEADER).as_posix()
             options += ["STANCFLAGS+=--allow-undefined", f"USER_HEADER={header}"]
