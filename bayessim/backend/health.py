@@ -6,17 +6,17 @@ import re
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
 from bayessim.backend import install, machine
+from bayessim.backend.build import COMPILER_MEMORY, Program, fault_of, packaged_programs
 from bayessim.backend.disk import CACHE_REMEDY, cache_directory
 from bayessim.backend.run import available_cores
 from bayessim.backend.toolchain import Toolchain, find_toolchain, version_text
 from bayessim.errors import ToolchainError
 
-COMPILER_MEMORY = 2e9
 LEAST_DISK = 100e6
 _TOOLS_REMEDY = (
     "Install make and a C++17 compiler (`apt install build-essential`, `xcode-select --install`, "
@@ -35,26 +35,42 @@ class Finding:
     name: str
     ok: bool
     detail: str
+    needed: bool = True  # by the built-in models
 
 
 def findings() -> list[Finding]:
     """Check this machine. Nothing is installed, compiled or downloaded."""
     packages = ", ".join(f"{name} {version(name)}" for name in ("bayessim", "cmdstanpy", "arviz"))
+    packaged = _packaged()
+    compiles = not (packaged and packaged[0].ok)
+    first = "first fit" if compiles else "first fit of such a kernel"
     return [
         Finding("Python", True, f"{platform.python_version()} at {sys.executable}; {packages}"),
-        *_toolchain(),
-        _cache(),
+        *packaged,
+        *(replace(x, needed=compiles) for x in (*_toolchain(first), _cache(), _hardware())),
         _folder("Temporary folder", Path(tempfile.gettempdir()), "Set TMPDIR to another folder."),
-        _hardware(),
     ]
 
 
-def _toolchain() -> list[Finding]:
+def _packaged() -> list[Finding]:
+    """The programs that a wheel brought, if it did."""
+    if not (programs := packaged_programs()):
+        return []
+    if fault := next(filter(None, map(fault_of, programs)), None):
+        return [Finding("Programs", False, fault)]
+    detail = (
+        f"All {len(programs)} came compiled, by CmdStan {Program(programs[0], 'tuned').version}. "
+        "Only a kernel of your own needs CmdStan, a compiler and the cache."
+    )
+    return [Finding("Programs", True, detail)]
+
+
+def _toolchain(first: str) -> list[Finding]:
     try:
         toolchain = find_toolchain()
         if toolchain is None:
             why = install.obstacle()
-            outlook = f", and {why}" if why else f". The first fit installs {install.description()}"
+            outlook = f", and {why}" if why else f". The {first} installs {install.description()}"
             return [Finding("CmdStan", False, f"Not found{outlook}. {install.OWN_INSTALL}")]
         environment = toolchain.environment()
     except ToolchainError as error:

@@ -26,7 +26,7 @@ TUNED_FLAGS = "-fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fa
 
 
 def compiled(toolchain: Toolchain, sources: Mapping[str, str]) -> list[bytes]:
-    """CmdStan's executable of PROGRAM and its worker, which are linked from one object file.
+    """CmdStan's executable of PROGRAM, its worker, and the object file that both are linked from.
 
     With a HEADER among the sources, they are tuned.
     """
@@ -62,7 +62,7 @@ def compiled(toolchain: Toolchain, sources: Mapping[str, str]) -> list[bytes]:
                 )
             built.append(executable.read_bytes())
             executable.unlink()
-        return built
+        return [*built, executable.with_suffix(".o").read_bytes()]
 
 
 def _quoting(prefix: Path, environment: Mapping[str, str], folder: Path) -> list[str]:

@@ -57,10 +57,8 @@ def available_cores() -> int:
     return int(joblib.cpu_count())
 
 
-@quiet_cmdstanpy()
-def versions() -> dict[str, str]:
-    major, minor = cmdstanpy.cmdstan_version() or ("?", "?")
-    return {"cmdstan": f"{major}.{minor}", "cmdstanpy": cmdstanpy.__version__}
+def versions(program: Program) -> dict[str, str]:
+    return {"cmdstan": program.version, "cmdstanpy": cmdstanpy.__version__}
 
 
 class Runner:

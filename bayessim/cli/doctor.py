@@ -18,8 +18,9 @@ def run(args: argparse.Namespace) -> int:
     findings = health.findings()
     width = max(len(finding.name) for finding in findings)
     for finding in findings:
-        lead = f"{'ok' if finding.ok else 'FAULT':<6} {finding.name:<{width}}  "
+        mark = "ok" if finding.ok else "FAULT" if finding.needed else "note"
+        lead = f"{mark:<6} {finding.name:<{width}}  "
         print(lead + indent(finding.detail, " " * len(lead)).lstrip())
-    if faults := [finding.name for finding in findings if not finding.ok]:
+    if faults := [finding.name for finding in findings if finding.needed and not finding.ok]:
         tell(f"Error: mend what is marked FAULT: {', '.join(faults)}.")
     return FAILED if faults else 0

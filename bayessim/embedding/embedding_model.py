@@ -134,7 +134,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         best = optimum(held, priors, starts, Search(program, np.random.default_rng(seed), cores))
         info = {"seed": seed, "engine": program.engine, "priors": bool(priors), "starts": starts}
         idata = to_idata(posterior=held.aligned(held.labelled(best)))
-        return PointEstimate(self, trials, idata, info | {"versions": package_versions()}, settings)
+        info["versions"] = package_versions(program)
+        return PointEstimate(self, trials, idata, info, settings)
 
     def prior(self, displays: Any, *, draws: int = 200, seed: int | None = None) -> PriorDraws:
         """Draws from the prior, for the stimuli, participants and groups of these displays.

@@ -45,7 +45,7 @@ def extended[F: Fit](
     if changed:  # draws of two posteriors must not be mixed
         note = OTHER_MODEL.format(quote_some(sorted(changed)))
         warn(note)
-        info |= {"prior_texts": model.priors(), "versions": package_versions()}
+        info |= {"prior_texts": model.priors(), "versions": package_versions(rounds.program)}
         info["remedies"] = [*info["remedies"], note]
         run, earlier = replace(run, draws=fit.posterior.sizes["draw"] + run.draws), {}
     rounds.progress.plan(planned_gradients(run))

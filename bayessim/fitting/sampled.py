@@ -195,7 +195,7 @@ class SampledModel[F: Fit, S: Specification](ABC):
                 "remedies": [],
                 "prior_texts": model.priors(),
                 "program": model.source.digest(),
-                "versions": package_versions(),
+                "versions": package_versions(program),
             }
             make_fit = partial(
                 self.fit_class, self, trials, settings=settings | {"sampler": method}

@@ -4,11 +4,12 @@ import platform
 from functools import cache
 from importlib.metadata import version
 
+from bayessim.backend.build import Program
 from bayessim.backend.run import versions
 
 
-def package_versions() -> dict[str, str]:
-    return _python_versions() | versions()
+def package_versions(program: Program) -> dict[str, str]:
+    return _python_versions() | versions(program)
 
 
 @cache

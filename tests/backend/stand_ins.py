@@ -15,6 +15,7 @@ COMPILER = """\
 echo $2 >>builds
 printf '%s\\n' "$CXX" "$@" >arguments
 . ./hook.sh
+echo $2 >$1.o
 printf '#!/bin/sh\\ntest ! -e "$0.unlinked" # %s\\n' $2 >$1
 """
 
