@@ -68,17 +68,20 @@ def add_trial_type(parser: argparse.ArgumentParser) -> None:
     add("--select", type=int, metavar="N", help="how many are selected (default: 2)")
     add("--unranked", action="store_true", help="the order of selection does not count")
     add("--odd-one-out", action="store_true", help="three stimuli and no query")
+    add("--quadruple", action="store_true", help="a choice between two pairs")
 
 
 def trial_type_options(args: argparse.Namespace) -> dict[str, Any]:
     typed = args.references is not None or args.select is not None or args.unranked
-    if args.odd_one_out and typed:
-        raise InputError("--odd-one-out goes without --references, --select and --unranked.")
+    if (args.odd_one_out or args.quadruple) and typed:
+        flag = "--quadruple" if args.quadruple else "--odd-one-out"
+        raise InputError(f"{flag} goes without --references, --select and --unranked.")
     return {
         "n_references": 8 if args.references is None else args.references,
         "n_select": 2 if args.select is None else args.select,
         "ranked": not args.unranked,
         "odd_one_out": args.odd_one_out,
+        "quadruple": args.quadruple,
     }
 
 
@@ -153,7 +156,8 @@ def _refuse_clashes(args: argparse.Namespace) -> None:
         raise InputError(
             "--participant designs for one person. Leave out --participants, --shared and --catch."
         )
-    if args.rating and (args.references or args.select or args.unranked or args.odd_one_out):
+    typed = args.references or args.select or args.unranked or args.odd_one_out or args.quadruple
+    if args.rating and typed:
         raise InputError("--rating goes without the options of a trial type.")
     if args.participants is None and (args.shared or args.catch):
         raise InputError("--shared and --catch are for each participant. Add --participants.")

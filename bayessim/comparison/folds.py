@@ -47,7 +47,7 @@ def assign_folds(
 
 def stimulus_folds(trials: Study, folds: Any, seed: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Each trial's fold, and each stimulus's. A trial is scored in the fold of its query, or of a
-    random one of an odd-one-out trial's three, since their order tells the answer."""
+    random one of its items, since their order tells the answer."""
     if np.ndim(folds):
         raise InputError("by='stimulus' deals the folds itself. Give their number as folds.")
     rng, count = np.random.default_rng(usable_seed(seed)), len(trials.stimuli)
@@ -61,6 +61,8 @@ def stimulus_folds(trials: Study, folds: Any, seed: int | None) -> tuple[np.ndar
             )
         if part.kind.row == "display":
             place[span] *= part.per_row("odd_one_out")
+            four = span.start + np.flatnonzero(part.per_row("quadruple"))
+            place[four] = rng.integers(4, size=len(four))
         else:
             place[span] = rng.integers(2, size=len(part))
     return of_stimulus[trials.shown[np.arange(len(trials)), place]], of_stimulus

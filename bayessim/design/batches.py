@@ -14,7 +14,6 @@ from bayessim.design.designer import with_shuffled_positions
 from bayessim.design.pair_design import pairs_to_rate
 from bayessim.errors import InputError
 from bayessim.judgments import Ratings
-from bayessim.judgments.choices.screens import count_repeats
 from bayessim.judgments.unanswered import lists_pairs, unrated
 from bayessim.tables.files import TableSource
 from bayessim.tables.limits import check_trial_count
@@ -63,7 +62,8 @@ def _assigned(
     catch: int,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    if displays.participants or count_repeats(displays.shown).any():
+    twice = displays.is_catch if isinstance(displays, Displays) else displays.is_self_pair
+    if displays.participants or twice.any():
         raise InputError(
             "These displays already name participants or hold catch trials. Give the table as "
             "design_trials made it."

@@ -28,7 +28,7 @@ from bayessim.judgments.unanswered import unrated
 from bayessim.similarity.lookup import positions
 from bayessim.tables.labels import check_spelling
 from bayessim.tables.limits import check_stimulus_count
-from bayessim.trials import MAX_REFERENCES, Displays, TrialType
+from bayessim.trials import MAX_REFERENCES, Displays, TrialType, asked_type
 from bayessim.wording import quote_some
 
 STRATEGIES = ("search", "heuristic", "random")
@@ -43,6 +43,7 @@ def design_trials(
     n_select: int = 2,
     ranked: bool = True,
     odd_one_out: bool = False,
+    quadruple: bool = False,
     rating: bool = False,
     strategy: str = "search",
     aim: str = "similarity",
@@ -60,7 +61,7 @@ def design_trials(
             another, so every strategy gives random ones that cover the stimuli evenly. Or a
             `Model` with features, whose prior then guides the first trials on all its stimuli.
         n_trials: How many in all, or for each group, as in `{"novice": 60, "expert": 40}`.
-        n_references, n_select, ranked, odd_one_out: The trial type.
+        n_references, n_select, ranked, odd_one_out, quadruple: The trial type.
         rating: Design pairs to rate instead, for a fit that has ratings.
         strategy: "search" takes the trials that gain most together; "heuristic" is Roads and
             Mozer's section 5.3; "random" covers the stimuli evenly.
@@ -93,10 +94,10 @@ def design_trials(
     if added or not estimate:
         check_spelling(sorted(stimuli), "stimuli")
     check_switches(rating=rating)
-    if rating and (odd_one_out or strategy == "heuristic"):
-        raise InputError("rating=True goes with neither odd_one_out nor strategy='heuristic'.")
+    if rating and (odd_one_out or quadruple or strategy == "heuristic"):
+        raise InputError("rating=True goes with no other trial type, nor strategy='heuristic'.")
     kind = (
-        request.trial_type(n_references, n_select, ranked, odd_one_out, len(stimuli))
+        asked_type(len(stimuli), n_references, n_select, ranked, odd_one_out, quadruple)
         if not rating
         else None
     )
@@ -120,9 +121,7 @@ def design_trials(
         quotas = np.full(len(prices), total) if free else request.even_split(total, len(prices))
     if max_appearances is not None:
         max_appearances = whole_number("max_appearances", max_appearances, 1)
-    batch = PartialBatch(
-        len(stimuli), request.width_of(kind) if kind else 2, total, max_appearances, quotas
-    )
+    batch = PartialBatch(len(stimuli), kind.width if kind else 2, total, max_appearances, quotas)
 
     if not estimate or strategy == "random":
         fill_balanced(batch, rng)
@@ -216,6 +215,11 @@ def _pair_table(
 def with_shuffled_positions(displays: Displays, rng: np.random.Generator) -> Displays:
     shown = displays.shown.copy()
     for kind, rows in displays.by_type():
-        options = slice(int(not kind.odd_one_out), request.width_of(kind))
-        shown[rows, options] = rng.permuted(shown[rows, options], axis=1)
+        options = slice(int(kind.has_query), kind.width)
+        if kind.quadruple:  # the pairs stay together
+            pairs = rng.permuted(shown[rows, options].reshape(-1, 2, 2), axis=2)
+            swapped = rng.random((len(rows), 1, 1)) < 0.5
+            shown[rows, options] = np.where(swapped, pairs[:, ::-1], pairs).reshape(-1, 4)
+        else:
+            shown[rows, options] = rng.permuted(shown[rows, options], axis=1)
     return replace(displays, shown=shown)

@@ -14,7 +14,7 @@ from bayessim.design.pairs import option_pairs, sampled_ranks
 from bayessim.trials import TrialType
 
 POOL = 40  # alternative references for one display
-ODD_POOL = 14  # fewer, since every pair among them is an option
+ITEM_POOL = 14  # fewer, since every pair among them is an option
 FISHER_DRAWS = 24
 RUN_STRIDE = 4  # ranks between the starts that are tried
 
@@ -39,7 +39,7 @@ class CoordinateExchange:
         count = normal.pairs.n_stimuli
         self._group_mark = rng.integers(2**58, size=len(normal.pairs.rows))
         self._mark, self._query_mark = rng.integers(2**58, size=(2, count))
-        self._query_mark *= not kind.odd_one_out
+        self._query_mark *= kind.has_query
         self._taken: set[int] = set()
 
     def note_taken(self, group: int, display: np.ndarray) -> None:
@@ -57,8 +57,8 @@ class CoordinateExchange:
     ) -> Candidates:
         """A display of allowed stimuli for each query. Its `earlier` one is among those tried."""
         pool, in_earlier = self._pools(group, query, allowed, earlier)
-        if self.kind.odd_one_out:
-            return self._best_triples(group, np.column_stack([query, pool]))
+        if not self.kind.has_query:
+            return self._best_sets(group, np.column_stack([query, pool]))
         log_s, loadings = self.normal.loadings(group[:, None], query[:, None], pool)
         s, gain_gradient = self._some_weights(log_s), self.normal.gain_gradient_of(loadings)
         rows, options = np.arange(len(query))[:, None], self.kind.n_references
@@ -89,21 +89,24 @@ class CoordinateExchange:
         displays = np.column_stack([query, pool[rows, best]])
         return self._candidates(displays, log_s[rows, best], loadings[rows, best])
 
-    def _best_triples(self, group: np.ndarray, local: np.ndarray) -> Candidates:
+    def _best_sets(self, group: np.ndarray, local: np.ndarray) -> Candidates:
         """Of all that hold the first of `local`, (query, stimulus)."""
         count, size = local.shape
         first, second = np.triu_indices(size, 1)
         pair_at = np.zeros((size, size), dtype=int)
         pair_at[first, second] = np.arange(len(first))
-        triples = np.array([(0, *x) for x in itertools.combinations(range(1, size), 2)])
-        options = pair_at[option_pairs(triples, self.kind)]
+        others = itertools.combinations(range(1, size), self.kind.width - 1)
+        sets = np.array([(0, *x) for x in others])
+        if self.kind.quadruple:  # four stimuli make two pairs in three ways
+            sets = sets[:, [[0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 1, 2]]].reshape(-1, 4)
+        options = pair_at[option_pairs(sets, self.kind)]
         log_s, loadings = self.normal.loadings(group[:, None], local[:, first], local[:, second])
         s, gain_gradient = self._some_weights(log_s), self.normal.gain_gradient_of(loadings)
         gain = self._gains(s, gain_gradient, np.broadcast_to(options, (count, *options.shape)))
-        best = self._new_best(gain, self._keys(group[:, None], local[:, triples]))
+        best = self._new_best(gain, self._keys(group[:, None], local[:, sets]))
         rows = np.arange(count)[:, None]
         chosen = (rows, options[best])
-        return self._candidates(local[rows, triples[best]], log_s[chosen], loadings[chosen])
+        return self._candidates(local[rows, sets[best]], log_s[chosen], loadings[chosen])
 
     def _pools(
         self, group: np.ndarray, query: np.ndarray, allowed: np.ndarray, earlier: np.ndarray | None
@@ -111,7 +114,7 @@ class CoordinateExchange:
         """(query, alternative): a fresh sample of neighbours with those of the earlier display,
         nearest first; and which those are. The nearest of the rest make all pools equally long."""
         order = self.normal.pairs.by_nearness(group, query, allowed)
-        rows, size = np.arange(len(query))[:, None], ODD_POOL if self.kind.odd_one_out else POOL
+        rows, size = np.arange(len(query))[:, None], POOL if self.kind.has_query else ITEM_POOL
         shown = np.zeros((len(query), len(allowed)), dtype=bool)
         ranks = sampled_ranks(order.shape, size, self.rng)[0]
         if earlier is not None:
@@ -151,4 +154,7 @@ class CoordinateExchange:
 
     def _keys(self, group: int | np.ndarray, displays: np.ndarray) -> np.ndarray:
         marks = self._mark[displays].sum(axis=-1) + self._query_mark[displays[..., 0]]
+        if self.kind.quadruple:
+            first, second = option_pairs(displays, self.kind)
+            marks = (self._mark[first] ^ self._mark[second]).sum(axis=-1)
         return marks + self._group_mark[group]

@@ -100,9 +100,8 @@ class Float32Similarities(PairSimilarities):
 
 def option_pairs(displays: np.ndarray, kind: TrialType) -> tuple[np.ndarray, np.ndarray]:
     """The two stimuli behind each option of displays (..., place), as in `Displays`."""
-    if kind.odd_one_out:
-        return displays[..., [1, 0, 0]], displays[..., [2, 2, 1]]
-    return displays[..., [0] * kind.n_references], displays[..., 1:]
+    first, second = kind.option_columns
+    return displays[..., first], displays[..., second]
 
 
 def sampled_ranks(

@@ -9,7 +9,6 @@ from bayessim.design.learning_curve import HORIZON, STEP, LearningCurve, log_err
 from bayessim.design.normal_approximation import APPROXIMATION_DRAWS, NormalApproximation
 from bayessim.design.pairs import Float32Similarities, option_pairs
 from bayessim.design.partial_batch import PartialBatch
-from bayessim.design.request import width_of
 from bayessim.design.search import GreedySearch
 from bayessim.errors import warn
 from bayessim.fitting.fit import Fit
@@ -93,7 +92,7 @@ class Forecaster:
         """Each designed trial stands for several, so that the work does not grow with the study."""
         count = self.normal.pairs.n_stimuli
         steps = int(np.clip(2 * count, 200, 4000) * np.log(SEARCHED_GROWTH))
-        batch = PartialBatch(count, width_of(self.kind), steps, None, np.full(len(prices), steps))
+        batch = PartialBatch(count, self.kind.width, steps, None, np.full(len(prices), steps))
         search = GreedySearch(chooser, self.kind, batch, prices, self.rng)
         before, trials = np.linalg.inv(self.normal.covariance), np.zeros(len(prices))
         for repeats in np.diff(np.geomspace(self.size, SEARCHED_GROWTH * self.size, steps + 1)):
@@ -113,7 +112,7 @@ class Forecaster:
         count, groups = self.normal.pairs.n_stimuli, len(self.start)
         size = max(PILOT_SAMPLE, RANDOM_SAMPLE * count)
         shown = np.array(
-            [self.rng.choice(count, width_of(self.kind), replace=False) for _ in range(size)]
+            [self.rng.choice(count, self.kind.width, replace=False) for _ in range(size)]
         )
         mean = np.array([self._precision(group, shown, self.kind) for group in range(groups)])
         mean *= self.rate / size
@@ -148,7 +147,7 @@ class Forecaster:
         total = np.zeros_like(self.normal.gain_gradient)
         for kind, rows in some.by_type():
             for code in np.unique(group[rows]):
-                shown = some.shown[rows[group[rows] == code], : width_of(kind)]
+                shown = some.shown[rows[group[rows] == code], : kind.width]
                 total += self._precision(code, stimulus[shown], kind)
         return total * len(pilot) / len(some)
 

@@ -16,7 +16,7 @@ from bayessim.fitting.fit import Fit
 from bayessim.judgments.mixed import in_words, only_choices
 from bayessim.posterior.intervals import interval_ends
 from bayessim.similarity.subject import VirtualSubject
-from bayessim.trials import TrialType
+from bayessim.trials import TrialType, asked_type
 
 STRATEGIES = ("search", "random")
 MINUTES = 15
@@ -31,6 +31,7 @@ def plan_study(
     n_select: int = 2,
     ranked: bool = True,
     odd_one_out: bool = False,
+    quadruple: bool = False,
     strategy: str = "search",
     dimensions: int | None = None,
     accuracy: float | None = None,
@@ -47,7 +48,7 @@ def plan_study(
     Args:
         fit: The fit of a pilot, or of the waves so far. Before there are any data, the number of
             stimuli, or a `VirtualSubject` who answers as you expect people to.
-        n_references, n_select, ranked, odd_one_out: The type of the trials to come.
+        n_references, n_select, ranked, odd_one_out, quadruple: The type of the trials to come.
         strategy: How they will be chosen: "search" or "random".
         dimensions: With a number of stimuli, along how many dimensions they differ.
         accuracy: With a number of stimuli, the share of random triplets in which people choose
@@ -76,7 +77,7 @@ def plan_study(
     else:
         count, groups, usual = len(subjects[0].stimuli), tuple(subjects[0].attention), PAPER_SECONDS
         minutes = MINUTES if minutes is None else minutes
-    kind = request.trial_type(n_references, n_select, ranked, odd_one_out, count)
+    kind = asked_type(count, n_references, n_select, ranked, odd_one_out, quadruple)
     seconds = usual.get(kind) if seconds is None else seconds
     if seconds is None and (costs is not None or minutes is not None):
         raise InputError(f"To count hours and pay, say how long each {kind} trial takes: seconds=.")

@@ -11,27 +11,7 @@ from bayessim.arguments import is_number
 from bayessim.errors import InputError
 from bayessim.similarity.lookup import positions
 from bayessim.tables.cells import cell_text
-from bayessim.trials import ODD_ONE_OUT, TrialType
 from bayessim.wording import quote_some
-
-
-def trial_type(
-    n_references: int, n_select: int, ranked: bool, odd_one_out: bool, n_stimuli: int
-) -> TrialType:
-    """The type, if there are stimuli enough for it."""
-    kind = ODD_ONE_OUT if odd_one_out else TrialType(n_references, n_select, ranked)
-    if width_of(kind) > n_stimuli:
-        remedy = f"Use at most {n_stimuli - 1} references" if n_stimuli > 2 else "Add stimuli"
-        raise InputError(
-            f"Each {kind} trial shows {width_of(kind)} stimuli, but there are only {n_stimuli}. "
-            f"{remedy}."
-        )
-    return kind
-
-
-def width_of(kind: TrialType) -> int:
-    """How many stimuli a trial shows."""
-    return kind.n_references + (not kind.odd_one_out)
 
 
 def one_of(name: str, value: object, known: Sequence[str]) -> str:

@@ -15,7 +15,7 @@ from bayessim.design.gain import MOST_DRAWS, information_gain
 from bayessim.errors import InputError
 from bayessim.fitting.estimate import Estimate
 from bayessim.judgments.mixed import parts_of
-from bayessim.trials import ODD_ONE_OUT, Displays, TrialType
+from bayessim.trials import ODD_ONE_OUT, QUADRUPLE, Displays, TrialType, asked_type
 
 RATING = "rating"
 
@@ -54,7 +54,7 @@ def rank_trial_types(
             "seconds={'2-choose-1': 3.1, '8-choose-2': 9.0}."
         )
     for kind in times.keys() - {RATING}:
-        request.trial_type(**vars(kind), n_stimuli=len(fit.stimuli))
+        asked_type(len(fit.stimuli), **vars(kind))
     asked: list[dict[str, Any]] = [{"rating": True} if x == RATING else vars(x) for x in times]
     options: dict[str, Any] = {"strategy": strategy, "group": group, "seed": usable_seed(seed)}
     gains = [
@@ -87,13 +87,14 @@ def _fitted_seconds(fit: Estimate) -> tuple[dict[Any, float], int]:
 def _named_type(name: object) -> object:
     if isinstance(name, TrialType) or name == RATING:
         return name
-    if name == "odd-one-out":
-        return ODD_ONE_OUT
+    for kind in (ODD_ONE_OUT, QUADRUPLE):
+        if name == str(kind):
+            return kind
     pattern = r"(\d+)-choose-(\d+)(?: (ranked|unranked))?"
     found = isinstance(name, str) and re.fullmatch(pattern, name)
     if not found:
         raise InputError(
             f"{name!r} is not a trial type. Write, say, '8-choose-2', '5-choose-2 unranked', "
-            "'odd-one-out' or 'rating'."
+            "'odd-one-out', 'quadruple' or 'rating'."
         )
     return TrialType(int(found[1]), int(found[2]), found[3] != "unranked")

@@ -18,7 +18,7 @@ from bayessim.design.learning_curve import HORIZON, STEP, LearningCurve, log_err
 from bayessim.design.normal_approximation import NormalApproximation
 from bayessim.design.pairs import CHUNK_VALUES, Float32Similarities
 from bayessim.design.partial_batch import PartialBatch
-from bayessim.design.request import even_split, width_of
+from bayessim.design.request import even_split
 from bayessim.design.search import GreedySearch
 from bayessim.design.true_information import information_about_embedding
 from bayessim.embedding.embedding_model import Model
@@ -133,7 +133,7 @@ class VirtualStudy:
 
     def _random(self, count: float) -> PartialBatch:
         """A sample of a wave's displays, as `_searched` gives too: each stands for several."""
-        most = max(2000, RANDOM_APPEARANCES * len(self.z) // width_of(self.kind))
+        most = max(2000, RANDOM_APPEARANCES * len(self.z) // self.kind.width)
         batch = self._batch(min(count, most), even=True)
         fill_balanced(batch, self.rng)
         return batch
@@ -155,7 +155,7 @@ class VirtualStudy:
         groups = len(self.weights)
         total = max(round(count), groups)
         quotas = even_split(total, groups) if even else np.full(groups, total)
-        return PartialBatch(len(self.z), width_of(self.kind), total, None, quotas)
+        return PartialBatch(len(self.z), self.kind.width, total, None, quotas)
 
     def _draws(self, replicates: int, count: int) -> np.ndarray:
         """(replicate, draw, stimulus, dimension), from the posteriors of so many studies."""

@@ -16,6 +16,7 @@ from bayessim.embedding.options import EmbeddingOptions
 from bayessim.embedding.parts.covariate_table import CovariateTable
 from bayessim.embedding.parts.feature_tables import Features, FeatureTables
 from bayessim.embedding.resolution import resolve
+from bayessim.embedding.results.difference_scale import DifferenceScale
 from bayessim.embedding.results.estimates import EmbeddingPosterior, PointEstimate, PriorDraws
 from bayessim.embedding.results.reliability import Reliability
 from bayessim.embedding.results.structure import Structure
@@ -34,7 +35,7 @@ from bayessim.similarity.kernel_storage import kernel_from_dict, kernel_to_dict
 from bayessim.similarity.kernels import Kernel
 
 
-class EmbeddingFit(Reliability, Structure, EmbeddingPosterior):
+class EmbeddingFit(Reliability, Structure, DifferenceScale, EmbeddingPosterior):
     """The posterior of an embedding, as `Model.fit` returns it."""
 
     model: "Model"

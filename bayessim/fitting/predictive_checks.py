@@ -47,9 +47,9 @@ def _is_hit(option: np.ndarray, kind: TrialType) -> np.ndarray:
 def _agreement(trials: Trials, kind: TrialType, rows: np.ndarray) -> tuple[float, int]:
     """Over pairs of trials that showed one display to two people: how often a first selection of
     one was the other's too. Also the number of such pairs."""
-    shown = trials.shown[rows]
-    start = 0 if kind.odd_one_out else 1
-    display = np.column_stack([shown[:, :start], np.sort(shown[:, start:], axis=1)])
+    low, high = np.sort(trials.option_pairs(rows), axis=0)
+    option = low * len(trials.stimuli) + high
+    display = np.sort(option, axis=1)
     person = trials.participant[rows]
     person = np.where(person < 0, -1 - np.arange(len(rows)), person)  # the unnamed all differ
 
@@ -62,7 +62,7 @@ def _agreement(trials: Trials, kind: TrialType, rows: np.ndarray) -> tuple[float
 
     n_pairs = pairs_between_people(display, person)
     firsts = 1 if kind.ranked else kind.n_select
-    chosen = np.vstack([np.column_stack([display, shown[:, start + r]]) for r in range(firsts)])
+    chosen = np.vstack([np.column_stack([display, option[:, r]]) for r in range(firsts)])
     matches = pairs_between_people(chosen, np.tile(person, firsts))
     return (matches / firsts / n_pairs if n_pairs else np.nan), n_pairs
 

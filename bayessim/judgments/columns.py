@@ -12,9 +12,13 @@ from bayessim.tables.limits import MAX_REFERENCES
 REFERENCES = tuple(f"ref{i}" for i in range(1, MAX_REFERENCES + 1))
 CHOICES = tuple(f"choice{i}" for i in range(1, MAX_REFERENCES + 1))
 ITEMS = ("item1", "item2", "item3")
-SHOWN = ("query", *REFERENCES, *ITEMS)
+SHOWN = ("query", *REFERENCES, *ITEMS, "item4")
 ANSWERS = (*CHOICES, "odd")
-TRIAL_COLUMNS = (*SHOWN, *ANSWERS, "n_select", "ranked", "participant", "group", "rt_ms", "catch")
+PAIR_ANSWERS = ("more_similar_pair", "more_different_pair")  # of quadruples: 1 or 2, and no label
+TRIAL_COLUMNS = (
+    *(*SHOWN, *ANSWERS, *PAIR_ANSWERS),
+    *("n_select", "ranked", "participant", "group", "rt_ms", "catch"),
+)
 EXPORT_COLUMNS = ("stimulus", "choices", "response", "head", "left", "right", "winner")
 DIRECTIONS = ("similarity", "dissimilarity")
 MEANS = ("mean_similarity", "mean_dissimilarity")
@@ -81,8 +85,8 @@ def vocabulary(
 TRIALS = vocabulary(TRIAL_COLUMNS, {}, (*_BY_KEY, *EXPORT_COLUMNS, "timeline_variables"))._replace(
     by_key=_BY_KEY,
     targets=(*TRIAL_COLUMNS, *EXPORT_COLUMNS),
-    listing="query, ref1 to ref8, choice1 to choice8, n_select, ranked, item1 to item3, odd, "
-    "participant, group, rt_ms, catch",
+    listing="query, ref1 to ref8, choice1 to choice8, n_select, ranked, item1 to item4, odd, "
+    "more_similar_pair, more_different_pair, participant, group, rt_ms, catch",
 )
 
 

@@ -5,7 +5,7 @@ from bayessim.plots.evaluation import calibration, comparison, shepard
 from bayessim.plots.explorer.widget import explore
 from bayessim.plots.individual_differences import covariate_effects, participant_space
 from bayessim.plots.matrix import similarity
-from bayessim.plots.meanings import extremes
+from bayessim.plots.meanings import difference_scale, extremes
 from bayessim.plots.parameters import attention, dimensions, kernel, participants
 from bayessim.plots.tree import tree
 
@@ -14,6 +14,7 @@ __all__ = [
     "calibration",
     "comparison",
     "covariate_effects",
+    "difference_scale",
     "dimensions",
     "embedding",
     "explore",

@@ -13,6 +13,7 @@ from bayessim import style
 from bayessim.answers.axis_meanings import AxisMeanings, interpret_axes
 from bayessim.arguments import whole_number
 from bayessim.attributes import TableOfAttributes
+from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.errors import InputError
 from bayessim.plots.requirements import require
@@ -150,3 +151,26 @@ def draw_arrows(
 def _column_of(name: str, table: StimulusTable) -> str:
     is_level = table.table is not None and name not in table.table and ": " in name
     return name.partition(": ")[0] if is_level else name
+
+
+def difference_scale(
+    fit: EmbeddingFit,
+    levels: TableOfAttributes,
+    ax: Axes | None = None,
+    *,
+    column: str | None = None,
+    group: str | None = None,
+    probability: float = 0.9,
+    width: style.Width = None,
+) -> Axes:
+    """The fit's one dimension against the physical `levels`, as `fit.difference_scale` gives it."""
+    require(fit, EmbeddingFit, "difference scale")
+    scale = fit.difference_scale(levels, group, column=column, probability=probability)
+    ax, level = style.axes(ax, 4.8, 4.2, width), scale.iloc[:, 0]
+    ax.plot([level.min(), level.max()], [0, 1], color=style.GREY, lw=0.8, ls="--")
+    ax.vlines(level, scale["low"], scale["high"], style.BLUE, lw=1.5)
+    ax.plot(level, scale["mean"], "o-", color=style.BLUE, ms=4, lw=0.8)
+    ax.set(xlabel=style.plain(level.name), ylabel="Perceived scale")
+    note = f"{style.percent(probability)} intervals; the ends are fixed at 0 and 1"
+    style.caption(ax, " ".join([f"{note}.", *scale.attrs["notes"]]))
+    return ax

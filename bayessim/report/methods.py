@@ -65,6 +65,8 @@ def _choices(trials: Trials) -> Iterable[str]:
 def _task(kind: TrialType) -> str:
     if kind.odd_one_out:
         return "pick the odd one out of three stimuli"
+    if kind.quadruple:
+        return "say which of two pairs of stimuli was the more similar, or differed more"
     among = f"of {kind.n_references} references"
     if kind.n_select == 1:
         return f"select the one {among} that was most similar to a query"

@@ -44,6 +44,9 @@ def trial_table(sql: Sql, after: int = 0) -> pd.DataFrame:
     if fixed["trial.type"] == "rating":
         names = [*ITEMS[:2], "similarity"]
         cells = [[*items, point + 1] for items, [point] in both]
+    elif fixed["trial.type"] == "quadruple":
+        names = [*ITEMS, "item4", "more_similar_pair"]
+        cells = [[*items, pair + 1] for items, [pair] in both]
     elif fixed["trial.type"] == "odd-one-out":
         names = [*ITEMS, "odd"]
         cells = [[*items, items[odd]] for items, [odd] in both]

@@ -84,8 +84,12 @@ class Issuer:
         shown = shown or random.sample([x for x in labels if x not in avoided], trial.width)
         if source == "catch":
             shown[1] = shown[0]
-        first = int(trial.type == "choice")
-        shown[first:] = random.sample(shown[first:], len(shown) - first)
+        if trial.type == "quadruple":  # the pairs stay together
+            pairs = random.sample([shown[:2], shown[2:]], 2)
+            shown = [label for pair in pairs for label in random.sample(pair, 2)]
+        else:
+            first = int(trial.type == "choice")
+            shown[first:] = random.sample(shown[first:], len(shown) - first)
         id = 1 + value(sql, "SELECT coalesce(max(id), 0) FROM trials")
         sql.execute(
             "INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?)",

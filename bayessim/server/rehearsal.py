@@ -131,6 +131,8 @@ class Rehearsal:
             return [round(level * (trial.points - 1))]
         if trial.type == "choice":
             pairs = [(shown[0], reference) for reference in shown[1:]]
+        elif trial.type == "quadruple":
+            pairs = [(shown[0], shown[1]), (shown[2], shown[3])]
         else:  # calling one odd is choosing the other two
             pairs = [(shown[odd - 1], shown[odd - 2]) for odd in range(3)]
         weight = np.array([1e6 if a == b else self._similarity(a, b) for a, b in pairs])  # a catch

@@ -198,6 +198,8 @@ def _check_response(response: list[int], trial: Trial) -> None:
 def _passes(shown: Shown, response: list[int], trial: Trial) -> bool:
     if trial.type == "rating":
         return response[0] == trial.points - 1
+    if trial.type == "quadruple":
+        return shown[2 * response[0]] == shown[2 * response[0] + 1]
     if trial.type == "odd-one-out":
         return shown.count(shown[response[0]]) == 1
     return shown.index(shown[0], 1) - 1 in response[: 1 if trial.ranked else None]

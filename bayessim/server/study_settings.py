@@ -17,7 +17,7 @@ ID_IN_REDIRECT = re.compile(r"\{id\}|%SURVEY_CODE%|(?<=survey_code=)(X{3,}|$)")
 
 
 class Trial(Section):
-    type: Literal["choice", "odd-one-out", "rating"] = "choice"
+    type: Literal["choice", "odd-one-out", "quadruple", "rating"] = "choice"
     references: int = Field(default=8, ge=2, le=MAX_REFERENCES)
     select: int = Field(default=2, ge=1)
     ranked: bool = True
@@ -30,11 +30,12 @@ class Trial(Section):
     @property
     def width(self) -> int:
         """How many stimuli are shown."""
-        return {"choice": self.references + 1, "odd-one-out": 3, "rating": 2}[self.type]
+        return {"odd-one-out": 3, "quadruple": 4, "rating": 2}.get(self.type, self.references + 1)
 
     @property
     def n_options(self) -> int:
-        return {"choice": self.references, "odd-one-out": 3, "rating": self.points}[self.type]
+        counts = {"odd-one-out": 3, "quadruple": 2, "rating": self.points}
+        return counts.get(self.type, self.references)
 
     @property
     def n_select(self) -> int:
@@ -47,10 +48,8 @@ class Trial(Section):
 
     def design_options(self) -> dict[str, Any]:
         """The trial type as `design_trials` takes it."""
-        if self.type == "odd-one-out":
-            return {"odd_one_out": True}
-        if self.type == "rating":
-            return {"rating": True}
+        if self.type != "choice":
+            return {self.type.replace("-", "_"): True}
         return {"n_references": self.references, "n_select": self.select, "ranked": self.ranked}
 
 

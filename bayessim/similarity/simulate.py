@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bayessim.errors import InputError
-from bayessim.trials import ODD_ONE_OUT, TrialType
+from bayessim.trials import asked_type
 
 
 def random_displays(
@@ -19,20 +19,14 @@ def random_displays(
     n_select: int = 2,
     ranked: bool = True,
     odd_one_out: bool = False,
+    quadruple: bool = False,
     seed: int | np.random.Generator | None = None,
 ) -> pd.DataFrame:
     """A table of displays whose stimuli are drawn uniformly, without repeats within a trial."""
-    kind = ODD_ONE_OUT if odd_one_out else TrialType(n_references, n_select, ranked)
-    names = (
-        ["item1", "item2", "item3"]
-        if odd_one_out
-        else ["query", *(f"ref{r + 1}" for r in range(n_references))]
-    )
-    if len(names) > len(stimuli):
-        raise InputError(
-            f"A {kind} trial shows {len(names)} stimuli, but there are only {len(stimuli)}. "
-            "Use fewer references."
-        )
+    kind = asked_type(len(stimuli), n_references, n_select, ranked, odd_one_out, quadruple)
+    names = [f"item{i + 1}" for i in range(kind.width)]
+    if kind.has_query:
+        names = ["query", *(f"ref{r + 1}" for r in range(n_references))]
     rng = np.random.default_rng(seed)
     codes = np.empty((n_trials, len(names)), dtype=int)
     for column in range(len(names)):
@@ -42,7 +36,7 @@ def random_displays(
             code += code >= used
         codes[:, column] = code
     table = pd.DataFrame(np.array([str(label) for label in stimuli])[codes], columns=names)
-    return table if odd_one_out else table.assign(n_select=n_select, ranked=kind.ranked)
+    return table.assign(n_select=n_select, ranked=kind.ranked) if kind.has_query else table
 
 
 def similarity_correlation(a: xr.DataArray, b: xr.DataArray) -> float:

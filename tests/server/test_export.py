@@ -43,6 +43,24 @@ def test_the_export_reads_back_as_what_was_chosen(serve, study, task):
     assert trials.catch["passed"].tolist() == [bool(one) for (one,) in passed]
 
 
+def test_quadruples(serve, study):
+    site, given = serve(ODD_WORDS, type="quadruple", trials=10, practice=0, catch=12), []
+
+    def respond(shown):
+        pair = len(given) % 2
+        given.append(shown[2 * pair : 2 * pair + 2])
+        return [pair]
+
+    site.person().begin().finish(respond)
+    assert study("export study").code == 0
+    trials, is_catch = bs.read_trials("trials.csv"), pd.read_csv("trials.csv")["catch"]
+    chosen = pd.DataFrame(given)
+    assert trials.to_frame().iloc[:, :2].to_numpy().tolist() == chosen[~is_catch].values.tolist()
+    passed = site.sql("SELECT passed FROM answers WHERE passed IS NOT NULL ORDER BY id")
+    twins = (chosen[0] == chosen[1])[is_catch].tolist()
+    assert trials.catch["passed"].tolist() == [bool(one) for (one,) in passed] == twins
+
+
 def test_ratings(serve, study):
     site = serve(type="rating", points=5, trials=6, catch=1, names=["a", "b"])
     given = []

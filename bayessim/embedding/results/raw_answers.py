@@ -92,7 +92,7 @@ class RawAnswers:
     @cached_property
     def option(self) -> np.ndarray:
         """Codes that an option shares with itself in every trial of the same display and type."""
-        shown, start = self.part.shown, ~self.part.per_row("odd_one_out")
+        shown, start = self.part.shown, self.part.per_row("has_query")
         query = np.where(start, shown[:, 0], -1)
         display = codes(self.part.type_index, query, *np.sort(shown, axis=1).T)
         return codes(display[self.observation], self.pair)

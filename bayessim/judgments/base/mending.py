@@ -120,7 +120,8 @@ def _undo_filler(table: Table, word: str, stimuli: Sequence[str], doubt: bool) -
     is_word, is_other = codes == 0, codes == -2
     n_query = 1 + len(REFERENCES)
     in_use = is_word[:, :3].any(axis=1) & is_other[:, :n_query].any(axis=1)
-    in_use |= is_word[:, n_query:].any(axis=1) & is_other[:, -len(ITEMS) :].any(axis=1)
+    items = slice(n_query, n_query + len(ITEMS))
+    in_use |= is_word[:, items].any(axis=1) & is_other[:, items].any(axis=1)
     in_use |= (is_word[:, : n_query - 1] & is_other[:, 1:n_query]).any(axis=1)
     among_numbers = word != "-1" and all(label.isdecimal() or label == word for label in stimuli)
     if in_use.any() and not among_numbers:

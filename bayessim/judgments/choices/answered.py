@@ -5,13 +5,14 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
+from bayessim.errors import InputError
 from bayessim.judgments.base.observations import Observations
 from bayessim.judgments.base.stored import COUNTS
 from bayessim.judgments.choices import arrays, serial
@@ -19,6 +20,7 @@ from bayessim.judgments.choices.catch import catch_table, empty_catch_table, shi
 from bayessim.judgments.choices.parse import RowParser
 from bayessim.judgments.choices.screen_order import check_selected_first
 from bayessim.judgments.choices.screens import Screens
+from bayessim.judgments.choices.trial_type import QUADRUPLE
 from bayessim.judgments.columns import TRIAL_COLUMNS
 from bayessim.judgments.reading.assembly import assemble
 from bayessim.tables.cells import decode, frame_for_users, stack_frames
@@ -61,7 +63,8 @@ class Trials(Displays, Observations):
     """Validated similarity judgments. Make them with `read_trials`.
 
     In `shown`, the selected references come first, in rank order, and the odd item of an
-    odd-one-out trial stands in column 0. So the options chosen are always the first ones.
+    odd-one-out trial stands in column 0, as does a quadruple's more similar pair. So the options
+    chosen are always the first ones.
     `position` keeps where the first selection stood among the options as they were listed, from
     0, and is NaN where that is unknown. No model uses it, and `==` does not compare it.
     """
@@ -166,7 +169,9 @@ class Trials(Displays, Observations):
 
     def summary(self) -> dict[str, str]:
         """The facts that printing shows, by name. The first is the number of trials."""
-        facts = super().summary() | {"implied triplets": f"{self.n_triplets:,}"}
+        facts = super().summary()
+        if self.types != (QUADRUPLE,):
+            facts["implied triplets"] = f"{self.n_triplets:,}"
         if len(passed := self._catch["passed"]):
             facts["catch trials"] = f"{len(passed):,} ({passed.sum():,} passed), set aside"
         return facts | self._how_read()
@@ -200,12 +205,14 @@ class Trials(Displays, Observations):
             # Within these runs of columns the order means nothing.
             if kind.odd_one_out:
                 runs = [slice(1, 3)]
+            elif kind.quadruple:
+                runs = [slice(0, 2), slice(2, 4)]
             else:
                 runs = [slice(kind.n_select + 1, kind.n_references + 1)]
                 runs += [] if kind.ranked else [slice(1, kind.n_select + 1)]
             for run in runs:
                 shown[rows, run] = np.sort(shown[rows, run], axis=1)
-        types = [[t.n_references, t.n_select, t.ranked, t.odd_one_out] for t in self.types]
+        types = [astuple(t)[: 4 + t.quadruple] for t in self.types]
         labels = json.dumps([sorted(self.stimuli), self.participants, self.groups, types])
         digest = hashlib.sha256(labels.encode())
         for codes in (shown, self.type_index, self.participant, self.group):
@@ -220,6 +227,8 @@ class Trials(Displays, Observations):
         """Every implied triplet as labels `query`, `nearer` and `farther`, indexed by trial."""
         trial, codes = [np.zeros(0, dtype=int)], [np.zeros((0, 3), dtype=np.int32)]
         for kind, rows in self.by_type():
+            if kind.quadruple:
+                raise InputError("A quadruple compares two pairs, so it implies no triplet.")
             trial.append(np.repeat(rows, kind.n_triplets))
             codes.append(self.shown[rows][:, np.array(kind.triplet_columns)].reshape(-1, 3))
         index = np.concatenate(trial)
@@ -244,7 +253,7 @@ def trials_in(table: Table, selected_first: bool, doubt: bool = False) -> Trials
     parser = RowParser(table, answered=True, doubt=doubt)
     displays = Displays(**parser.fields())
     if not parser.has_choices and not selected_first:
-        check_selected_first(displays, ~displays.per_row("odd_one_out"), table.source)
+        check_selected_first(displays, displays.per_row("has_query"), table.source)
     order = parser.order[~table.bad]
     told = (parser.n_chosen > 0)[~table.bad]
     trials = displays.answer(order)

@@ -33,6 +33,8 @@ def _passed(catch: Screens) -> np.ndarray:
     shown = catch.shown
     copy_rank = (shown[:, 1:] == shown[:, :1]).argmax(axis=1)
     allowed = np.where(catch.per_row("ranked"), 1, catch.per_row("n_select"))
+    # A quadruple passes if its chosen pair is the twins, which is a copy_rank of 0 too.
+    copy_rank[catch.per_row("quadruple") & (shown[:, 0] != shown[:, 1])] = 1
     return np.where(catch.per_row("odd_one_out"), shown[:, 1] == shown[:, 2], copy_rank < allowed)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayessim.errors import InputError
 from bayessim.judgments import columns
-from bayessim.judgments.columns import ANSWERS, CHOICES, ITEMS, SHOWN
+from bayessim.judgments.columns import ANSWERS, CHOICES, ITEMS, PAIR_ANSWERS, SHOWN
 from bayessim.judgments.formats import indices, jspsych, nextml, psiz, psychopy, salmon
 from bayessim.judgments.formats.jspsych import choices as jspsych_choices
 from bayessim.judgments.formats.keys import checked_keys, name_answers
@@ -21,7 +21,10 @@ from bayessim.tables.table import Table
 from bayessim.tables.unclear import Reading
 from bayessim.wording import quote
 
-_NEEDS = "A trial table needs query, ref1 and ref2, or item1, item2, item3 and odd."
+_NEEDS = (
+    "A trial table needs query, ref1 and ref2, or item1, item2, item3 and odd; or item1 to item4, "
+    "with more_similar_pair or more_different_pair."
+)
 _ORDERS = {
     "cblearn": "a row is the query, the nearer and the farther stimulus",
     "vice": "the odd one out stands last",
@@ -98,14 +101,18 @@ def offers(opened: Opened) -> Iterator[Reading]:
         yield Reading(said, {"columns": mapping})
     if table.columns.keys() >= set(ITEMS):
         for header in filter(columns.looks_like_answer, table.columns):
-            yield Reading(f"{header!r} is the odd one out", {"columns": {header: "odd"}})
+            for name in PAIR_ANSWERS if table.filled("item4").any() else ["odd"]:
+                said = "odd one out" if name == "odd" else name.replace("_", " ")
+                yield Reading(f"{header!r} is the {said}", {"columns": {header: name}})
 
 
 def _needed(table: Table, answered: bool) -> list[str]:
     present, needed = table.columns, []
     if "query" in present or "ref1" in present or not present.keys() & ITEMS:
         needed += ["query", "ref1", "ref2"]
-    if not needed or table.filled(*ITEMS).any():
+    if (four := table.filled("item4")).any():
+        needed += ITEMS if present.keys() & PAIR_ANSWERS or not answered else PAIR_ANSWERS[:1]
+    if not needed or (table.filled(*ITEMS) & ~four).any():
         needed += [*ITEMS, "odd"] if answered else ITEMS
     return [*needed, "choice1"] if answered and present.keys() & CHOICES else needed
 
@@ -123,7 +130,7 @@ def _refuse_stray_numbers(table: Table) -> None:
         if columns.is_out_of_range(header) and table.filled(header).any():
             raise InputError(
                 f"{table.source} has a column {quote(header)}, but references and choices run "
-                "from 1 to 8, and items from 1 to 3. Renumber or rename it."
+                "from 1 to 8, and items from 1 to 4. Renumber or rename it."
             )
 
 
@@ -140,23 +147,26 @@ def _has_our_columns(table: Table) -> bool:
 
 def _name_the_answer(table: Table) -> None:
     """In a log of screens the options stand as shown, and the tool says where the answer is."""
-    if table.screens is not None and not table.columns.keys() & ANSWERS:
+    if table.screens is not None and not table.columns.keys() & {*ANSWERS, "item4"}:
         found = psychopy.answer_columns(table) or ["response"]
         if len(found) == 1:
             table.rename("odd" if "item3" in table.columns else "choice1", *found)
 
 
 def _set_unanswered_aside(table: Table, opened: Opened, *responses: str) -> None:
+    responses += PAIR_ANSWERS
     set_screens_aside(table, SHOWN, (*ANSWERS, *responses))
     if not opened.options.get("missing"):
         return
     cleared = codes.clear_missing_labels(table, SHOWN, opened.options)
     filled = np.column_stack([table.filled(name) for name in ("query", *columns.REFERENCES)])
     whole = filled[:, 2] & (filled[:, :-1] >= filled[:, 1:]).all(axis=1)
-    missing = cleared & ~whole & ~np.all([table.filled(name) for name in ITEMS], axis=0)
+    items = np.all([table.filled(name) for name in ITEMS], axis=0)
+    missing = cleared & ~whole & ~(items & (table.filled("item4") | table.empty(*PAIR_ANSWERS)))
     for name in table.columns.keys() & (*ANSWERS, *responses):
         coded = codes.given_as_missing(table[name], opened.options)
-        for option in table.columns.keys() & SHOWN:  # 99 may be a stimulus too
+        # 99 may be a stimulus too.
+        for option in table.columns.keys() & SHOWN if name not in PAIR_ANSWERS else ():
             coded &= (table[name] != table[option]).to_numpy(dtype=bool) | ~table.filled(option)
         table.columns[name] = table[name].mask(coded, "")
         missing |= coded & table.empty(*ANSWERS, *responses)

@@ -6,12 +6,19 @@ import numpy as np
 
 from bayessim.errors import InputError
 from bayessim.judgments.base import mending
-from bayessim.judgments.choices.screens import count_repeats
+from bayessim.judgments.choices.screens import count_repeats, count_twins
 from bayessim.judgments.choices.trial_type import distinct_types
-from bayessim.judgments.columns import ANSWERS, CHOICES, ITEMS, REFERENCES, TRIAL_COLUMNS
+from bayessim.judgments.columns import (
+    ANSWERS,
+    CHOICES,
+    ITEMS,
+    PAIR_ANSWERS,
+    REFERENCES,
+    TRIAL_COLUMNS,
+)
 from bayessim.judgments.reading.common_columns import check_groups, people_in, read_times
 from bayessim.tables import labels, limits
-from bayessim.tables.cells import map_distinct, truth_value
+from bayessim.tables.cells import map_distinct, number, truth_value
 from bayessim.tables.table import Table
 from bayessim.wording import quote
 
@@ -24,9 +31,11 @@ class RowParser:
         mending.mend_labels(table, doubt)
         self.stimuli = mending.stimuli_of(table)
         limits.check_stimulus_count(len(self.stimuli), table.source)
-        self.odd = table.filled(*ITEMS)
+        self.four = table.filled("item4")
+        self.odd = table.filled(*ITEMS) & ~self.four
         self.shown = self._read_shown()
         self.options = np.where(self.odd[:, None], self.shown[:, :-1], self.shown[:, 1:])
+        self.options[self.four, :3] = 0, 1, -1  # its pairs stand in for stimuli
         self.n_options = (self.options >= 0).sum(axis=1)
         self._check_repeats()
         self.has_choices = answered and "choice1" in table.columns
@@ -41,7 +50,9 @@ class RowParser:
     def fields(self) -> dict[str, Any]:
         """The arguments of `Displays`."""
         good = ~self.table.bad
-        kinds = np.column_stack([self.n_options, self.n_select, self.ranked != 0, self.odd])
+        kinds = np.column_stack(
+            [self.n_options, self.n_select, self.ranked != 0, self.odd, self.four]
+        )
         types, type_index = distinct_types(kinds[good])
         return people_in(self.table, good) | {
             "stimuli": self.stimuli,
@@ -53,18 +64,18 @@ class RowParser:
         }
 
     def _read_shown(self) -> np.ndarray:
-        table, odd = self.table, self.odd
+        table, odd = self.table, self.odd | self.four
         names = ("query", *REFERENCES)
         shown = labels.encode(table, names, self.stimuli)
         table.reject(
             odd & (shown >= 0).any(axis=1),
-            "it has both a query or references and odd-one-out items. Empty one of the two.",
+            "it has both a query or references and items. Empty one of the two.",
         )
-        shown[odd, :3] = labels.encode(table, ITEMS, self.stimuli)[odd]
+        shown[odd, :4] = labels.encode(table, (*ITEMS, "item4"), self.stimuli)[odd]
         empty = shown < 0
         table.reject(
             odd & empty[:, :3].any(axis=1),
-            lambda row: f"{ITEMS[empty[row].argmax()]} is empty. Name all three items.",
+            lambda row: f"{ITEMS[empty[row].argmax()]} is empty. Name every item.",
         )
         table.reject(
             empty[:, :3].any(axis=1),
@@ -83,7 +94,12 @@ class RowParser:
 
     def _check_repeats(self) -> None:
         marked = self._truth("catch") == 1
-        repeats = count_repeats(self.shown)
+        repeats = np.where(self.four, count_twins(self.shown), count_repeats(self.shown))
+        first, second = np.sort(self.shown[:, :2]), np.sort(self.shown[:, 2:4])
+        self.table.reject(
+            self.four & (first == second).all(axis=1),
+            "its two pairs are the same, so its answer says nothing. Correct or remove the row.",
+        )
         could_be_catch = (repeats == 1) & (self.odd | (count_repeats(self.options) == 0))
 
         def twice(row: int) -> str:
@@ -109,7 +125,7 @@ class RowParser:
 
     def _read_choices(self) -> np.ndarray:
         table, odd = self.table, self.odd
-        needs_answer = odd | self.has_choices
+        needs_answer = (odd | self.has_choices) & ~self.four
         if len(table) and needs_answer.all() and not (table.filled(*ANSWERS) | table.bad).any():
             raise InputError(
                 f"{table.source} has no answers: its {'odd' if odd.all() else 'choice'} cells are "
@@ -121,6 +137,7 @@ class RowParser:
             "the answer is in the wrong column. Use odd with items, and choice1 with a query.",
         )
         choices[odd, 0] = labels.encode(table, ["odd"], self.stimuli)[odd, 0]
+        choices[self.four, 0] = self._read_pair()[self.four]
         empty = choices == -1
         table.reject(
             needs_answer & empty.all(axis=1),
@@ -138,6 +155,36 @@ class RowParser:
         )
         return choices
 
+    def _read_pair(self) -> np.ndarray:
+        """Each quadruple's more similar pair, from 0."""
+        table, pair = self.table, np.full(len(self.table), -1)
+        table.reject(
+            np.where(self.four, table.filled(*ANSWERS), ~table.empty(*PAIR_ANSWERS)),
+            f"the answer is in the wrong column. {' or '.join(PAIR_ANSWERS)} goes with item1 to "
+            "item4.",
+        )
+        for name in (name for name in PAIR_ANSWERS if name in table.columns):
+            value, given = map_distinct(table[name], number, float), ~table.empty(name)
+            if 0 in value and 2 not in value:  # skipping the zeros would leave the rest reversed
+                raise InputError(
+                    f"{table.where(int((value == 0).argmax()))}: {table.own_name(name)} is 0, but "
+                    "the pairs count from 1. If 0 means item1 and item2, add 1 to the column."
+                )
+            table.reject(
+                given & ~np.isin(value, (1, 2)),
+                lambda row, name=name: (  # type: ignore[misc]
+                    f"{table.cell(name, row)}. Write 1 for item1 and item2, or 2 for the others."
+                ),
+            )
+            said = np.where(given, (value == 2) == (name == PAIR_ANSWERS[0]), pair)
+            table.reject((pair >= 0) & (said != pair), "its two answers disagree. Keep one.")
+            pair = said
+        table.reject(
+            self.four & (pair < 0),
+            "the quadruple is unanswered. Write 1 or 2 for its pair, or remove the row.",
+        )
+        return pair
+
     def _read_n_select(self) -> np.ndarray:
         table, n_options, n_chosen = self.table, self.n_options, self.n_chosen
         stated = table.numbers("n_select")
@@ -147,14 +194,14 @@ class RowParser:
                 "n_select is empty. Write how many references were selected.",
             )
         n_select = np.where(np.isnan(stated), np.maximum(n_chosen, 1), stated)
-        most = np.where(self.odd, 1, n_options)
+        most = np.where(self.odd | self.four, 1, n_options)
         table.reject(
             (n_select < 1) | (n_select > most) | (n_select % 1 != 0),
             lambda row: (
                 f"n_select is {n_select[row]:g}. "
                 + (
-                    "Write 1 for an odd-one-out trial."
-                    if self.odd[row]
+                    f"Write 1 for {'a quadruple' if self.four[row] else 'an odd-one-out trial'}."
+                    if most[row] == 1
                     else f"With {most[row]} references, write a whole number from 1 to {most[row]}."
                 )
             ),

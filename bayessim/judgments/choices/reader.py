@@ -12,7 +12,7 @@ from bayessim.judgments.base.mending import refuse_float_spellings
 from bayessim.judgments.choices import layouts
 from bayessim.judgments.choices.answered import Displays, Trials, trials_in
 from bayessim.judgments.choices.parse import RowParser
-from bayessim.judgments.columns import ANSWERS, SHOWN, TRIAL_COLUMNS, TRIALS
+from bayessim.judgments.columns import ANSWERS, PAIR_ANSWERS, SHOWN, TRIAL_COLUMNS, TRIALS
 from bayessim.judgments.formats.keys import checked_keys
 from bayessim.judgments.reading import codes, headers
 from bayessim.judgments.reading.assembly import assemble, report_bad_rows
@@ -121,5 +121,12 @@ def _build(tables: list[Table], options: Options) -> Trials:
 
 
 READER = Reader(
-    TRIALS, layouts.LAYOUTS, layouts.claims, layouts.lacks, layouts.offers, SHOWN, ANSWERS, _build
+    TRIALS,
+    layouts.LAYOUTS,
+    layouts.claims,
+    layouts.lacks,
+    layouts.offers,
+    SHOWN,
+    (*ANSWERS, *PAIR_ANSWERS),
+    _build,
 )

@@ -21,7 +21,7 @@ class Screens(LabelledRows):
     """The base of `Displays` and `Trials`.
 
     A row of `shown` holds the query, then the references, then -1; or the three items of an
-    odd-one-out trial. `type_index` holds codes into `types`.
+    odd-one-out trial; or a quadruple's two pairs. `type_index` holds codes into `types`.
     """
 
     KIND = "trials"
@@ -58,27 +58,22 @@ class Screens(LabelledRows):
             yield trial_type, np.flatnonzero(self.type_index == code)
 
     def option_pairs(self, rows: np.ndarray | Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """The two stimuli behind each option, for rows of one type: (rows, n_references) each.
-
-        Option r is (query, reference r), or the pair that is left if item r is the odd one.
-        """
+        """The two stimuli behind each option, for rows of one type: (rows, n_references) each."""
         codes = self.type_index[rows]
         if not len(codes) or (codes != codes[0]).any():
             raise InputError("option_pairs needs rows of one trial type, as by_type() gives them.")
-        trial_type, shown = self.types[codes[0]], self.shown[rows]
-        if trial_type.odd_one_out:
-            return shown[:, [1, 0, 0]], shown[:, [2, 2, 1]]
-        count = trial_type.n_references
-        return np.repeat(shown[:, :1], count, axis=1), shown[:, 1 : count + 1]
+        (first, second), shown = self.types[codes[0]].option_columns, self.shown[rows]
+        return shown[:, first], shown[:, second]
 
     @property
     def is_catch(self) -> np.ndarray:
-        """Which rows show a stimulus twice."""
-        return count_repeats(self.shown) > 0
+        """Which rows show a stimulus twice. A quadruple's two pairs may share one."""
+        twins = count_twins(self.shown) > 0
+        return np.where(self.per_row("quadruple"), twins, count_repeats(self.shown) > 0)
 
     def per_row(self, attribute: str) -> np.ndarray:
         """An attribute of each row's `TrialType`, such as "n_select"."""
-        dtype = bool if attribute in ("ranked", "odd_one_out") else int
+        dtype = bool if attribute in ("ranked", "odd_one_out", "quadruple", "has_query") else int
         values = [getattr(trial_type, attribute) for trial_type in self.types]
         return np.array(values, dtype=dtype)[self.type_index]
 
@@ -88,6 +83,8 @@ class Screens(LabelledRows):
         odd = self.per_row("odd_one_out")
         source = np.column_stack([np.zeros(len(self), np.int8), np.where(order < 0, -1, order + 1)])
         source[odd, :3], source[odd, 3:] = order[odd, :3], -1
+        four = self.per_row("quadruple")
+        source[four, :4] = 2 * order[four][:, [0, 0, 1, 1]] + [0, 1, 0, 1]
         return np.where(source < 0, -1, np.take_along_axis(self.shown, source, axis=1))
 
     def _checked_order(self, order: np.ndarray) -> np.ndarray:
@@ -110,31 +107,40 @@ class Screens(LabelledRows):
         return order.astype(np.int8)
 
     def _frame(self, answered: bool) -> pd.DataFrame:
-        odd = self.per_row("odd_one_out")
+        odd, four, asks = map(self.per_row, ("odd_one_out", "quadruple", "has_query"))
         n_select = self.per_row("n_select")
 
         def labels(position: int, rows: np.ndarray | bool) -> pd.Series:
             return decode(np.where(rows, self.shown[:, position], -1), self.stimuli)
 
         table: dict[str, Any] = {}
-        if not odd.all() or not len(self):
-            most = self.per_row("n_references")[~odd].max(initial=2)
+        if asks.any() or not len(self):
+            most = self.per_row("n_references")[asks].max(initial=2)
             for position, name in enumerate(("query", *columns.REFERENCES[:most])):
-                table[name] = labels(position, ~odd)
+                table[name] = labels(position, asks)
             table |= {"n_select": n_select, "ranked": self.per_row("ranked")}
             # Beside a carried column such as "response", the answer has to be explicit.
-            if not answered or screen_order.doubts(self, ~odd):
+            if not answered or screen_order.doubts(self, asks):
                 for rank, name in enumerate(columns.CHOICES[: n_select.max(initial=1)], start=1):
-                    table[name] = labels(rank, answered & ~odd & (rank <= n_select))
+                    table[name] = labels(rank, answered & asks & (rank <= n_select))
+        if not asks.all():
+            table |= {name: labels(place, ~asks) for place, name in enumerate(columns.ITEMS)}
         if odd.any():
-            table |= {name: labels(position, odd) for position, name in enumerate(columns.ITEMS)}
             table["odd"] = labels(0, answered & odd)
+        if four.any():
+            table["item4"] = labels(3, four)
+            table["more_similar_pair"] = decode(np.where(answered & four, 0, -1), ["1"])
         table |= self._people()
         if not np.isnan(self.rt_ms).all():
             table["rt_ms"] = self.rt_ms
         if (is_catch := self.is_catch).any():
             table["catch"] = is_catch
         return pd.DataFrame(table | dict(self._carried.items()))
+
+
+def count_twins(shown: np.ndarray) -> np.ndarray:
+    """How many of each quadruple's pairs are of one stimulus with itself."""
+    return (shown[:, [0, 2]] == shown[:, [1, 3]]).sum(axis=1)
 
 
 def count_repeats(codes: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ Version 1:
     stimuli, participants, groups      labels, each along its own dimension
     shown (trial, position)            codes into stimuli, -1 pads
     participant, group (trial)         codes, -1 where unnamed
-    trial_type (trial, type_field)     n_references, n_select, ranked, odd_one_out
+    trial_type (trial, type_field)     n_references, n_select, ranked, odd_one_out[, quadruple]
     rt_ms (trial)
     chosen_position (trial)            may be absent
     carried_0 ..., catch_0 ...         the columns of those tables, named by the attribute `column`;
@@ -44,7 +44,7 @@ _PER_TRIAL = ("participant", "group", "rt_ms")
 def to_dataset(trials: Screens, catch: pd.DataFrame, counts: Mapping[str, int]) -> xr.Dataset:
     import xarray as xr
 
-    types = np.array([astuple(kind) for kind in trials.types], dtype=np.int8).reshape(-1, 4)
+    types = np.array([astuple(kind) for kind in trials.types], dtype=np.int8).reshape(-1, 5)
     variables: dict[str, Any] = {
         "shown": (("trial", "position"), trials.shown),
         "trial_type": (("trial", "type_field"), types[trials.type_index]),

@@ -15,13 +15,15 @@ class TrialType:
     """Select `n_select` of `n_references` options, in order if `ranked`.
 
     Equivalent tasks are made equal: ranking all R references becomes ranking R - 1, and a
-    single selection counts as ranked. Odd-one-out is `TrialType(3, 1, True, True)`.
+    single selection counts as ranked. Odd-one-out is `TrialType(3, 1, True, True)`. A
+    `quadruple` has two pairs of stimuli as its options.
     """
 
     n_references: int
     n_select: int
     ranked: bool
     odd_one_out: bool = False
+    quadruple: bool = False
 
     def __post_init__(self) -> None:
         try:
@@ -44,10 +46,35 @@ class TrialType:
             )
         if self.odd_one_out and (shown, selected) != (3, 1):
             raise InputError(f"An odd-one-out trial selects 1 of 3, not {selected} of {shown}.")
+        if self.quadruple and (shown, selected) != (2, 1):
+            raise InputError(f"A quadruple selects 1 of 2 pairs, not {selected} of {shown}.")
         object.__setattr__(self, "n_references", shown)
         object.__setattr__(self, "n_select", min(selected, shown - 1))
         object.__setattr__(self, "ranked", bool(self.ranked) or selected == 1)
         object.__setattr__(self, "odd_one_out", bool(self.odd_one_out))
+        object.__setattr__(self, "quadruple", bool(self.quadruple))
+
+    @property
+    def has_query(self) -> bool:
+        return not (self.odd_one_out or self.quadruple)
+
+    @property
+    def option_columns(self) -> tuple[list[int], list[int]]:
+        """The two columns of `shown` behind each option.
+
+        Option r is (query, reference r), the pair that is left if item r is the odd one, or a
+        quadruple's pair r.
+        """
+        if self.odd_one_out:
+            return [1, 0, 0], [2, 2, 1]
+        if self.quadruple:
+            return [0, 2], [1, 3]
+        return [0] * self.n_references, list(range(1, self.n_references + 1))
+
+    @property
+    def width(self) -> int:
+        """How many stimuli a trial shows."""
+        return 1 + max(self.option_columns[1])
 
     @property
     def n_outcomes(self) -> int:
@@ -60,6 +87,8 @@ class TrialType:
         """The columns of `Trials.shown` that form each implied (query, nearer, farther)."""
         if self.odd_one_out:
             return [(1, 2, 0), (2, 1, 0)]
+        if self.quadruple:
+            return []
         return [
             (0, nearer, farther)
             for nearer in range(1, self.n_select + 1)
@@ -74,19 +103,42 @@ class TrialType:
         return len(self.triplet_columns)
 
     def __str__(self) -> str:
-        if self.odd_one_out:
-            return "odd-one-out"
+        if not self.has_query:
+            return "odd-one-out" if self.odd_one_out else "quadruple"
         name = f"{self.n_references}-choose-{self.n_select}"
         if self.n_select == 1:
             return name
         return f"{name} {'ranked' if self.ranked else 'unranked'}"
 
 
-ODD_ONE_OUT = TrialType(3, 1, True, True)
+ODD_ONE_OUT = TrialType(3, 1, True, odd_one_out=True)
+QUADRUPLE = TrialType(2, 1, True, quadruple=True)
+
+
+def asked_type(
+    n_stimuli: int,
+    n_references: int,
+    n_select: int,
+    ranked: bool,
+    odd_one_out: bool,
+    quadruple: bool = False,
+) -> TrialType:
+    """The type that a user's options name, if there are stimuli enough for it."""
+    if odd_one_out and quadruple:
+        raise InputError("Give odd_one_out=True or quadruple=True, not both.")
+    named = ODD_ONE_OUT if odd_one_out else QUADRUPLE if quadruple else None
+    kind = named or TrialType(n_references, n_select, ranked)
+    if kind.width > n_stimuli:
+        fewer = kind.has_query and n_stimuli > 2
+        raise InputError(
+            f"Each {kind} trial shows {kind.width} stimuli, but there are only {n_stimuli}. "
+            + (f"Use at most {n_stimuli - 1} references." if fewer else "Add stimuli.")
+        )
+    return kind
 
 
 def distinct_types(rows: np.ndarray) -> tuple[tuple[TrialType, ...], np.ndarray]:
-    """The types among rows of (n_references, n_select, ranked, odd_one_out), and each row's."""
-    key = rows.astype(np.int64) @ np.array([1 << 24, 1 << 16, 1 << 8, 1])
+    """The types among rows of `TrialType`'s fields, and each row's."""
+    key = rows.astype(np.int64) @ (1 << 8 * np.arange(rows.shape[1])[::-1])
     _, first, index = np.unique(key, return_index=True, return_inverse=True)
     return tuple(TrialType(*row) for row in rows[first].tolist()), index

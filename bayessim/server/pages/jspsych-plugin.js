@@ -13,8 +13,9 @@ var jsPsychBayessim = (() => {
       throw new Error(`n_select is ${n_select}. Give a number from 1 to ${references.length}.`);
     }
     if (query === null && items.length === 3) return { ...task, type: "odd-one-out" };
+    if (query === null && items.length === 4) return { ...task, type: "quadruple" };
     if (query === null && items.length === 2) return { ...task, type: "rating" };
-    throw new Error("Give a query with 2 to 8 references, or 3 items for an odd one out, or 2 to rate.");
+    throw new Error("Give a query with 2 to 8 references, or 3 items for an odd one out, 4 for two pairs, or 2 to rate.");
   }
 
   function stimulusOf(label, files) {
@@ -33,7 +34,7 @@ var jsPsychBayessim = (() => {
         references: { type: ParameterType.STRING, array: true, default: [] },
         n_select: { type: ParameterType.INT, default: 1 },
         ranked: { type: ParameterType.BOOL, default: true },
-        /** In place of those: three labels for an odd one out, or two for a rating. */
+        /** In place of those: three labels for an odd one out, four for a quadruple, or two for a rating. */
         items: { type: ParameterType.STRING, array: true, default: [] },
         points: { type: ParameterType.INT, default: 7 },
         ends: { type: ParameterType.STRING, array: true, default: ["Not at all similar", "Extremely similar"] },
@@ -65,6 +66,10 @@ var jsPsychBayessim = (() => {
       });
       const answer = { response, rt, catch: new Set(labels).size < labels.length };
       if (task.type === "choice") return { query, ...numbered("ref", references), n_select, ranked, ...answer };
+      if (task.type === "quadruple") {
+        const twins = items[0] === items[1] || items[2] === items[3];
+        return { ...numbered("item", items), more_similar_pair: response[0] + 1, ...answer, catch: twins };
+      }
       const rating = task.type === "rating" ? { similarity: response[0] + 1 } : {};
       return { ...numbered("item", items), ...rating, ...answer };
     }

@@ -1,7 +1,7 @@
 // The trial screen of bayessim, for its own server and for its jsPsych plugin.
 //
 // A stimulus is {kind: "word", text} or {kind: "image" | "audio" | "video", url}.
-// A task is {type: "choice" | "odd-one-out" | "rating", select, ranked, points, ends, question, labels}.
+// A task is {type: "choice" | "odd-one-out" | "quadruple" | "rating", select, ranked, points, ends, question, labels}.
 // Whatever a researcher wrote is set as text, never as markup.
 var BayessimScreen = (() => {
   "use strict";
@@ -99,6 +99,7 @@ var BayessimScreen = (() => {
   function usualQuestion({ type, select, ranked }) {
     if (type === "rating") return "How similar are these two?";
     if (type === "odd-one-out") return "Which one is least like the other two?";
+    if (type === "quadruple") return "In which pair are the two more alike?";
     if (select === 1) return "Which one is most like the target?";
     return `Select the ${select} that are most like the target${ranked ? ", the most similar first" : ""}.`;
   }
@@ -132,7 +133,7 @@ var BayessimScreen = (() => {
     /** A clip's tile plays it, so that listening is never taken for choosing. */
     cell(stimulus, place) {
       const isTarget = this.task.type === "choice" && place === 0;
-      const isOption = !isTarget && this.task.type !== "rating";
+      const isOption = !isTarget && !["rating", "quadruple"].includes(this.task.type);
       const key = element("span", "bs-key", this.options.length + 1);
       const cell = element("div", isTarget ? "bs-cell bs-target" : "bs-cell");
       if (stimulus instanceof HTMLMediaElement) {
@@ -145,6 +146,7 @@ var BayessimScreen = (() => {
     board(stimuli) {
       const { type } = this.task;
       const cells = stimuli.map((stimulus, place) => this.cell(stimulus, place));
+      if (type === "quadruple") return this.pairs(cells);
       const count = cells.length - (type === "choice");
       const columns = count === 8 ? 3 : count <= 3 ? count : Math.ceil(count / 2);
       const rows = count === 8 ? 3 : Math.ceil(count / columns) + (type === "choice");
@@ -154,6 +156,15 @@ var BayessimScreen = (() => {
       board.style.setProperty("--columns", columns);
       board.style.setProperty("--rows", rows);
       return board;
+    }
+
+    /** Two frames, each with a pair and the button that selects it. */
+    pairs(cells) {
+      const frames = [cells.slice(0, 2), cells.slice(2)].map((pair, position) => element(
+        "div", "bs-pair", ...pair,
+        this.option("bs-choose", this.labels.choose, element("span", "bs-key", position + 1)),
+      ));
+      return element("div", "bs-pairs", ...frames);
     }
 
     scale() {

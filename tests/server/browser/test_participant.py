@@ -89,9 +89,10 @@ def test_every_screen_of_a_study_of_images(visit, images, exported):
         ({"references": 7, "ranked": False}, "Tab Space Tab Enter", {"choice1": 1, "choice2": 2}),
         ({"references": 3, "select": 3}, "3 1 2", {"choice1": 3, "choice2": 1, "choice3": 2}),
         ({"type": "odd-one-out"}, "Enter 4 Tab Enter Tab Enter", {"odd": 1}),
-        ({"type": "rating", "points": 9}, "9 Tab Enter Tab Tab Enter", {}),
+        ({"type": "rating", "points": 9}, "9 Tab Enter Tab Tab Enter", {"similarity": "3"}),
+        ({"type": "quadruple"}, "1 3 2", {"more_similar_pair": "2"}),
     ],
-    ids=["ranked", "unranked", "ranking", "odd", "rating"],
+    ids=["ranked", "unranked", "ranking", "odd", "rating", "quadruple"],
 )
 def test_each_task_by_keyboard_alone(visit, exported, task, keys, answer):
     with Server(new_study(Path("s"), WORDS, trials=1, **BARE, **task)) as server:
@@ -109,7 +110,7 @@ def test_each_task_by_keyboard_alone(visit, exported, task, keys, answer):
         page.says("completion code")
     [row] = exported().to_dict("records")
     assert list(row.values())[: len(shown)] == shown and set(shown) <= set(WORDS)
-    expected = {column: shown[place] for column, place in answer.items()} or {"similarity": "3"}
+    expected = {column: x if type(x) is str else shown[x] for column, x in answer.items()}
     assert {column: row[column] for column in expected} == expected
 
 

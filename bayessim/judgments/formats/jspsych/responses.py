@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayessim.judgments.base import mending
-from bayessim.judgments.columns import ANSWERS, CHOICES, ITEMS, REFERENCES
+from bayessim.judgments.columns import ANSWERS, CHOICES, ITEMS, PAIR_ANSWERS, REFERENCES
 from bayessim.judgments.formats.jspsych import RESPONSE, from_json
 from bayessim.judgments.formats.keys import ADVICE, Keys, key_readings, unknown_key
 from bayessim.tables import labels
@@ -58,7 +58,8 @@ def read_responses(table: Table, keys: Keys) -> None:
     positions = positions.reshape(-1, _WIDTH)
     padded = np.pad(options, ((0, 0), (0, 1)), constant_values=-1)
     chosen = np.take_along_axis(padded, positions, axis=1)
-    needed = ~table.filled(*ANSWERS)
+    # A quadruple's response does not say whether the pair was the more or the less similar.
+    needed = ~table.filled(*ANSWERS, *PAIR_ANSWERS, "item4")
     query = labels.encode(table, ["query"], stimuli)[:, 0]
     pressed &= needed
     if pressed.any() and not keys and not _catch_trials_agree(query, options, chosen[:, 0]):
