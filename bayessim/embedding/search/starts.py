@@ -26,10 +26,11 @@ SEARCHES = len(SHAPE_QUANTILES)  # for each chain
 SEARCH_ITERATIONS = 100
 LIFT = 2  # extra dimensions at the start of a search, through which points can pass each other
 JITTER = 0.02
+CUTS = 3  # ways to unroll a search's result into one dimension
 
 
 def search_gradients(model: EmbeddingSpecification, count: int) -> float:
-    rounds = 1 if model.space.auto else 2
+    rounds = 1 if model.space.auto else 2 + CUTS * (model.space.dimensions == 1)
     return count * SEARCH_ITERATIONS * (rounds * SEARCHES + model.individuals.on)
 
 
@@ -52,15 +53,16 @@ def searched_points(
 
     def best_of_each(points: list[Point]) -> tuple[list[Point], list[Point]]:
         points, heights = _climb(model, points, search, individuals=False)
-        best = heights.reshape(count, searches).argmax(axis=1) + searches * np.arange(count)
+        best = heights.reshape(count, -1).argmax(axis=1) + len(points) // count * np.arange(count)
         return [points[index] for index in best], points
 
     best, points = best_of_each(points)
     if lifted > axes:
         flat = np.zeros((groups, axes))
         lowered = [
-            Point(_principal(point.z)[:, :axes], flat, best[index // searches].theta)
+            Point(z, flat, best[index // searches].theta)
             for index, point in enumerate(points)
+            for z in _lowered(_principal(point.z), axes)
         ]
         best, _ = best_of_each(lowered)
     if model.individuals.on:  # their weights turn the axes, which a chain would do only slowly
@@ -180,6 +182,18 @@ def as_sampled(model: EmbeddingSpecification, point: Point) -> Point:
     excess = np.log(np.exp(logs).mean(axis=0)) - point.log_weight.mean(axis=0)
     rho = (model.kernel.kernel.quantiles() | point.theta)["rho"]
     return replace(point, z=point.z * np.exp(excess / rho))
+
+
+def _lowered(z: np.ndarray, axes: int) -> list[np.ndarray]:
+    """A line curls up in the lifted space, and its shadow is then folded, which no climb undoes.
+    So it is also unrolled, as a ring that is cut open at each of its widest gaps."""
+    if axes > 1:
+        return [z[:, :axes]]
+    angle = np.arctan2(z[:, 1], z[:, 0])
+    ring = np.sort(angle)
+    cuts = ring[np.argsort(-np.diff(ring, prepend=ring[-1] - 2 * np.pi))[:CUTS]]
+    lines = ((angle[:, None] - cut) % (2 * np.pi) for cut in cuts)
+    return [z[:, :1], *((line - line.mean()) * np.linalg.norm(z.std(axis=0)) for line in lines)]
 
 
 def _principal(z: np.ndarray) -> np.ndarray:
