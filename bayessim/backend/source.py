@@ -8,7 +8,9 @@ a part can use and change what an earlier one declared.
 import hashlib
 import re
 import textwrap
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +24,7 @@ STAN_DIRECTORY = _PACKAGE / "stan" if (_PACKAGE / "stan").is_dir() else _PACKAGE
 
 _BLOCK = re.compile(r"^([a-z ]+) \{\n(.*?)^\}$", re.MULTILINE | re.DOTALL)
 _INCLUDE = re.compile(r"^( *)#include (\w+\.stan)\n", re.MULTILINE)
+_NUMBERS = re.compile(r"^  (?:int|real)(?:<[^>]*>)? ([\w, ]+);", re.MULTILINE)
 _PROGRAM = """\
 {summary}
 functions {{
@@ -60,13 +63,21 @@ class Source:
         """The whole program, which includes no other file."""
         blocks: dict[str, list[str]] = {name: [] for name in re.findall(r"{([a-z ]+)}", _PROGRAM)}
         for part in self.parts:
-            content = (STAN_DIRECTORY / "parts" / f"{part}.stan").read_text(encoding="utf-8")
+            content = _part_text(part)
             blocks["summary"].append(f"// [{part}]\n{_BLOCK.split(content)[0]}//")
             for name, body in _BLOCK.findall(content):
                 depth = "  " * (name in _NESTED)
                 blocks[name].append(textwrap.indent(f"  // [{part}]\n{body}", depth))
         program = _PROGRAM.format_map({name: "\n".join(texts) for name, texts in blocks.items()})
         return self._expanded(program, engine_files(engine), set())
+
+    def numbers(self, without: Collection[str]) -> list[str]:
+        """The single numbers that the other parts declare as data."""
+        blocks = (_BLOCK.findall(_part_text(part)) for part in self.parts if part not in without)
+        lists = (
+            names for found in blocks for names in _NUMBERS.findall(dict(found).get("data", ""))
+        )
+        return [name for names in lists for name in names.split(", ")]
 
     def digest(self) -> str:
         """Of the program without comments or layout. Chains can go on under the same one alone."""
@@ -85,6 +96,11 @@ class Source:
             return textwrap.indent(self._expanded(content, files, seen), indent) + "\n"
 
         return _INCLUDE.sub(included, text)
+
+
+@cache
+def _part_text(part: str) -> str:
+    return (STAN_DIRECTORY / "parts" / f"{part}.stan").read_text(encoding="utf-8")
 
 
 def engine_files(engine: Engine) -> dict[str, Path]:

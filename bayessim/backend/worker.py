@@ -7,7 +7,7 @@ stan/worker/ holds the other end, and describes the messages.
 import math
 import struct
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, cast
@@ -47,9 +47,12 @@ class Worker:
     def position(self, parameters: Values) -> np.ndarray:
         return self._ask("unconstrain", **parameters)["position"]
 
-    def variables(self, position: np.ndarray, derived: bool = True) -> dict[str, np.ndarray]:
+    def variables(
+        self, position: np.ndarray, derived: bool = True, without: Iterable[str] = ()
+    ) -> dict[str, np.ndarray]:
         """The parameters and, with `derived`, the transformed parameters."""
-        return self._ask("constrain", position=position, derived=derived)
+        unwanted = dict.fromkeys(without, 0)
+        return self._ask("constrain", position=position, derived=derived, **unwanted)
 
     def log_density(self, position: np.ndarray, jacobian: bool = True) -> tuple[float, np.ndarray]:
         """With its gradient."""
@@ -72,11 +75,21 @@ class Worker:
         return self.variables(top["position"]) | {"lp": top["lp"]}
 
     def leapfrog(
-        self, position: np.ndarray, momentum: np.ndarray, stride: np.ndarray, steps: int
+        self,
+        position: np.ndarray,
+        momentum: np.ndarray,
+        stride: np.ndarray,
+        steps: int,
+        tuning: bool = False,
     ) -> dict[str, np.ndarray]:
         """See `leapfrog` in worker.hpp."""
         return self._ask(
-            "leapfrog", position=position, momentum=momentum, stride=stride, steps=steps
+            "leapfrog",
+            position=position,
+            momentum=momentum,
+            stride=stride,
+            steps=steps,
+            tuning=tuning,
         )
 
     def close(self) -> None:

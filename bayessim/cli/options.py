@@ -176,10 +176,10 @@ def models_from(
     if files := feature_files(args):
         settings["features"] = FeatureTables.read(files)  # once for all models
     if args.paper:
-        for name, value in (PAPER | {"sharpness": False}).items():
+        for name, value in (paper := PAPER | {"sharpness": False}).items():
             if settings.get(name, value) != value:
                 raise InputError(f"--paper turns --{name} off. Give one or the other.")
-        settings = {"attention": "group"} | settings | PAPER
+        settings = {"attention": "group"} | settings | paper
         if args.covariates:
             raise InputError("--paper has no covariates. Give one or the other.")
     models = {}

@@ -1,5 +1,6 @@
 """Which parts an embedding model has for one study."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -26,9 +27,10 @@ from bayessim.fitting.settings import Settings
 from bayessim.fitting.specification import Specification
 from bayessim.judgments.mixed import Design, choices_in, spans
 from bayessim.likelihoods.choices import Choices
-from bayessim.likelihoods.task_part import Tasks
+from bayessim.likelihoods.task_part import Tasks, task_classes
 from bayessim.posterior.verdict import Advice
-from bayessim.trials import MAX_DIMENSIONS
+from bayessim.tables.labels import recode
+from bayessim.trials import MAX_DIMENSIONS, Displays
 
 # With individuals, the slowest changes move many stimuli and people at once, so chains coast more.
 INDIVIDUALS_FRICTION = 0.2
@@ -46,16 +48,26 @@ AUTO_ADVICE = replace(
 )
 
 
-class Similarities(Part[Point, Axes]):
-    """The pairs' log similarities, for later parts to change."""
+def program_files() -> tuple[str, ...]:
+    """One program serves every model and study. A part that they lack has sizes of 0."""
+    space = ("learned", "kernel", "coordinates", "space", "attention", "covariates", "individuals")
+    answers = ("feature_prior", "lapses", "bias", "pairs", "fused_choices", "similarities")
+    return *space, *answers, "traits", "anchors", *(kind.STAN_FILE for kind in task_classes())
 
-    stan_files = ("pairs", "similarities")
 
+class EmbeddedChoices(Choices):
+    """Their pairs' similarities come from the coordinates of a study's `stimuli`."""
 
-class FusedChoices(Choices):
-    """Similarities and choices in one step, which is the fast path."""
+    stan_files = ("fused_choices",)
 
-    stan_files = ("pairs", "fused_choices")
+    def __init__(self, trials: Displays, stimuli: Sequence[str], *rows: np.ndarray) -> None:
+        super().__init__(trials, *rows)
+        self._stimuli = stimuli
+
+    def data(self) -> dict[str, Any]:
+        pairs = self.table["choice_pairs"]
+        ends = recode(pairs[1:] - 1, self.fitted.stimuli, self._stimuli) + 1
+        return self.table | {"choice_pairs": np.vstack([pairs[:1], ends])}
 
 
 class EmbeddingSpecification(Specification[Point, Axes]):
@@ -102,17 +114,14 @@ class EmbeddingSpecification(Specification[Point, Axes]):
 
         row = trials.group.clip(min=0) * bool(self.groups.weighting)
         row = np.where(roster.of_trial < 0, row, n_groups + roster.of_trial)
-        fused = chosen is trials and not adjustments
         self.choices, self.tasks = None, None
         for _, part, span in spans(trials):
             if part is chosen:
-                self.choices = (FusedChoices if fused else Choices)(
-                    part, row[span], self.lapses.row
-                )
-        responses: list[Any] = [self.choices]
+                self.choices = EmbeddedChoices(part, trials.stimuli, row[span], self.lapses.row)
+        responses: list[Any] = [self.choices] if self.choices else []
         if chosen is not trials:
-            self.tasks = Tasks(trials, settings, row, self.choices, held, pooled)
-            responses = [self.tasks.traits, self.tasks]
+            self.tasks = Tasks(trials, settings, row, held, pooled)
+            responses += [self.tasks.traits, self.tasks]
             self.slow_to_settle = bool(roster)
         tasks = {task.name: task for task in self.tasks.each} if self.tasks else {}
         models: list[Any] = [tasks.get(name, self.choices) for name in trials.parts]
@@ -125,7 +134,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
             self.individuals,
             *([self.known] if self.known else []),
             self.lapses,
-            *([] if fused else [Similarities(), *adjustments]),
+            *adjustments,
             *responses,
         ]
 
@@ -135,7 +144,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         if not kernel.stan_number and not kernel.stan_code:
             raise InputError(f"{type(kernel).__name__} needs `stan_code` before it can be fitted.")
         own = None if kernel.stan_number else kernel.stan_code
-        return replace(super().source, custom_kernel=own)
+        return Source(program_files(), own)
 
     @property
     def free_rotation(self) -> bool:

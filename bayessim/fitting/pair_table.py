@@ -10,10 +10,6 @@ import pandas as pd
 
 from bayessim.trials import Trials
 
-# A shard is a range of pairs that one thread can take. Their number depends on the data alone, so
-# that a seed gives the same draws on any number of cores.
-PAIRS_A_SHARD = 250_000
-MOST_SHARDS = 8
 TILE = 64  # stimuli whose coordinates stay in the first-level cache
 LEAST_RUN = 4  # options for each stimulus and tile, below which tiles would only break up runs
 # Trials come person by person, unless the table outgrows the cache: then by where their pairs lie.
@@ -23,12 +19,15 @@ CACHED_PAIRS, NEARBY_PAIRS = 200_000, 4096
 def pair_table(trials: Trials, attention_row: np.ndarray, lapse_row: np.ndarray) -> dict[str, Any]:
     """The data of stan/functions/selection.stan. The arguments count from 0, the result from 1."""
     size, n_rows = len(trials.stimuli), int(attention_row.max()) + 1
-    dense = trials.per_row("n_references").sum() >= LEAST_RUN * n_rows * size**2 / (2 * TILE)
-    tile = TILE if dense and size > 4 * TILE else size
+    a_stimulus = trials.per_row("n_references").sum() / (n_rows * size)
+    tile = TILE if size > 4 * TILE and a_stimulus >= LEAST_RUN * size / (2 * TILE) else size
+    # Too few for runs of one stimulus come by diagonals, so that no sum waits for the one before.
+    diagonal = a_stimulus < LEAST_RUN
     shape = n_rows, -(-size // tile), size, tile
     keys = []
     for _, rows in trials.by_type():
         first, second = np.sort(np.stack(trials.option_pairs(rows)), axis=0)
+        first = second - first if diagonal else first
         place = attention_row[rows, None], second // tile, first, second % tile
         keys.append(np.ravel_multi_index(place, shape))
     index, distinct = pd.factorize(np.concatenate([key.ravel() for key in keys]), sort=True)
@@ -45,16 +44,14 @@ def pair_table(trials: Trials, attention_row: np.ndarray, lapse_row: np.ndarray)
         order.append(rows[nearby])
         blocks.append([kind.n_references, kind.n_select, kind.ranked, len(rows), kind.n_outcomes])
     row, tiles, first, within = np.unravel_index(distinct, shape)
-    option = np.concatenate(options)
+    second = tiles * tile + within
+    first, option = second - first if diagonal else first, np.concatenate(options)
     return {
-        "n_pairs": len(distinct),
+        "n_choice_pairs": len(distinct),
         "n_blocks": len(blocks),
         "n_options": len(option),
         "n_trials": len(trials),
-        "n_shards": int(np.clip(len(distinct) // PAIRS_A_SHARD, 1, MOST_SHARDS)),
-        "pair_row": row + 1,
-        "pair_first": first + 1,
-        "pair_second": tiles * tile + within + 1,
+        "choice_pairs": np.stack([row, first, second]) + 1,
         "blocks": np.array(blocks, dtype=int),
         "option": option + 1,
         "lapse_row": lapse_row[np.concatenate(order)] + 1,

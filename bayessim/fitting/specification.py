@@ -1,5 +1,6 @@
 """A model applied to one study: its parts, and all that follows from them."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -40,7 +41,10 @@ class Specification[S: Start, D: Draws]:
 
     @cached_property
     def data(self) -> dict[str, Any]:
-        return {"use_priors": 1, "n_threads": 1} | _merged(part.data() for part in self.parts)
+        used = {file for part in self.parts for file in part.stan_files}
+        absent = dict.fromkeys(self.source.numbers(without=used), 0)
+        own = _merged(part.data() for part in self.parts)
+        return absent | {"use_priors": 1, "n_threads": 1, "single_precision": 0} | own
 
     @property
     def widths(self) -> dict[str, float]:
@@ -52,7 +56,8 @@ class Specification[S: Start, D: Draws]:
 
     def gradient_seconds(self, engine: Engine) -> float:
         """By the study's size. No clock is read, so that a seed repeats its draws."""
-        likelihood = OPTION * self.data["n_options"] + self.pair_nanoseconds * self.data["n_pairs"]
+        pairs = sum(x for name, x in self.data.items() if re.fullmatch(r"n_(\w+_)?pairs", name))
+        likelihood = OPTION * self.data["n_options"] + self.pair_nanoseconds * pairs
         likelihood += sum(part.nanoseconds for part in self.parts)
         slowdown = STAN_LANGUAGE if engine == "stan" else 1
         return 1e-9 * (CALL + slowdown * likelihood + PARAMETER * self.n_values)

@@ -65,6 +65,7 @@ def run_chains(
     """Warm up, unless `run.warmup` is 0, and sample. Chains share nothing but `thin`."""
     count = len(states)
     data = {**data, "n_threads": max(1, run.cores // count)}
+    data["single_precision"] = int(not run.sampler.EXACT)
     with runner(program, data) as stan:
         chains = [_Chain(stan, run, own, progress, checkpoint) for own in rng.spawn(count)]
         each = partial(stan.each, items=range(count), cores=run.cores, on_tick=progress.tick)

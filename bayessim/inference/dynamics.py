@@ -30,6 +30,7 @@ STAGES = (0.08, 0.12, 0.2, 0.35, 0.25)
 HIGHEST_FREQUENCY = 1.6
 FRICTION_RANGE = (0.03, 1.0)
 FIRST_FRICTION = 0.5
+UNUSED = ("z_unturned", "individual_raw", "loading_raw", "trait_raw")
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Dynamics:
         for stage, length in enumerate(np.diff(ends, prepend=0), 1):
             errors, settled = [], _Moments()
             for count in range(length):
-                leg = self._leg()
+                leg = self._leg(tuning=True)
                 error = np.inf if leg.blown_up else leg.energy_error
                 errors.append(min(error, BLOW_UP_WEIGHT * aim) / self._step**6)
                 # The first stages forget fast, since the chain is still settling.
@@ -95,7 +96,7 @@ class Dynamics:
             for _ in range(thin * LEGS):
                 leg = self._leg()
                 rows.append([getattr(leg, name) for name in names])
-            for name, x in self._worker.variables(leg.draw).items():
+            for name, x in self._worker.variables(leg.draw, without=UNUSED).items():
                 if not draw:
                     variables[name] = np.empty((draws, *x.shape))
                 variables[name][draw] = x
@@ -104,7 +105,7 @@ class Dynamics:
         statistics["step_size"] = np.full(len(rows), self._step)
         return ChainDraws(self.state(), variables, statistics)
 
-    def _leg(self) -> _Leg:
+    def _leg(self, tuning: bool = False) -> _Leg:
         """A leg that blows up is run again with shorter steps. To reject it instead would
         keep the chain out of the stiff region that it met."""
         steps = int(self._rng.integers(STEPS_A_LEG // 2, 3 * STEPS_A_LEG // 2 + 1))
@@ -115,7 +116,7 @@ class Dynamics:
         spent = 0
         for halvings in range(HALVINGS + 1):
             stride = self._width * self._step / 2**halvings
-            run = self._worker.leapfrog(self._position, momentum, stride, steps << halvings)
+            run = self._worker.leapfrog(self._position, momentum, stride, steps << halvings, tuning)
             spent += steps << halvings
             errors = np.abs(np.diff(run["energy"]))
             if errors.max() < self._blow_up:  # false for NaN

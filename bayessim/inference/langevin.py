@@ -29,6 +29,7 @@ def settled(state: ChainState, stretch: Stretch) -> ChainState:
 @dataclass(frozen=True)
 class Langevin:
     NAME: ClassVar[str] = "langevin"
+    EXACT: ClassVar[bool] = False
     LENGTH: ClassVar[float] = 0.5  # its iterations mix well, and more are soon added
     THIN: ClassVar[int | None] = 1
 

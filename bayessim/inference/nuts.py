@@ -29,6 +29,7 @@ MOST_SATURATED = 0.1
 @dataclass(frozen=True)
 class Nuts:
     NAME: ClassVar[str] = "nuts"
+    EXACT: ClassVar[bool] = True
     LENGTH: ClassVar[float] = 1.0
     THIN: ClassVar[int | None] = None
 

@@ -49,6 +49,7 @@ class Stretch(NamedTuple):
 
 class Sampler(Protocol):
     NAME: ClassVar[str]
+    EXACT: ClassVar[bool]  # or else single precision will do for the heavy steps
     LENGTH: ClassVar[float]  # its share of the default draws and warm-up
     THIN: ClassVar[int | None]  # by default; None if the warm-up decides
 

@@ -1,6 +1,7 @@
 """Ratings as the data of stan/parts/ratings.stan."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from bayessim.likelihoods.task import runs
 
 
 def rating_data(tasks: Sequence[Any], layout: Layout) -> dict[str, Any]:
+    layout = replace(layout, done=0, pairs=[])  # the C++ keeps their pairs to itself
     n_steps, n_edges = np.max([(1, 1), *(task.steps[1].shape for task in tasks)], axis=0)
     widths, shares = np.zeros((len(tasks), n_steps)), np.zeros((len(tasks), n_steps, n_edges))
     tables, people = [], 0
@@ -41,6 +43,8 @@ def rating_data(tasks: Sequence[Any], layout: Layout) -> dict[str, Any]:
     return data | {
         "n_raters": len(data["rater_row"]),
         "n_ratings": len(data["rating_pair"]),
+        "n_rating_pairs": layout.done,
+        "rating_pairs": layout.table(),
         "n_scales": len(tasks),
         "n_steps": int(n_steps),
         "n_edges": int(n_edges),

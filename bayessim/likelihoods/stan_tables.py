@@ -37,6 +37,9 @@ class Layout:
         self.done += len(distinct)
         return index + self.done - len(distinct) + 1
 
+    def table(self) -> np.ndarray:
+        return np.hstack([none(3).T, *self.pairs])
+
     def places(self, task: Task, observations: np.ndarray, names: Iterable[str]) -> np.ndarray:
         """(observation, trait): where their people's traits stand. A trait that the task lacks,
         and that Stan will not use, gets the place of the first."""

@@ -80,7 +80,7 @@ class Task[J: Judgments](AnswerModel):
     @classmethod
     @abstractmethod
     def stan_data(cls, tasks: Sequence[Any], layout: Any) -> dict[str, Any]:
-        """The data of its Stan file, for all of a study's parts of this kind, or for none."""
+        """The data of its Stan file, for all of a study's parts of this kind."""
 
     @classmethod
     def prior_draws(

@@ -45,7 +45,7 @@ real unranked_log_probability(array[] real selected, real unselected) {
 }
 
 /**
- * Log-likelihood of all trials, given the log similarity of each distinct pair.
+ * The log-likelihood of each lapse rate's trials, or else of all, from the pairs' log similarities.
  *
  * @param lapse lapse rates; empty for none
  * @param sharpness each participant's exponent on similarity; empty for none
@@ -53,9 +53,9 @@ real unranked_log_probability(array[] real selected, real unselected) {
  * @param option each option's pair: a block's first options, then its second ones, and so on
  * @param lapse_row each trial's place in `lapse` and `sharpness`
  */
-real selection_log_likelihood(vector log_s, vector lapse, vector sharpness, array[,] int blocks,
-                              array[] int option, array[] int lapse_row) {
-  real total = 0;
+vector selection_log_likelihood(vector log_s, vector lapse, vector sharpness, array[,] int blocks,
+                                array[] int option, array[] int lapse_row) {
+  vector[rows(lapse) + !rows(lapse)] total = rep_vector(0, rows(lapse) + !rows(lapse));
   int options_before = 0;
   int trials_before = 0;
   for (kind in blocks) {
@@ -79,7 +79,7 @@ real selection_log_likelihood(vector log_s, vector lapse, vector sharpness, arra
       real unselected = size(others) == 1 ? others[1] : log_sum_exp(others);
       real log_p = kind[3] ? ranked_log_probability(selected, unselected)
                    : unranked_log_probability(selected, unselected);
-      total += rows(lapse) > 0 ? log_mix(lapse[person], -log(kind[5]), log_p) : log_p;
+      total[person] += rows(lapse) > 0 ? log_mix(lapse[person], -log(kind[5]), log_p) : log_p;
     }
     options_before += kind[1] * n_trials;
     trials_before += n_trials;

@@ -30,8 +30,8 @@ model {
   }
 }
 likelihood {
-  vector[n_rows] typical_log_s, near_log_s, typical_squared;
-  {
+  vector[n_traits > 0 ? n_rows : 0] typical_log_s, near_log_s, typical_squared;
+  if (n_traits > 0) {
     vector[D] typical_gap;
     vector[n_rows] typical, near;
     for (d in 1 : D) {

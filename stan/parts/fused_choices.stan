@@ -1,16 +1,19 @@
-// similarities.stan and choices.stan in one step, which the C++ takes in a single pass.
+// Selections among options, in proportion to the similarities of their pairs in the embedding.
 functions {
-  #include fused_likelihood.stan
+  #include embedded_answers.stan
 }
 data {
-  int<lower=1> n_blocks, n_options, n_trials; // see selection_log_likelihood
+  int<lower=0> n_choice_pairs, n_blocks, n_options, n_trials; // see selection_log_likelihood
+  array[3, n_choice_pairs] int<lower=1, upper=max(N, n_rows)> choice_pairs;
   array[n_blocks, 5] int<lower=0> blocks;
-  array[n_options] int<lower=1, upper=n_pairs> option;
-  array[n_trials] int<lower=1> lapse_row;
-  int<lower=1> n_shards, n_threads;
+  array[n_options] int<lower=1, upper=n_choice_pairs> option;
+  array[n_trials] int<lower=1, upper=max(1, n_lapses)> lapse_row;
 }
 likelihood {
-  log_likelihood += embedding_log_likelihood(z_raw, weight, rho, kernel_theta, lapse, sharpness,
-                      slope, kernel, euclidean, smoothing, pair_row, pair_first, pair_second,
-                      blocks, option, lapse_row, n_shards, n_threads);
+  vector[n_trials > 0 ? max(1, n_lapses) : 0] choice_totals; // of each lapse rate's trials
+  if (n_trials > 0) {
+    choice_totals = embedded_choices(z_raw, weight, rho, kernel_theta, bias, slope, smoothing, form,
+                                     choice_pairs, lapse, sharpness, blocks, option, lapse_row);
+    log_likelihood += sum(choice_totals);
+  }
 }

@@ -12,7 +12,7 @@ data {
   real<lower=0> least_cell_noise, least_closeness_variance;
 }
 likelihood {
-  {
+  if (n_matrices > 0) {
     vector[n_cells] closeness;
     int done = 0;
     for (m in 1 : n_matrices) {

@@ -1,11 +1,10 @@
-// The pair table: each distinct pair of stimuli, under each row of weights that judged it.
+// What all tables of pairs share. Such a table lists each distinct pair of stimuli under each row
+// of weights that judged it, in three arrays: the rows, the first stimuli, and the second ones.
 data {
-  int<lower=1> n_pairs;
-  array[n_pairs] int<lower=1, upper=n_rows> pair_row;
-  array[n_pairs] int<lower=1, upper=N> pair_first, pair_second;
+  // These affect only speed, and only in the C++.
+  int<lower=0, upper=1> single_precision;
+  int<lower=1> n_threads;
 }
-likelihood {
-  // Folding each axis's factor into its weights spares a product for every coordinate.
-  vector[D] weight_factor = pow(square(axis_factor), rho / 2) .* exp(-log_weight_centre);
-  matrix[n_rows, D] weight = diag_post_multiply(exp(log_weight), weight_factor);
+transformed data {
+  array[4] int form = {kernel, euclidean, single_precision, n_threads};
 }

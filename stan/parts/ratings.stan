@@ -1,11 +1,12 @@
 // Ratings of pairs. A person's impression is offset + gain * closeness + logistic noise, and
 // their own thresholds cut it into levels. A rater is a person under one row of weights.
 functions {
-  #include rating_likelihood.stan
+  #include embedded_answers.stan
 }
 data {
-  int<lower=0> n_raters, n_ratings, n_scales;
-  int<lower=1> n_steps, n_edges; // the most that any scale has
+  int<lower=0> n_raters, n_ratings, n_scales, n_rating_pairs;
+  array[3, n_rating_pairs] int<lower=1, upper=max(N, n_rows)> rating_pairs;
+  int<lower=0> n_steps, n_edges; // the most that any scale has
   array[n_scales] int<lower=2, upper=n_edges + 1> n_levels;
   // A step is a stretch of the scale, whose width is each person's own.
   array[n_scales] vector<lower=0>[n_steps] step_width; // were all levels equally wide; sums to 1
@@ -16,7 +17,7 @@ data {
   // Places in `trait`: log power, offset, gain, log noise, logit lapse rate, steps' log factors.
   array[n_raters, 5 + n_steps] int<lower=1> rater_trait;
   array[n_raters] int<lower=1> rater_count; // the ratings come rater by rater
-  array[n_ratings] int<lower=1, upper=n_pairs> rating_pair;
+  array[n_ratings] int<lower=1, upper=n_rating_pairs> rating_pair;
   array[n_ratings] int<lower=1> rating_level;
   real<lower=0, upper=1> most_rating_lapse;
   // Somebody may have swapped the ends of the scale, which negates their gain. That is summed out.
@@ -29,9 +30,8 @@ transformed parameters {
 }
 likelihood {
   if (n_raters > 0) {
-    matrix[n_raters, 4 + n_steps] rater;
+    matrix[n_raters, 5 + n_steps] rater;
     vector[n_steps] widths;
-    vector[n_raters] lift;
     for (r in 1 : n_raters) {
       // The scale runs from -1 to 1, and its outer thresholds stay half a level from the ends.
       real reach = 1 - 1.0 / (n_levels[rater_scale[r]] - 1);
@@ -40,26 +40,28 @@ likelihood {
       rater[r, 1] = exp(trait[rater_trait[r, 1]]);
       vector[2] line = closeness_line(rater[r, 1], typical_log_s[rater_row[r]],
                                       near_log_s[rater_row[r]]);
-      lift[r] = gain * line[1];
-      rater[r, 2] = fma(trait[rater_trait[r, 2]] + reach, precision, lift[r]);
-      rater[r, 3] = gain * line[2];
-      rater[r, 4] = most_rating_lapse * inv_logit(trait[rater_trait[r, 5]]);
+      real middle = (trait[rater_trait[r, 2]] + reach) * precision;
+      real lift = gain * line[1];
+      rater[r, 2] = gain * line[2];
+      rater[r, 4] = middle + lift;
+      rater[r, 5] = middle - lift;
+      rater[r, 3] = most_rating_lapse * inv_logit(trait[rater_trait[r, 5]]);
       for (k in 1 : n_steps) {
         widths[k] = step_width[rater_scale[r], k] * exp(trait[rater_trait[r, 5 + k]]);
       }
       real stretch = 2 * reach * precision / sum(widths);
       for (k in 1 : n_steps) {
-        rater[r, 4 + k] = stretch * widths[k];
+        rater[r, 5 + k] = stretch * widths[k];
       }
     }
     matrix[n_rating_people, 2] either = rep_matrix(0, n_rating_people, 2);
-    for (way in 1 : 1 + (max(reversal_trait) > 0)) {
-      vector[n_raters] own = ratings_log_likelihood(log_s, rater, step_share, n_levels, rater_scale,
-                               rater_count, rating_pair, rating_level);
-      for (r in 1 : n_raters) {
-        either[rater_person[r], way] += own[r];
-        rater[r, 2] -= 2 * lift[r];
-        rater[r, 3] = -rater[r, 3];
+    matrix[n_raters, 2] own = embedded_ratings(z_raw, weight, rho, kernel_theta, bias, slope,
+                                smoothing, form, rating_pairs, rater, step_share, n_levels,
+                                rater_scale, rater_count, rating_pair, rating_level,
+                                1 + (max(reversal_trait) > 0));
+    for (r in 1 : n_raters) {
+      for (way in 1 : 2) {
+        either[rater_person[r], way] += own[r, way];
       }
     }
     for (p in 1 : n_rating_people) {

@@ -1,9 +1,15 @@
-// The log similarity of each pair, which later parts may change before the responses use it.
+// The log similarities of a table of pairs, for parts that are written in the Stan language.
 functions {
   #include pair_similarity.stan
 }
+data {
+  int<lower=0> n_pairs;
+  array[3, n_pairs] int<lower=1, upper=max(N, n_rows)> pairs;
+}
 likelihood {
-  vector[n_pairs] log_s = pair_log_similarity(z_raw, weight, rho, kernel_theta, slope, kernel,
-                                              euclidean, smoothing, pair_row, pair_first,
-                                              pair_second);
+  vector[n_pairs] log_s;
+  if (n_pairs > 0) {
+    log_s = pair_log_similarity(z_raw, weight, rho, kernel_theta, bias, slope, smoothing, form,
+                                pairs);
+  }
 }

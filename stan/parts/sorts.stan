@@ -11,7 +11,7 @@ data {
   // pairs' attractions to the item's mean for the pile that it joined, and to the sum over piles.
   vector[n_terms] term_weight;
   array[n_terms] int<lower=1> term_pair;
-  array[2 * n_turns + 1] int<lower=1> term_start;
+  array[2 * n_turns + (n_sorts > 0)] int<lower=1> term_start;
   real<lower=0> least_attraction;
 }
 likelihood {

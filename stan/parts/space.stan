@@ -12,10 +12,23 @@ functions {
            - 0.5 * mean_part / square(mean_spread);
   }
 
-  /** The prior of `raw` that makes the scale, factor * sinh(raw), Student-t about zero. */
-  real scale_lpdf(real raw, real factor, real width, real tail) {
-    return log(factor * cosh(raw))
-           - (tail + 1) / 2 * log1p(square(factor * sinh(raw) / width) / tail);
+  /** How far the log scale has fallen by axis j, in any unit. It tends to log(j) with no bend. */
+  real fall(real j, real bend) {
+    return expm1(bend * log(j)) / bend;
+  }
+
+  /**
+   * The prior of the spectrum's raw values: the log of the fall by the axis `pivot`, and the bend
+   * before a softplus. `prior` is the mean and sd of log(reach - 1), and then the mean of the
+   * bend. The reach is the axis by which the scale has fallen to 1 / e.
+   */
+  real spectrum_lpdf(vector raw, real pivot, vector prior) {
+    real bend = log1p_exp(raw[2]);
+    real fall_at_reach = fall(pivot, bend) / exp(raw[1]);
+    real log_reach = log1p(bend * fall_at_reach) / bend;
+    real log_excess = log(expm1(log_reach));
+    return -0.5 * square((log_excess - prior[1]) / prior[2]) - bend / prior[3]
+           + log(fall_at_reach) - (bend - 1) * log_reach - log_excess + log_inv_logit(raw[2]);
   }
 
   /**
@@ -29,35 +42,43 @@ functions {
 data {
   int<lower=3> N; // stimuli
   int<lower=1> D; // dimensions
-  // The scales are held at `scale_prior`, or learned up to one size, or learned for each axis.
-  int<lower=0, upper=1> free_size;
-  int<lower=0, upper=free_size> own_scales;
+  // The scales are in the proportions of `scale_prior`, or else fall along a learned spectrum.
+  int<lower=0, upper=1> free_size, own_scales;
   vector<lower=0>[D] scale_prior;
-  real<lower=0> common_scale_spread, scale_tail;
+  vector[2] size_prior; // mean and sd of the log of the factor on all scales
+  vector[3] spectrum_prior; // see spectrum_lpdf
+  vector<lower=0>[D] axis_freedom; // the sd of each log scale about the spectrum
+  real<lower=0> least_scale;
   int<lower=0, upper=1> unit_learned; // beta or kappa is learned, so the coordinates' size is fixed
   // These three affect only efficiency.
   int<lower=0, upper=1> relative_floor; // the exponential's gamma is learned, with no upper bound
   real<lower=0> resolution; // the share of the size below which the data say little about an axis
-  real<lower=0> norm_spread; // how far the relative scales' norm may stray from 1
+  real<lower=1> pivot; // the axis at which the spectrum's height is sampled
 }
 parameters {
   vector[free_size] size_raw; // the log of the embedding's size, times `size_power`
-  vector[own_scales * D] scale_own; // asinh(relative scale / resolution); signed, so 0 is no wall
+  vector[own_scales * 2] spectrum_raw;
+  vector[own_scales * D] scale_own; // standardised
 }
 transformed parameters {
   // Tau, the size and gamma trade off along a narrow ridge, which every scale and coordinate would
   // have to follow. So those are relative to the size, and the size and gamma are sampled as what
   // the data fix: the kernel's slope, and its floor beside its height, at a typical distance.
   real size_power = (kernel == 1 || kernel == 3) && !unit_learned ? theta[2] : 1;
-  vector[D] relative_scale;
-  for (d in 1 : D) {
-    relative_scale[d] = own_scales ? resolution * sinh(scale_own[d]) : scale_prior[d];
+  vector[D] relative_scale = scale_prior;
+  if (own_scales) {
+    real bend = log1p_exp(spectrum_raw[2]);
+    real rate = exp(spectrum_raw[1]) / fall(pivot, bend);
+    for (d in 1 : D) {
+      relative_scale[d] = exp(axis_freedom[d] * scale_own[d] - rate * fall(d, bend)) + least_scale;
+    }
+    relative_scale /= norm2(relative_scale);
   }
   real log_norm = log(dot_self(relative_scale)) / 2;
-  real log_stretch = free_size ? size_raw[1] / size_power - (own_scales ? 0 : log_norm) : 0;
+  real log_stretch = free_size ? size_raw[1] / size_power - log_norm : 0;
   real log_floor_unit = 0;
   if (relative_floor) {
-    real log_size = free_size && !unit_learned ? log_stretch + log_norm : 0;
+    real log_size = free_size ? log_stretch + log_norm : 0;
     log_floor_unit = -typical_decay(log_size, theta[2], slope);
   }
   theta[n_theta] *= exp(log_floor_unit);
@@ -78,10 +99,9 @@ transformed parameters {
   }
 }
 model {
-  for (d in 1 : own_scales * D) {
-    target += scale_lpdf(scale_own[d] | resolution * exp(log_stretch), scale_prior[d], scale_tail);
+  if (own_scales) {
+    target += spectrum_lpdf(spectrum_raw | pivot, spectrum_prior) - 0.5 * dot_self(scale_own);
   }
-  // With own scales, the stretch is one parameter too many. Its prior leaves the scales' alone.
-  target += -0.5 * square(own_scales ? log_norm / norm_spread : log_stretch / common_scale_spread);
+  target += -0.5 * free_size * square((log_stretch - size_prior[1]) / size_prior[2]);
   target += log_floor_unit - free_size * log(size_power); // the Jacobians of gamma and the stretch
 }

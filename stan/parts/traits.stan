@@ -1,7 +1,7 @@
 // How people go about a task, such as their noise. A trait is one number for everybody, or one
 // for each person, normal about a centre. Later parts look up `trait` by tables of places.
 data {
-  int<lower=1> n_traits;
+  int<lower=0> n_traits;
   array[n_traits] int<lower=1> trait_size;
   // Mean and sd of the centre, where an sd of 0 fixes it; then mean and sd of the log spread.
   matrix[n_traits, 4] trait_prior;

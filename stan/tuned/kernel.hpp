@@ -1,91 +1,104 @@
 // The two shapes that cover the built-in kernels. With x = rate * distance^tau:
 //   exponential   exp(-x) + floor
-//   power law     (1 + x)^(-exponent)
+//   power law     (1 + x)^(-exponent), times exp(level)
 #pragma once
 
-#include "selection.hpp"
 #include "simd.hpp"
 
 namespace bayessim {
 
+// Below this, ratios of similarities lose their digits, and a more careful path takes over.
+template <typename Real>
+constexpr Real LEAST_SIMILARITY = limit<Real>(1e-25, 1e-150);
+
+// Also holds the derivatives by these.
 struct Shape {
-  bool exponential;
-  double tau, rate, floor, exponent;
+  double tau = 0, rate = 0, floor = 0, exponent = 0, level = 0;
 };
 
-struct ShapeAdjoint {
-  double tau = 0, rate = 0, floor = 0, exponent = 0;
-};
-
-// What one gradient keeps for each pair.
+// What one gradient keeps for each pair. `table` is the similarity or its logarithm; the `by_`
+// arrays are derivatives of the logarithm, the last one by the floor or the exponent.
+template <typename Real>
 struct PairArrays {
-  double *squared, *sums, *log_squared, *x, *log_base, *similarity, *log_similarity, *slope;
+  Real *table, *slope, *log_squared, *by_log_x, *by_squared, *by_last, *sums;
+
+  PairArrays from(int p) const {
+    return {table + p,      slope + p,   log_squared + p, by_log_x + p,
+            by_squared + p, by_last + p, sums + p};
+  }
 };
 
-// Fills `similarity` and if asked its logarithm, clears `slope`, and counts underflows in `unsafe`.
-inline void similarities(const Shape shape, int begin, int end, const PairArrays a,
-                         bool logarithms, double& unsafe) {
-  double underflows = 0;
-  for (int start = begin; start < end; start += CHUNK) {
-    const int stop = start + chunk_length(start, end);
-    // One function a loop: short dependency chains keep the vector units busy.
+// For at most CHUNK pairs. It clears `slope`, and returns how many are out of range.
+template <typename Real>
+inline Real apply_kernel(bool exponential, const Shape shape, bool logarithms, const Real* squared,
+                         int n, const PairArrays<Real> a) {
+  const Real half_tau = shape.tau / 2, rate = shape.rate, floor = shape.floor;
+  const Real exponent = shape.exponent, level = shape.level;
+  alignas(64) Real x[CHUNK];
+  // One function a loop: short dependency chains keep the vector units busy.
+  BAYESSIM_SIMD
+  for (int i = 0; i < n; ++i) a.log_squared[i] = simd_log(squared[i]);
+  BAYESSIM_SIMD
+  for (int i = 0; i < n; ++i) x[i] = rate * simd_exp(half_tau * a.log_squared[i]);
+  const bool floored = exponential && shape.floor > 0;
+  if (floored) {
     BAYESSIM_SIMD
-    for (int p = start; p < stop; ++p) a.log_squared[p] = simd_log(a.squared[p]);
+    for (int i = 0; i < n; ++i) a.by_log_x[i] = simd_exp(-x[i]);
     BAYESSIM_SIMD
-    for (int p = start; p < stop; ++p) {
-      a.x[p] = shape.rate * simd_exp(0.5 * shape.tau * a.log_squared[p]);
+    for (int i = 0; i < n; ++i) {
+      a.table[i] = a.by_log_x[i] + floor;
+      a.by_last[i] = 1 / a.table[i];
+      a.by_log_x[i] *= -x[i] * a.by_last[i];
     }
-    if (shape.exponential) {
-      BAYESSIM_SIMD
-      for (int p = start; p < stop; ++p) a.similarity[p] = simd_exp(-a.x[p]) + shape.floor;
-    } else {
-      BAYESSIM_SIMD
-      for (int p = start; p < stop; ++p) a.log_base[p] = simd_log(1 + a.x[p]);
-      BAYESSIM_SIMD
-      for (int p = start; p < stop; ++p) a.similarity[p] = simd_exp(-shape.exponent * a.log_base[p]);
-    }
-    if (logarithms) {
-      BAYESSIM_SIMD
-      for (int p = start; p < stop; ++p) a.log_similarity[p] = simd_log(a.similarity[p]);
-    }
-#pragma omp simd reduction(+ : underflows)
-    for (int p = start; p < stop; ++p) {
-      underflows += a.similarity[p] > LEAST_SIMILARITY ? 0.0 : 1.0;
-      a.slope[p] = 0;
+  } else if (exponential) {
+    BAYESSIM_SIMD
+    for (int i = 0; i < n; ++i) a.table[i] = a.by_log_x[i] = -x[i], a.by_last[i] = 0;
+  } else {
+    BAYESSIM_SIMD
+    for (int i = 0; i < n; ++i) {
+      a.by_last[i] = -simd_log(1 + x[i]);
+      a.table[i] = exponent * a.by_last[i] + (logarithms ? level : 0);
+      a.by_log_x[i] = -exponent * x[i] / (1 + x[i]);
     }
   }
-  unsafe += underflows;
+  if (!floored && !logarithms) {
+    BAYESSIM_SIMD
+    for (int i = 0; i < n; ++i) a.table[i] = simd_exp(a.table[i]);
+  }
+  const Real most = 1 / LEAST_SIMILARITY<Real>;
+  const Real least = floored || !logarithms ? LEAST_SIMILARITY<Real> : -most;
+  Real unsafe = 0;
+#pragma omp simd reduction(+ : unsafe)
+  for (int i = 0; i < n; ++i) {
+    unsafe += (a.table[i] > least) & (x[i] + squared[i] < most) ? Real(0) : Real(1);
+    a.by_squared[i] = half_tau * a.by_log_x[i] / squared[i];
+    a.slope[i] = 0;
+  }
+  if (floored && logarithms) {
+    BAYESSIM_SIMD
+    for (int i = 0; i < n; ++i) a.table[i] = simd_log(a.table[i]);
+  }
+  return unsafe;
 }
 
 // Turns `slope` from derivatives by log similarity into derivatives by squared distance.
-inline void add_kernel_adjoint(const Shape shape, int begin, int end, const PairArrays a,
-                               ShapeAdjoint& adjoint) {
-  double by_tau = 0, by_floor = 0, by_log_rate = 0, by_exponent = 0;
-  if (shape.exponential) {
-#pragma omp simd reduction(+ : by_tau, by_log_rate, by_floor)
-    for (int p = begin; p < end; ++p) {
-      const double ratio = a.slope[p] / (a.similarity[p] * a.squared[p]);
-      const double by_log_x = ratio * (shape.floor - a.similarity[p]) * a.x[p];
-      by_floor += ratio * a.squared[p];
-      by_log_rate += by_log_x * a.squared[p];
-      by_tau += by_log_x * a.squared[p] * a.log_squared[p];
-      a.slope[p] = 0.5 * shape.tau * by_log_x;
-    }
-  } else {
-#pragma omp simd reduction(+ : by_tau, by_log_rate, by_exponent)
-    for (int p = begin; p < end; ++p) {
-      const double by_log_x =
-          -shape.exponent * a.slope[p] * a.x[p] / ((1 + a.x[p]) * a.squared[p]);
-      by_exponent -= a.slope[p] * a.log_base[p];
-      by_log_rate += by_log_x * a.squared[p];
-      by_tau += by_log_x * a.squared[p] * a.log_squared[p];
-      a.slope[p] = 0.5 * shape.tau * by_log_x;
-    }
+template <typename Real>
+inline void add_kernel_adjoint(bool exponential, const Shape shape, bool logarithms, int n,
+                               const PairArrays<Real> a, Shape& by) {
+  Real by_tau = 0, by_log_rate = 0, by_last = 0, by_level = 0;
+#pragma omp simd reduction(+ : by_tau, by_log_rate, by_last, by_level)
+  for (int i = 0; i < n; ++i) {
+    const Real slope = a.slope[i], by_log_x = slope * a.by_log_x[i];
+    by_level += slope;
+    by_last += slope * a.by_last[i];
+    by_log_rate += by_log_x;
+    by_tau += by_log_x * a.log_squared[i];
+    a.slope[i] = slope * a.by_squared[i];
   }
-  adjoint.tau += 0.5 * by_tau;
-  adjoint.rate += by_log_rate / shape.rate;
-  adjoint.floor += by_floor;
-  adjoint.exponent += by_exponent;
+  by.tau += 0.5 * by_tau;
+  by.rate += by_log_rate / shape.rate;
+  (exponential ? by.floor : by.exponent) += by_last;
+  by.level += logarithms && !exponential ? by_level : 0;
 }
 
 }  // namespace bayessim

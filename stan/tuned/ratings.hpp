@@ -1,130 +1,186 @@
-// The likelihood of ratings with its gradient. Twin of reference/rating_likelihood.stan.
-// It is included at the end of externals.hpp, whose helpers it uses.
+// Each rater's likelihood of their ratings, with its adjoint. Twin of functions/ratings.stan.
 #pragma once
+
+#include <vector>
+
+#include "rows.hpp"
 
 namespace bayessim {
 
-constexpr double FARTHEST_LOGIT = 300, NO_THRESHOLD = 1e300, LEAST_RATED = 1e-100;
-constexpr double NEGLIGIBLE = 1e-30;  // as is most raters' chance of having swapped the ends
+template <typename Real>
+constexpr Real FARTHEST_LOGIT = limit<Real>(40, 300);
+template <typename Real>
+constexpr Real LEAST_RATED = limit<Real>(1e-12, 0);  // below it the last limit would show
+constexpr double NO_THRESHOLD = 1e30, RATED_FLOOR = 1e-100;
+constexpr double NEGLIGIBLE = 1e-14;  // as is most raters' chance of having swapped the ends
 
-// One rater's parameters, or the derivatives by them. Level k lies between edges k and k + 1.
-struct Rater {
-  double power, intercept, slope, lapse;
-  double* edge;
+// The columns of the table of raters. A way is upright or reversed, and has its own intercept.
+enum RaterColumn { POWER, SLOPE, LAPSE, INTERCEPTS, WIDTHS = INTERCEPTS + 2 };
+
+// The program's data. `share` is, for each scale, the matrix of steps by thresholds, by columns.
+struct RatingTable {
+  std::vector<const double*> share;
+  const int *n_levels, *scale, *count, *pair, *level;
+  int ways;
 };
 
-inline double bounded_exp(double x) {
-  x = x < -FARTHEST_LOGIT ? -FARTHEST_LOGIT : x;
-  return simd_exp(x > FARTHEST_LOGIT ? FARTHEST_LOGIT : x);
-}
+template <typename Real>
+class Ratings {
+ public:
+  Ratings(RatingTable data, Rows<double> raters, int n_ratings)
+      : total(raters.rows, 2),
+        data_(std::move(data)),
+        raters_(std::move(raters)),
+        log_s_(n_ratings),
+        raised_(n_ratings),
+        low_(n_ratings),
+        high_(n_ratings) {}
 
-// At most CHUNK ratings of one rater. Returns their log-likelihood.
-inline double rate(const Rater rater, double guess, const double* table, const int* pair,
-                   const int* level, int n, Rater& by, double* __restrict by_pair) {
-  alignas(64) double log_s[CHUNK], raised[CHUNK], low[CHUNK], high[CHUNK], p[CHUNK];
-  gather(table, pair, n, log_s);
-  gather(rater.edge, level, n, low);
-  gather(rater.edge + 1, level, n, high);
-  BAYESSIM_SIMD
-  for (int i = 0; i < n; ++i) raised[i] = simd_exp(rater.power * log_s[i]);
-  BAYESSIM_SIMD
-  for (int i = 0; i < n; ++i) {
-    low[i] = bounded_exp(rater.intercept + rater.slope * raised[i] - low[i]);
-  }
-  BAYESSIM_SIMD
-  for (int i = 0; i < n; ++i) {
-    high[i] = bounded_exp(rater.intercept + rater.slope * raised[i] - high[i]);
-  }
-  double total = 0, by_power = 0, by_intercept = 0, by_slope = 0, by_lapse = 0;
-#pragma omp simd reduction(+ : by_power, by_intercept, by_slope, by_lapse)
-  for (int i = 0; i < n; ++i) {
-    const double below_low = 1 / (1 + low[i]), below_high = 1 / (1 + high[i]);
-    const double attentive = (low[i] - high[i]) * below_low * below_high;
-    p[i] = (1 - rater.lapse) * attentive + rater.lapse * guess + LEAST_RATED;
-    const double inverse = 1 / p[i], share = (1 - rater.lapse) * inverse;
-    low[i] = -share * (low[i] * below_low) * below_low;  // now the derivatives by the two edges
-    high[i] = share * (high[i] * below_high) * below_high;
-    const double by_impression = -low[i] - high[i], by_raised = by_impression * raised[i];
-    by_lapse += (guess - attentive) * inverse;
-    by_intercept += by_impression;
-    by_slope += by_raised;
-    by_power += by_raised * log_s[i];
-    by_pair[i] = by_raised * rater.slope * rater.power;
-  }
-#pragma omp simd reduction(+ : total)
-  for (int i = 0; i < n; ++i) total += simd_log(p[i]) + 0 * p[i];  // simd_log would hide a NaN
-  scatter_add(low, level, n, by.edge);
-  scatter_add(high, level, n, by.edge + 1);
-  by.power += by_power * rater.slope;
-  by.intercept += by_intercept;
-  by.slope += by_slope;
-  by.lapse += by_lapse;
-  return total;
-}
+  const Rows<double> total;  // each rater's log-likelihood in each way
 
-template <typename LogSimilarity, typename Raters,
-          typename Result = stan::return_type_t<LogSimilarity, Raters>>
-Eigen::Matrix<Result, -1, 1> ratings_log_likelihood(
-    const LogSimilarity& log_s_, const Raters& raters_, const std::vector<Eigen::MatrixXd>& shares,
-    const Indices& n_levels, const Indices& scale, const Indices& count, const Indices& pair,
-    const Indices& level, std::ostream*) {
-  using stan::math::arena_matrix;
-  const auto& log_s = stan::math::to_ref(log_s_);
-  const auto& raters = stan::math::to_ref(raters_);
-  const Rows values = to_rows(raters);
-  const std::vector<double> table = to_values(log_s);
-  arena_matrix<Eigen::MatrixXd> by_rater = Eigen::MatrixXd::Zero(values.columns, values.rows);
-  arena_matrix<Eigen::VectorXd> by_rating(pair.size());
-  Eigen::VectorXd totals(values.rows);
-  std::vector<double> edge, by_edge;
-  for (int r = 0, done = 0; r < values.rows; done += count[r++]) {
-    const Eigen::MatrixXd& share = shares[scale[r] - 1];
-    const int levels = n_levels[scale[r] - 1];
-    const double* own = values[r];
-    edge.assign(levels + 1, 0);
-    by_edge.assign(levels + 1, 0);
-    edge[0] = -NO_THRESHOLD;
-    edge[levels] = NO_THRESHOLD;
-    for (int e = 1; e < levels; ++e) {
-      for (int k = 0; k < share.rows(); ++k) edge[e] += own[4 + k] * share(k, e - 1);
+  // `table` holds log similarities. False if some rating is beyond this precision's range.
+  __attribute__((noinline)) bool compute(const Real* table) {
+    Real unsafe = 0;
+    std::vector<Real> edge;
+    for (int r = 0, done = 0; r < raters_.rows; done += data_.count[r++]) {
+      fill_edges(r, edge);
+      const int n = data_.count[r];
+      gather(table, data_.pair + done, n, &log_s_[done]);
+      gather(edge.data(), data_.level + done, n, &low_[done]);
+      gather(edge.data() + 1, data_.level + done, n, &high_[done]);
     }
-    const Rater rater{own[0], own[1], own[2], own[3], edge.data()};
-    Rater by{0, 0, 0, 0, by_edge.data()};
-    double total = 0, *by_pair = by_rating.data();
     on_this_cpu([&] {
-      for (int i = done, end = done + count[r]; i < end; i += CHUNK) {
-        total += rate(rater, 1.0 / levels, table.data(), pair.data() + i, level.data() + i,
-                      chunk_length(i, end), by, by_pair + i);
+      for (int r = 0, done = 0; r < raters_.rows; done += data_.count[r++]) {
+        const int end = done + data_.count[r];
+        const Real power = raters_[r][POWER], *log_s = log_s_.data();
+        Real* raised = raised_.data();
+        BAYESSIM_SIMD
+        for (int i = done; i < end; ++i) raised[i] = simd_exp(power * log_s[i]);
+        for (int way = 0; way < data_.ways; ++way) {
+          for (int i = done; i < end; i += SPAN) {
+            total[r][way] += log_likelihood(r, way, i, std::min(SPAN, end - i), unsafe);
+          }
+        }
       }
     });
-    totals(r) = total;
-    double* by_own = by_rater.data() + r * values.columns;
-    by_own[0] = by.power, by_own[1] = by.intercept, by_own[2] = by.slope, by_own[3] = by.lapse;
-    for (int e = 1; e < levels; ++e) {
-      for (int k = 0; k < share.rows(); ++k) by_own[4 + k] += by_edge[e] * share(k, e - 1);
+    return unsafe == 0;
+  }
+
+  // For the totals under these weights: adds the derivatives by each pair's log similarity, and
+  // returns those by the table of raters.
+  __attribute__((noinline)) Rows<double> add_slopes(const Rows<double>& weight, Real* into) const {
+    Rows<double> by(raters_.rows, raters_.columns);
+    std::vector<Real> by_edge;
+    for (int r = 0, done = 0; r < raters_.rows; done += data_.count[r++]) {
+      const int edges = levels(r) + 1, end = done + data_.count[r];
+      by_edge.assign(TURNS * edges, 0);
+      on_this_cpu([&] {
+        for (int way = 0; way < data_.ways; ++way) {
+          for (int i = done; i < end && std::abs(weight[r][way]) > NEGLIGIBLE; i += SPAN) {
+            add_span(r, way, weight[r][way], i, std::min(SPAN, end - i), by[r], by_edge.data(),
+                     into);
+          }
+        }
+      });
+      const double* share = data_.share[data_.scale[r] - 1];
+      for (int e = 1; e < edges - 1; ++e, share += steps()) {
+        double sum = 0;
+        for (int turn = 0; turn < TURNS; ++turn) sum += by_edge[turn * edges + e];
+        for (int k = 0; k < steps(); ++k) by[r][WIDTHS + k] += sum * share[k];
+      }
+    }
+    return by;
+  }
+
+ private:
+  static constexpr int SPAN = 4 * CHUNK;
+  static constexpr int TURNS = 4;  // sums for each edge, so that an addition need not wait
+  const RatingTable data_;
+  const Rows<double> raters_;
+  const Buffer<Real> log_s_, raised_, low_, high_;  // the last two are each rating's edges
+
+  int levels(int r) const { return data_.n_levels[data_.scale[r] - 1]; }
+  int steps() const { return raters_.columns - WIDTHS; }
+
+  // Level k lies between edges k and k + 1.
+  void fill_edges(int r, std::vector<Real>& edge) const {
+    edge.resize(levels(r) + 1);
+    edge.front() = -NO_THRESHOLD, edge.back() = NO_THRESHOLD;
+    const double* share = data_.share[data_.scale[r] - 1];
+    for (int e = 1; e < levels(r); ++e, share += steps()) {
+      double sum = 0;
+      for (int k = 0; k < steps(); ++k) sum += raters_[r][WIDTHS + k] * share[k];
+      edge[e] = sum;
     }
   }
-  arena_matrix<Eigen::Matrix<Result, -1, 1>> result = totals;
-  if constexpr (stan::is_var<Result>::value) {
-    arena_matrix<Eigen::Matrix<var, -1, 1>> pair_operands = log_s;
-    arena_matrix<Eigen::Matrix<var, -1, -1>> rater_operands = raters;
-    const int *pairs = pair.data(), *counts = count.data();  // the program's data, which outlive it
-    stan::math::reverse_pass_callback([=]() mutable {
-      for (int r = 0, done = 0; r < result.size(); done += counts[r++]) {
-        const double weight = result(r).adj();
-        if (std::abs(weight) < NEGLIGIBLE) continue;
-        for (int i = done; i < done + counts[r]; ++i) {
-          pair_operands(pairs[i] - 1).adj() += weight * by_rating(i);
-        }
-        for (int k = 0; k < by_rater.rows(); ++k) {
-          rater_operands(r, k).adj() += weight * by_rater(k, r);
-        }
+
+  Real slope(int r, int way) const { return way ? -raters_[r][SLOPE] : raters_[r][SLOPE]; }
+
+  // The odds that the impression lies above each of the two edges.
+  void fill_odds(int r, int way, int start, int n, Real* low, Real* high) const {
+    const Real intercept = raters_[r][INTERCEPTS + way], gain = slope(r, way);
+    const Real* raised = &raised_[start];
+    for (const auto [edge, odds] : {std::pair(&low_[start], low), std::pair(&high_[start], high)}) {
+      const Real* from = edge;
+      Real* into = odds;
+      BAYESSIM_SIMD
+      for (int i = 0; i < n; ++i) {
+        into[i] =
+            bounded_exp(clamped(intercept + gain * raised[i] - from[i], FARTHEST_LOGIT<Real>));
       }
-    });
+    }
   }
-  return result;
-}
+
+  Real log_likelihood(int r, int way, int start, int n, Real& unsafe) const {
+    alignas(64) Real low[SPAN], high[SPAN];
+    fill_odds(r, way, start, n, low, high);
+    const Real attends = 1 - raters_[r][LAPSE];
+    const Real guesses = raters_[r][LAPSE] / levels(r) + RATED_FLOOR;
+    Real sum = 0, beyond = 0;
+#pragma omp simd reduction(+ : sum, beyond)
+    for (int i = 0; i < n; ++i) {
+      const Real p = attends * (low[i] - high[i]) / ((1 + low[i]) * (1 + high[i])) + guesses;
+      beyond += p > LEAST_RATED<Real> ? Real(0) : Real(1);
+      sum += simd_log(p);
+    }
+    unsafe += beyond;
+    return sum;
+  }
+
+  void add_span(int r, int way, Real weight, int start, int n, double* by, Real* by_edge,
+                Real* into) const {
+    alignas(64) Real low[SPAN], high[SPAN], by_pair[SPAN];
+    fill_odds(r, way, start, n, low, high);
+    const Real attends = 1 - raters_[r][LAPSE], guess = 1.0 / levels(r);
+    const Real guesses = raters_[r][LAPSE] / levels(r) + RATED_FLOOR;
+    const Real gain = slope(r, way), steepness = gain * raters_[r][POWER];
+    const Real *raised = &raised_[start], *log_s = &log_s_[start];
+    Real by_power = 0, by_intercept = 0, by_slope = 0, by_lapse = 0;
+#pragma omp simd reduction(+ : by_power, by_intercept, by_slope, by_lapse)
+    for (int i = 0; i < n; ++i) {
+      const Real below_low = 1 / (1 + low[i]), below_high = 1 / (1 + high[i]);
+      const Real attentive = (low[i] - high[i]) * below_low * below_high;
+      const Real inverse = weight / (attends * attentive + guesses), share = attends * inverse;
+      low[i] = -share * (low[i] * below_low) * below_low;  // now the derivatives by the two edges
+      high[i] = share * (high[i] * below_high) * below_high;
+      const Real by_impression = -low[i] - high[i], by_raised = by_impression * raised[i];
+      by_lapse += (guess - attentive) * inverse;
+      by_intercept += by_impression;
+      by_slope += by_raised;
+      by_power += by_raised * log_s[i];
+      by_pair[i] = by_raised * steepness;
+    }
+    const int *level = data_.level + start, edges = levels(r) + 1;
+    for (int i = 0; i < n; ++i) {
+      Real* own = by_edge + (i & (TURNS - 1)) * edges + level[i];
+      own[-1] += low[i], own[0] += high[i];
+    }
+    scatter_add(by_pair, data_.pair + start, n, into);
+    by[POWER] += by_power * gain;
+    by[SLOPE] += way ? -by_slope : by_slope;
+    by[LAPSE] += by_lapse;
+    by[INTERCEPTS + way] += by_intercept;
+  }
+};
 
 }  // namespace bayessim
-
-using bayessim::ratings_log_likelihood;

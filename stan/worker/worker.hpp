@@ -52,7 +52,7 @@ inline Arrays unconstrain(const Model& model, Message& request) {
   return {{"position", to_array(position)}};
 }
 
-// The parameters and, with `derived`, the transformed parameters.
+// The parameters and, with `derived`, the transformed parameters; but none that the request names.
 inline Arrays constrain(const Model& model, Message& request) {
   const bool derived = request.integer("derived");
   std::vector<std::string> names;
@@ -66,7 +66,7 @@ inline Arrays constrain(const Model& model, Message& request) {
   for (std::size_t i = 0, start = 0; i < names.size(); ++i) {
     std::size_t size = 1;
     for (std::size_t length : shapes[i]) size *= length;
-    found[names[i]] = {shapes[i], values.segment(start, size)};
+    if (!request.arrays.count(names[i])) found[names[i]] = {shapes[i], values.segment(start, size)};
     start += size;
   }
   return found;
@@ -91,14 +91,15 @@ inline Arrays optimise(const Model& model, Message& request) {
 
 // Position-Verlet steps: half a drift, a kick, half a drift. `stride` is the step size times each
 // coordinate's width. The draw, its density and the energies are taken at the middle of a kick.
-// `squares` and `fourths` are mean powers of the gradient, for tuning.
+// With `tuning`, `squares` and `fourths` are mean powers of the gradient; otherwise they are empty.
 // A rejected position ends the run, and leaves NaN for the remaining energies.
 inline Arrays leapfrog(const Model& model, Message& request) {
   const int steps = request.integer("steps");
   VectorXd &position = request.vector("position"), &momentum = request.vector("momentum");
   const VectorXd half = request.vector("stride") / 2;
   VectorXd gradient, draw, energy = VectorXd::Constant(steps, stan::math::NOT_A_NUMBER);
-  VectorXd squares = VectorXd::Zero(half.size()), fourths = squares;
+  const bool tuning = request.integer("tuning");
+  VectorXd squares = VectorXd::Zero(tuning * half.size()), fourths = squares;
   double value = 0;
   for (int step = 0; step < steps; ++step) {
     draw = position + half.cwiseProduct(momentum);
@@ -108,8 +109,10 @@ inline Arrays leapfrog(const Model& model, Message& request) {
     energy[step] = momentum.squaredNorm() / 2 - value;
     momentum += half.cwiseProduct(gradient);
     position = draw + half.cwiseProduct(momentum);
-    squares += gradient.cwiseAbs2() / steps;
-    fourths += gradient.cwiseAbs2().cwiseAbs2() / steps;
+    if (tuning) {
+      squares += gradient.cwiseAbs2() * (1.0 / steps);
+      fourths += gradient.cwiseAbs2().cwiseAbs2() * (1.0 / steps);
+    }
   }
   return {{"position", to_array(position)}, {"momentum", to_array(momentum)},
           {"draw", to_array(draw)},         {"lp", to_array(value)},
@@ -123,8 +126,11 @@ inline Arrays leapfrog(const Model& model, Message& request) {
 int serve_requests() {
   using namespace bayessim;
   const std::map<std::string, Arrays (*)(const Model&, Message&)> answers = {
-      {"density", density},   {"unconstrain", unconstrain}, {"constrain", constrain},
-      {"optimise", optimise}, {"leapfrog", leapfrog}};
+      {"density", density},
+      {"unconstrain", unconstrain},
+      {"constrain", constrain},
+      {"optimise", optimise},
+      {"leapfrog", leapfrog}};
   const Model* model = nullptr;
   for (;;) {
     Message request = read_message(), reply;

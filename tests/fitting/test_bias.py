@@ -44,4 +44,3 @@ def test_the_biases_are_recovered_tested_described_and_saved(fit, tmp_path):
     assert "bias[s00]" in fit.diagnose().table.index and "bias" in fit.info["prior_texts"]
     fit.save(tmp_path / "fit.nc")
     assert bs.load(tmp_path / "fit.nc").similarity().equals(fit.similarity())
-    assert "bias" not in bs.Model().stan_program(fit.trials).split()

@@ -6,8 +6,9 @@ import pytest
 import xarray as xr
 
 import bayessim as bs
-from bayessim.embedding import assembly
-from bayessim.inference import chains
+from bayessim.embedding import resolution
+from bayessim.inference import nuts
+from bayessim.likelihoods.choices import Choices
 from tests.fits import KERNEL, QUICK, coordinates, displays, first_values
 
 BRIEF = QUICK | {"warmup": 50, "draws": 20, "max_tree_depth": 5}
@@ -89,7 +90,7 @@ def test_a_saved_fit_is_extended_without_a_new_warm_up(fit, tmp_path):
 
 
 def test_long_runs_are_joined_from_parts(trials, monkeypatch):
-    monkeypatch.setattr(chains, "VALUES_A_RUN", 500)
+    monkeypatch.setattr(nuts, "VALUES_A_RUN", 500)
     fit = bs.Model(dimensions=2).fit(trials, seed=1, **BRIEF | {"thin": 2})
     assert fit.posterior.sizes["draw"] == 20
     assert len(np.unique(fit.posterior["tau"])) > 30
@@ -123,7 +124,8 @@ def test_a_fit_warns_when_the_data_fill_all_dimensions(trials):
 
 
 def test_the_ceiling_rises_where_the_data_fill_it_and_stays_for_later_runs(monkeypatch, trials):
-    monkeypatch.setattr(assembly, "CEILING_RANGE", (3, 3))
+    monkeypatch.setattr(resolution, "LEAST_FIRST_AXES", 3)
+    monkeypatch.setattr(Choices, "MOST_FIRST_AXES", 3)
     subject = bs.VirtualSubject(coordinates(20, 4), KERNEL)
     rich = subject.respond(displays(subject.stimuli, 1200), seed=1)
     fit = bs.Model().fit(rich, seed=1, **QUICK)

@@ -50,7 +50,7 @@ def test_the_workers_steps_are_position_verlet(start):
 
 def test_under_a_constant_likelihood_it_draws_from_the_priors(start):
     program, data, state = start
-    alike = data | {"pair_second": data["pair_first"]}
+    alike = data | {"choice_pairs": data["choice_pairs"][[0, 1, 1]]}
     with runner(program, alike) as stan, stan.worker() as worker:
         dynamics = Dynamics(worker, state, np.random.default_rng(0))
         dynamics.warm_up(200)
@@ -69,14 +69,15 @@ def test_the_axes_scales_keep_their_priors_although_the_size_is_sampled_apart():
     study = bs.Model(max_dimensions=3).specify(TRIALS)
     program = build(study.source)
     [init] = first_values(study)
-    alike = study.data | {"pair_second": study.data["pair_first"]}
+    alike = study.data | {"choice_pairs": study.data["choice_pairs"][[0, 1, 1]]}
     with runner(program, alike) as stan, stan.worker() as worker:
         dynamics = Dynamics(worker, first_state(init, study.widths), np.random.default_rng(0))
         dynamics.warm_up(300)
         draws = dynamics.sample(2000, 4).variables
-    scales = np.abs(draws["relative_scale"]) * np.exp(draws["log_stretch"])[:, None]
-    for axis, values in enumerate(scales.T, 1):
-        assert stats.kstest(2 * stats.t(3, scale=0.6 / axis).cdf(values) - 1, "uniform")[0] < 0.07
+    stated = study.space.spectrum.prior_draws((20_000,), np.random.default_rng(0))
+    for sampled, drawn in zip(draws["relative_scale"].T, stated.T, strict=True):
+        assert stats.ks_2samp(sampled, drawn).statistic < 0.07
+    assert stats.kstest(draws["log_stretch"], stats.norm(np.log(0.85), 0.6).cdf)[0] < 0.07
     assert stats.kstest(np.log(draws["theta"][:, 1]), stats.norm(0, 0.4).cdf)[0] < 0.07
     assert stats.kstest(np.log(draws["theta"][:, 3]), stats.norm(-9, 4).cdf)[0] < 0.07
 

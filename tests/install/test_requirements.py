@@ -16,7 +16,7 @@ CHECKOUT = Path(__file__).parents[2]
 MANIFEST = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
 EXTRAS = MANIFEST["project"]["optional-dependencies"]
 REQUIRED = [*MANIFEST["project"]["dependencies"], *EXTRAS["dask"], *EXTRAS["server"]]
-LOWEST = dict(re.match(r"([\w-]+)>=([\d.]+)", line).groups() for line in REQUIRED)
+LOWEST = dict(re.match(r"([\w-]+)(?:\[\w+\])?>=([\d.]+)", line).groups() for line in REQUIRED)
 # Between them, these use every dependency.
 ON_THE_LOWEST = (
     "tests/posterior/test_storage.py",

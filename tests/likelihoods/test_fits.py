@@ -251,7 +251,7 @@ def test_what_cannot_work_is_refused_by_name(rated, mixed):
         "name a group": lambda: MODEL.fit([TRIALS, SUBJECT.rate(grouped(pairs()))]),
         "from choices alone": lambda: bs.plan_study(rated),
         "out of a board": lambda: bs.cross_validate(MODEL, boards, by="stimulus"),
-        "and not boards": lambda: bs.information_gain(mixed, boards),
+        "not arrangements": lambda: bs.information_gain(mixed, boards),
         "Use predictive_check": lambda: mixed.add_posterior_predictive(),
     }
     for words, call in refusals.items():

@@ -32,6 +32,8 @@ MODELS = {
     "individuals": bs.Model(bs.Exponential(rho=FREE_RHO), 3, attention="participant"),
     "individuals, no sensitivity": bs.Model(attention="participant", sensitivity=False),
     "many dimensions": bs.Model(dimensions=19),
+    "bias": bs.Model("heavy_tailed", bias=True),
+    "wider than a panel": bs.Model(dimensions=40),
     "sixteen dimensions": bs.Model("student_t", 16),
 }
 
@@ -70,6 +72,9 @@ def assert_engines_agree(study, point, **data):
     assert np.isfinite([value, *gradient]).all()
     assert tuned_value == pytest.approx(value, rel=1e-11)
     np.testing.assert_allclose(tuned_gradient, gradient, rtol=1e-8, atol=1e-8)
+    single_value, single_gradient = evaluate(study, point, "tuned", **data, single_precision=1)
+    assert single_value == pytest.approx(value, rel=1e-6)
+    np.testing.assert_allclose(single_gradient, gradient, atol=1e-5 * np.abs(gradient).max())
     return value
 
 
@@ -142,16 +147,20 @@ def test_turning_the_axes_by_angles_of_their_own_leaves_the_posterior_as_it_is()
     assert assert_engines_agree(study, point) == pytest.approx(expected, rel=1e-11)
 
 
-def test_shards_and_threads_change_nothing(trials, monkeypatch):
-    whole = bs.Model().specify(trials)
-    point = random_point(whole)
-    expected = evaluate(whole, point, "tuned")[0]
-    monkeypatch.setattr(pair_table, "PAIRS_A_SHARD", 70)
-    sharded = bs.Model().specify(trials)
-    assert sharded.data["n_shards"] == 5
-    assert assert_engines_agree(sharded, point, n_threads=3) == pytest.approx(expected, rel=1e-12)
-    one, three = (evaluate(sharded, point, "tuned", n_threads=n) for n in (1, 3))
-    np.testing.assert_array_equal(one[1], three[1])
+def test_shards_and_threads_change_nothing(trials):
+    study = bs.Model().specify(trials)
+    point, pairs = random_point(study), study.data["choice_pairs"]
+    expected = np.hstack(evaluate(study, point, "tuned"))
+    copies = 800_000 // pairs.shape[1]  # enough for three shards
+    option = study.data["option"]
+    spread = {
+        "choice_pairs": pairs.repeat(copies, axis=1),
+        "n_choice_pairs": copies * pairs.shape[1],
+        "option": copies * option,
+    }
+    one, three = (np.hstack(evaluate(study, point, "tuned", n_threads=n, **spread)) for n in (1, 3))
+    np.testing.assert_array_equal(one, three)
+    np.testing.assert_allclose(one, expected, atol=1e-9)
 
 
 def test_the_order_that_large_studies_get_changes_nothing(trials, monkeypatch):
@@ -161,7 +170,7 @@ def test_the_order_that_large_studies_get_changes_nothing(trials, monkeypatch):
     for name, value in {"TILE": 2, "CACHED_PAIRS": 0, "NEARBY_PAIRS": 16}.items():
         monkeypatch.setattr(pair_table, name, value)
     tiled = bs.Model().specify(trials)
-    assert not np.array_equal(tiled.data["pair_second"], plain.data["pair_second"])
+    assert not np.array_equal(tiled.data["choice_pairs"], plain.data["choice_pairs"])
     np.testing.assert_allclose(np.hstack(evaluate(tiled, point, "tuned")), expected, atol=1e-9)
 
 
@@ -171,7 +180,7 @@ def test_few_pairs_among_many_stimuli(dimensions):
     subject = bs.VirtualSubject(coordinates(30), KERNEL)
     trials = subject.respond(displays(subject.stimuli, 24, groups=("a", "b")), seed=1)
     study = bs.Model(dimensions=dimensions).specify(trials)
-    assert study.data["n_pairs"] < 4 * 2 * len(study.trials.stimuli)
+    assert study.data["n_choice_pairs"] < 4 * 2 * len(study.trials.stimuli)
     assert_engines_agree(study, random_point(study))
 
 
@@ -180,8 +189,7 @@ def test_few_pairs_among_many_stimuli(dimensions):
 @pytest.mark.parametrize(
     ("name", "spread"), [("default", 1), ("individuals", 1), ("paper", 1e4), ("many dimensions", 1)]
 )
-def test_the_cpp_is_clean_under_valgrind(name, spread, trials, tmp_path, monkeypatch):
-    monkeypatch.setattr(pair_table, "PAIRS_A_SHARD", 70)
+def test_the_cpp_is_clean_under_valgrind(name, spread, trials, tmp_path):
     study = MODELS[name].specify(trials)
     point = random_point(study)
     point["z_unturned"] *= spread
@@ -191,7 +199,9 @@ def test_the_cpp_is_clean_under_valgrind(name, spread, trials, tmp_path, monkeyp
             ["learned", "prior_family", "prior_a", "prior_b", "lowest", "highest"], np.zeros(0)
         )
         del point["theta_learned"]
-    cmdstanpy.write_stan_json(str(tmp_path / "data.json"), study.data | fixed | {"n_threads": 2})
+    cmdstanpy.write_stan_json(
+        str(tmp_path / "data.json"), study.data | fixed | {"single_precision": 1}
+    )
     cmdstanpy.write_stan_json(
         str(tmp_path / "start.json"), {k: x for k, x in point.items() if np.size(x)}
     )

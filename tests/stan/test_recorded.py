@@ -33,7 +33,15 @@ def studies():
     return {"people": bs.read_trials(table), "plain": bs.read_trials(plain)}
 
 
-@pytest.mark.parametrize("case", sorted({key.rpartition("/")[0] for key in RECORDED}))
+# Spare dimensions have had another prior since, which the Langevin sampler's tests cover.
+FIXED = {
+    key.rpartition("/")[0]
+    for key in RECORDED
+    if getattr(CASES[key.split("/")[0]], "dimensions", None) != "auto"
+}
+
+
+@pytest.mark.parametrize("case", sorted(FIXED))
 def test_value_and_gradient_are_as_recorded(case, studies):
     name, study = case.split("/")
     own = {key.rpartition("/")[2]: x for key, x in RECORDED.items() if key.startswith(f"{case}/")}

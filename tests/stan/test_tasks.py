@@ -74,8 +74,9 @@ def test_the_cases_hold_every_kind():
     assert found == set(KINDS)
 
 
-def test_every_mix_runs_one_program():
-    assert len({study_of(name).source for name in CASES}) == 1
+def test_every_mix_and_option_runs_one_program():
+    plain = bs.Model.paper().specify(study_of("every kind").trials.parts["trials"])
+    assert {study_of(name).source for name in CASES} == {plain.source}
 
 
 def test_the_traits_prior_is_the_stated_one_whatever_its_parameters():

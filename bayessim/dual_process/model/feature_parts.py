@@ -76,9 +76,9 @@ class MergedChoices(Choices):
 
     def data(self) -> dict[str, Any]:
         table, weights = self.table, self._weights
-        first, second = (weights.position[table[f"pair_{x}"] - 1] for x in ("first", "second"))
+        first, second = weights.position[table["choice_pairs"][1:] - 1]
         terms = weights.scaled.matrix(weights.terms, first, second)
-        rows, kind = np.unique(np.c_[table["pair_row"], terms], axis=0, return_inverse=True)
+        rows, kind = np.unique(np.c_[table["choice_pairs"][0], terms], axis=0, return_inverse=True)
         same = ("n_blocks", "n_options", "n_trials", "blocks", "lapse_row")
         return {name: table[name] for name in same} | {
             "n_pairs": len(rows),

@@ -19,7 +19,7 @@ class Bias(Part[Start, Draws]):
         self.n_values = len(trials.stimuli)
 
     def data(self) -> dict[str, Any]:
-        return {"bias_spread": SPREAD}
+        return {"n_biases": self.n_values, "bias_spread": SPREAD}
 
     def widths(self) -> dict[str, float]:
         return {"bias_raw": 0.2}

@@ -65,7 +65,7 @@ class FeaturePrior(Part[Point, Draws]):
             "n_tables": len(self.tables),
             "n_patterns": len(self.table_of),
             "patterns": self.patterns,
-            "table_end": np.r_[0, np.bincount(self.table_of).cumsum()],
+            "table_end": np.bincount(self.table_of).cumsum(),
             "learn_shares": int(not self._held),
             "held_log_odds": float(self._log_odds(np.array(HELD_SHARE))),
             "log_odds_prior": [*LEVEL_PRIOR, AXIS_SPREAD],
@@ -74,10 +74,8 @@ class FeaturePrior(Part[Point, Draws]):
         }
 
     def widths(self) -> dict[str, float]:
-        return {
-            "residual_raw": self._error / 2,
-            "loading_raw": self._error / 2,
-            "share_log_odds": 0.1,
+        return dict.fromkeys(("z_unturned", "loading_raw"), self._error / 2) | {
+            "share_log_odds": 0.1
         }
 
     def init(self, start: Point) -> dict[str, Any]:
@@ -87,7 +85,7 @@ class FeaturePrior(Part[Point, Draws]):
         of_space = space.init(start)
         scale = space.scale_prior
         if space.own_scales:
-            scale = space.resolution * np.sinh(of_space["scale_own"])
+            scale = space.spectrum.scales(of_space["spectrum_raw"], of_space["scale_own"])
         spread = np.hypot(scale, space.own_scales * space.resolution)
         z = (of_space["z_unturned"] - of_space["z_unturned"].mean(axis=0)) / spread
 
@@ -103,7 +101,7 @@ class FeaturePrior(Part[Point, Draws]):
         follows = self._error**2 / (unexplained + scale**2 * LEAST_RESIDUAL_SHARE)
         signal = np.square(self.patterns).sum(axis=0)[:, None] * scale**2 * share / count
         return {
-            "residual_raw": (z - follows * expected) * np.sqrt(unexplained / (1 - share)),
+            "z_unturned": (z - follows * expected) * np.sqrt(unexplained / (1 - share)),
             "loading_raw": standard * np.sqrt(signal + unexplained),
             "share_log_odds": np.tile(self._log_odds(share)[:, None], count * (not self._held)),
         }

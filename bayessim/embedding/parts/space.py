@@ -8,6 +8,7 @@ import xarray as xr
 
 from bayessim.embedding.parts.kernel import KernelPart
 from bayessim.embedding.parts.point import Point
+from bayessim.embedding.parts.spectrum import Spectrum
 from bayessim.fitting.labelled import DRAWS, Draws
 from bayessim.fitting.learned import log_normal_text
 from bayessim.fitting.part import Part, Shape, Variables
@@ -17,21 +18,23 @@ from bayessim.wording import counted
 
 # Lengths are in the kernel's unit. docs/model.md gives the reasons.
 COMMON_SCALE_PRIOR = (0.5, 0.75)  # median, and sd of the logarithm
-FIRST_SCALE_WIDTH = 0.6  # axis j's scale is Student-t with width FIRST_SCALE_WIDTH / j
-SCALE_TAIL = 3.0
-LEAST_FIRST_SCALE = 0.02
+SIZE_PRIOR = (0.85, 0.6)  # the same for the root of the sum of a spectrum's squared scales
+HELD_FIRST_SCALE = 0.6  # while coordinates are optimised, axis j has this over j
+MOST_EXCESS = 1.5  # of a start's spread over its axis's scale
 # These affect only efficiency; see coordinates.stan. Few stimuli turn easily without help.
 MOST_TURNED, TURN_SPREAD, LEAST_STIMULI_TO_TURN = 6, 0.3, 30
 
 
 class Space(Part[Point, Draws]):
-    """With `auto`, each axis has a scale of its own (automatic relevance determination).
+    """With `auto`, the axes' scales fall along a spectrum whose shape is learned.
 
     `held` fixes the scales, which would collapse if they were optimised with the coordinates.
-    Without `independent`, a later part samples the coordinates under a prior of its own.
+    Without `independent`, a later part gives the coordinates their prior.
     `individuals` says that people's own weights fix the direction of the axes.
     Without `sized`, the data cannot tell the size of the space, and it is fixed.
     """
+
+    stan_files = ("coordinates", "space")
 
     def __init__(
         self,
@@ -44,17 +47,16 @@ class Space(Part[Point, Draws]):
         individuals: bool = False,
         sized: bool = True,
     ) -> None:
-        self.stan_files = ("coordinates", "space") if independent else ("space",)
-        self._independent = independent
+        self._independent, self.spectrum = independent, Spectrum(dimensions)
         self.stimuli, self.dimensions, self.auto = trials.stimuli, dimensions, auto
         self._kernel, form = kernel, kernel.kernel
         self.n_values = len(self.stimuli) * (dimensions + 1)
         self.unit_learned = (form.unit_parameter in form.priors or not sized) and not held
         self.own_scales = auto and not held
-        self.free_size = (auto or not self.unit_learned) and not held
+        self.free_size = not self.unit_learned and not held
         self.scale_prior = np.full(dimensions, COMMON_SCALE_PRIOR[0])
         if auto:
-            self.scale_prior = FIRST_SCALE_WIDTH / np.arange(1, dimensions + 1)
+            self.scale_prior = HELD_FIRST_SCALE / np.arange(1, dimensions + 1)
         # About the share of the embedding's size at which an axis starts to matter.
         self.resolution = float(min(0.5, 0.7 * information_a_stimulus(trials) ** (-1 / 3)))
         turns = individuals and form.rho == 2 and len(self.stimuli) >= LEAST_STIMULI_TO_TURN
@@ -63,51 +65,52 @@ class Space(Part[Point, Draws]):
         self.relative_floor = floor is not None and floor.support(0) == (0, np.inf)
 
     def data(self) -> dict[str, Any]:
-        return {
+        median, spread = SIZE_PRIOR if self.auto else (1, COMMON_SCALE_PRIOR[1])
+        return self.spectrum.data() | {
+            "independent": int(self._independent),
             "N": len(self.stimuli),
             "D": self.dimensions,
             "free_size": int(self.free_size),
             "own_scales": int(self.own_scales),
             "scale_prior": self.scale_prior,
-            "common_scale_spread": COMMON_SCALE_PRIOR[1],
-            "scale_tail": SCALE_TAIL,
+            "size_prior": [np.log(median), spread],
             "unit_learned": int(self.unit_learned),
             "relative_floor": int(self.relative_floor),
             "resolution": self.resolution,
-            "norm_spread": 0.5 / np.sqrt(len(self.stimuli)),
             "n_turned": self._turned,
             "turn_spread": TURN_SPREAD,
         }
 
     def widths(self) -> dict[str, float]:
-        own = {"z_unturned": self.resolution / 2, "turn": 0.01} if self._independent else {}
-        return own | {"size_raw": 0.02, "scale_own": 0.05}
+        own = {"z_unturned": self.resolution / 2, "turn": 0.01, "size_raw": 0.02}
+        return own | {"spectrum_raw": 0.03, "scale_own": 0.2}
 
     def init(self, start: Point) -> dict[str, Any]:
         z, size, init = start.z, 1.0, {}
         theta = self._kernel.usable(start)
         tau = (self._kernel.kernel.quantiles() | theta).get("tau", 1)
         if self.free_size or self.unit_learned:
-            scale = np.full(self.dimensions, z.std())
-            relative = self.scale_prior
+            norm = float(np.sqrt(self.dimensions) * z.std())
             if self.auto:
-                scale = z.std(axis=0).clip(min=LEAST_FIRST_SCALE)
-                relative = scale / np.linalg.norm(scale)
-                init["scale_own"] = np.arcsinh(relative / self.resolution)
-            z = z / scale * np.hypot(relative, self.auto * self.resolution)
-            norm = float(np.linalg.norm(scale))
+                norm = float(np.linalg.norm(spreads := z.std(axis=0).clip(min=1e-6)))
+                init = self.spectrum.nearest(spreads / norm, len(z), self.resolution)
+                relative = self.spectrum.scales(**init)
+                scale = np.maximum(norm * relative, spreads / MOST_EXCESS)
+                z = z / scale * np.hypot(relative, self.resolution)
+            else:
+                z = z / z.std() * self.scale_prior
             size = 1.0 if self.unit_learned else norm
             has_tau = self._kernel.kernel.stan_number in (1, 3) and not self.unit_learned
             init["size_raw"] = np.full(int(self.free_size), (tau if has_tau else 1) * np.log(norm))
         if self.relative_floor:  # as `typical_decay` in space.stan
             theta["gamma"] *= np.exp(SLOPE / tau * 3 * np.tanh(size**tau / 3))
-        if self._independent:
-            init["turn"] = np.zeros(comb(self._turned, 2))
+        init["turn"] = np.zeros(comb(self._turned, 2))
         return init | {"z_unturned": z, "theta_learned": list(theta.values())}
 
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
         if self.auto:
-            scale = self.scale_prior * rng.standard_t(SCALE_TAIL, (*shape, self.dimensions))
+            size = rng.lognormal(np.log(SIZE_PRIOR[0]), SIZE_PRIOR[1], (*shape, 1))
+            scale = size * self.spectrum.prior_draws(shape, rng)
         else:
             scale = self.scale_prior * rng.lognormal(0, COMMON_SCALE_PRIOR[1], (*shape, 1))
         if self.unit_learned:
@@ -124,11 +127,11 @@ class Space(Part[Point, Draws]):
 
     def priors(self) -> dict[str, str]:
         if self.auto:
-            text = (
-                f"normal on each of {self.dimensions} axes, where the scale of axis j is half "
-                f"Student-t with {SCALE_TAIL:g} degrees of freedom and width "
-                f"{FIRST_SCALE_WIDTH} / j"
-            )
+            text = f"normal on each of {self.dimensions} axes, where {self.spectrum.in_words()}"
+            if not self.unit_learned:
+                text += (
+                    f"; the root of the scales' summed squares is {log_normal_text(*SIZE_PRIOR)}"
+                )
         else:
             text = f"normal on {self.dimensions} axes with one scale"
             text += "" if self.unit_learned else f", {log_normal_text(*COMMON_SCALE_PRIOR)}"
@@ -139,7 +142,7 @@ class Space(Part[Point, Draws]):
     def sentences(self) -> list[str]:
         space = counted(self.dimensions, "dimension")
         if self.auto:
-            space = f"up to {space}, each with a scale that shrinks unless the data use it"
+            space = f"up to {space}, whose scales shrink unless the data use them"
         return [f"Stimuli were points in {space}."]
 
     def _unit(self, variables: Variables) -> np.ndarray:

@@ -37,7 +37,7 @@ def _pilot(model: EmbeddingSpecification, search: Search) -> np.ndarray:
     progress.plan(climbs + (PILOT_WARMUP + PILOT_DRAWS) * STEPS)
     [point] = starts.searched_points(model, 1, 1, search)
     state = first_state(starts.sampling_init(model, point), model.widths)
-    with runner(search.program, model.data) as stan:
+    with runner(search.program, model.data | {"single_precision": 1}) as stan:
 
         def run(_: object) -> ChainDraws:
             with stan.worker() as worker:

@@ -88,7 +88,7 @@ def _climb(
     for shape in dict.fromkeys(tuple(point.theta.items()) for point in points):
         held = simple.varied(True, pooled, **{kernel_row(name): x for name, x in shape})
         chosen = [i for i, point in enumerate(points) if point.theta == dict(shape)]
-        with runner(search.program, held.data) as stan:
+        with runner(search.program, held.data | {"single_precision": 1}) as stan:
             inits, progress = [held.init(points[i]) for i in chosen], search.progress
             results = stan.each(partial(_top, stan, progress), inits, search.cores, progress.tick)
         for i, result in zip(chosen, results, strict=True):
