@@ -23,7 +23,7 @@ def sampler_setting(asked: str, model: Specification, engine: Engine) -> Setting
     """By the study alone, so that a short trial run uses the sampler that the real one will."""
     if asked != "auto":
         return Setting(sampler_named(asked).NAME, GIVEN)
-    if NUTS_GRADIENTS * model.gradient_seconds(engine) < NUTS_SECONDS:
+    if NUTS_GRADIENTS * model.gradient_seconds(engine, exact=True) < NUTS_SECONDS:
         return Setting(
             EXACT.NAME, "the study is so small that the exact sampler needs only seconds"
         )

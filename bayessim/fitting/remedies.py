@@ -1,75 +1,104 @@
-"""What a default fit does by itself about a failed verdict: what the verdict would advise."""
+"""What a default fit does by itself about a failed verdict: what the verdict would advise, for as
+long as that helps and within a budget. docs/verdict.md gives the rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from bayessim.fitting.fit import Fit
-from bayessim.posterior.diagnosis import draws_lacking, stricter_acceptance
+from bayessim.posterior.diagnosis import shortfall, stricter_acceptance
 from bayessim.wording import counted
 
-MOST_REMEDIES = 6
+MOST_REMEDIES = 8
 HIGHEST_ACCEPTANCE = 0.995
-MOST_DRAWS = 6400  # for each chain; more could keep a user waiting for hours, unasked
-CROSSING_DRAWS = 3200  # within which chains in separate modes must begin to cross
 MOST_BYTES = 500_000_000  # of draws; a run that needs more keeps fewer of its iterations
-MOST_THIN = 8
-MOST_SECONDS = 1200  # of one core, for one extension, by the estimate from the study's size
+ENOUGH_KEPT = 4000  # draws of all chains, beyond which a longer run spaces them out instead
+# All runs together may cost so many times the first, but within these seconds of one core. Seconds
+# are estimated from the study's size. However large it is, it may take the least multiple.
+BUDGET_MULTIPLE, BUDGET_SECONDS, LEAST_MULTIPLE = 8, (75, 1400), 3
+GROWTH = (1.25, 4.0)  # of the run's length, in one extension
+MARGIN = 1.2
+# A run this many times longer than an earlier one must have cut the shortfall by this factor.
+PATIENCE, LEAST_PROGRESS = 12, 1.5
 
 
 @dataclass(frozen=True)
 class Remedy:
     """Add `draws`; or, with `target_accept`, warm up again and replace all draws.
 
-    With `halve`, every other draw is dropped first, and the new ones are spaced alike.
+    Of the earlier draws, one in every `spacing` stays, and the new ones are spaced alike.
     """
 
     note: str
     draws: int
     target_accept: float | None = None
-    halve: bool = False
+    spacing: int = 1
 
 
-def next_remedy(fit: Fit) -> Remedy | None:
-    """None if the fit is sound, or if trying again would not help or would cost too much."""
-    kinds = {problem.kind for problem in fit.diagnose().problems}
-    draws = fit.posterior.sizes["draw"]
-    if len(fit.info["remedies"]) >= MOST_REMEDIES:
+@dataclass
+class Remedies:
+    """Follows one fit through its rounds."""
+
+    _seconds_left: float | None = None
+    _shortfalls: dict[int, float] = field(default_factory=dict)  # by the chains' iterations
+
+    def next(self, fit: Fit) -> Remedy | None:
+        """None if the fit is sound, or if trying again would not help or would cost too much."""
+        kinds = {problem.kind for problem in fit.diagnose().problems}
+        if self._seconds_left is None:
+            first = _seconds(fit)
+            budget = np.clip(BUDGET_MULTIPLE * first, *BUDGET_SECONDS)
+            self._seconds_left = max(budget, LEAST_MULTIPLE * first) - first
+        if len(fit.info["remedies"]) >= MOST_REMEDIES:
+            return None
+        length = f"{_iterations(fit):,} iterations"
+        if "modes" in kinds:  # never a new run, which might only lose sight of a mode
+            reason = f"After {length} the chains were in separate modes"
+            return self._longer(fit, reason) if fit.specification.advice.can_cross else None
+        stricter = stricter_acceptance(fit.info["target_accept"])
+        if kinds & {"divergences", "bias"} and stricter <= HIGHEST_ACCEPTANCE:
+            return self._smaller_steps(fit, stricter, "divergences" in kinds)
+        if kinds & {"few_draws", "slow_mixing"}:
+            return self._longer(fit, f"{length} a chain were too few")
         return None
-    if "modes" in kinds:  # never a new run, which might only lose sight of a mode
-        reason = f"At {draws:,} draws the chains were in separate modes"
-        return _longer(fit, CROSSING_DRAWS, reason) if fit.specification.advice.can_cross else None
-    stricter = stricter_acceptance(fit.info["target_accept"])
-    if kinds & {"divergences", "bias"} and stricter <= HIGHEST_ACCEPTANCE:
+
+    def _smaller_steps(self, fit: Fit, stricter: float, diverged: bool) -> Remedy | None:
+        assert self._seconds_left is not None
+        if _seconds(fit) > self._seconds_left:
+            return None
+        self._seconds_left -= _seconds(fit)
+        self._shortfalls.clear()
         count = counted(int(fit.idata["sample_stats"]["diverging"].sum()), "divergence")
-        cause = count if "divergences" in kinds else "signs of bias"
+        cause = count if diverged else "signs of bias"
         note = f"After {cause}, all chains ran again with smaller steps (target_accept={stricter})."
-        return Remedy(note, draws, stricter)
-    if not kinds & {"few_draws", "slow_mixing"}:
-        return None
-    lacking = draws_lacking(fit.diagnose().table, draws)
-    wanted = max(lacking, draws // 2) if "slow_mixing" in kinds else lacking
-    return _longer(fit, draws + min(wanted, 3 * draws), f"{draws:,} draws a chain were too few")
+        return Remedy(note, fit.posterior.sizes["draw"], stricter)
+
+    def _longer(self, fit: Fit, reason: str) -> Remedy | None:
+        assert self._seconds_left is not None
+        draws, iterations = fit.posterior.sizes["draw"], _iterations(fit)
+        lacking = self._shortfalls[iterations] = shortfall(fit.diagnose().table)
+        earlier = [x for then, x in self._shortfalls.items() if PATIENCE * then <= iterations]
+        if earlier and lacking > GROWTH[1] and LEAST_PROGRESS * lacking > earlier[-1]:
+            return None
+        affordable = 1 + self._seconds_left / _seconds(fit)
+        growth = min(float(np.clip(MARGIN * lacking, *GROWTH)), affordable)
+        if growth < GROWTH[0]:
+            return None
+        self._seconds_left -= (growth - 1) * _seconds(fit)
+        enough = ENOUGH_KEPT / fit.posterior.sizes["chain"]
+        room = max(draws, min(enough, draws * MOST_BYTES / fit.posterior.nbytes))
+        spacing = int(np.ceil(growth * draws / room))
+        added = max(2, int(growth * draws / spacing) - draws // spacing)
+        kept, thin = draws // spacing + added, spacing * fit.info["thin"]
+        note = f"{reason}, so all chains ran on to {kept * thin:,}"
+        return Remedy(note + f", and keep one in {thin}" * (thin > 1) + ".", added, None, spacing)
 
 
-def _longer(fit: Fit, total: int, reason: str) -> Remedy | None:
-    draws, thin = fit.posterior.sizes["draw"], fit.info["thin"]
-    total, room = min(total, MOST_DRAWS), draws * MOST_BYTES // fit.posterior.nbytes
-    if total < 1.1 * draws:
-        return None
-    if room >= 1.1 * draws:
-        total = min(total, room)
-        remedy = Remedy(f"{reason}, so all chains ran on to {total:,}.", total - draws)
-        return _if_affordable(fit, remedy)
-    if 2 * thin > MOST_THIN:
-        return None
-    added = max(2, min(total // 2, room) - draws // 2)
-    note = (
-        f"{reason}, so all chains ran on. To stay within memory, they keep "
-        f"{draws // 2 + added:,} draws at twice the spacing."
-    )
-    return _if_affordable(fit, Remedy(note, added, halve=True))
+def _iterations(fit: Fit) -> int:
+    return fit.posterior.sizes["draw"] * fit.info["thin"]
 
 
-def _if_affordable(fit: Fit, remedy: Remedy) -> Remedy | None:
-    steps = float(fit.idata["sample_stats"]["n_steps"].mean("draw").sum()) * (1 + remedy.halve)
-    seconds = remedy.draws * steps * fit.specification.gradient_seconds(fit.info["engine"])
-    return remedy if seconds <= MOST_SECONDS else None
+def _seconds(fit: Fit) -> float:
+    """Of the draws that it has now."""
+    each = fit.specification.gradient_seconds(fit.info["engine"], fit.sampler.EXACT)
+    return float(fit.idata["sample_stats"]["n_steps"].sum()) * each

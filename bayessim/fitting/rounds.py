@@ -10,7 +10,7 @@ import xarray as xr
 from bayessim.backend.build import Program
 from bayessim.backend.run import ChainState
 from bayessim.fitting.fit import Fit
-from bayessim.fitting.remedies import next_remedy
+from bayessim.fitting.remedies import Remedies
 from bayessim.fitting.specification import Specification
 from bayessim.inference import chains
 from bayessim.inference.checkpoint import Checkpoint
@@ -63,17 +63,18 @@ class Rounds[F: Fit]:
     ) -> F:
         """`earlier` holds draws for the new ones to follow. It is emptied, to free its memory."""
         fit = self._round(states, run, info, earlier)
-        while remedies and (remedy := next_remedy(fit)):
+        follower = Remedies()
+        while remedies and (remedy := follower.next(fit)):
             self.progress.note(remedy.note)
             info = fit.info | {"remedies": [*fit.info["remedies"], remedy.note]}
-            states, earlier = states_of(fit), draws_of(fit, remedy.halve)
+            states, earlier = states_of(fit), draws_of(fit, remedy.spacing)
             del fit  # with all that it has cached
             if remedy.target_accept:
                 run = replace(run, target_accept=remedy.target_accept)
                 thin = info["thin"] if run.thin else None  # NUTS chooses anew
                 more, earlier = replace(run, draws=remedy.draws, thin=thin), None
             else:
-                info["thin"] *= 1 + remedy.halve
+                info["thin"] *= remedy.spacing
                 more = replace(run, draws=remedy.draws, warmup=0, thin=info["thin"])
             self.progress.plan(chains.planned_gradients(more))
             fit = self._round(states, more, info, earlier)
@@ -87,7 +88,7 @@ class Rounds[F: Fit]:
         earlier: Groups | None,
     ) -> F:
         model, context = self.specification, (self.rng, self.progress, self.checkpoint)
-        seconds = model.gradient_seconds(self.program.engine)
+        seconds = model.gradient_seconds(self.program.engine, run.sampler.EXACT)
         drawn = chains.run_chains(self.program, model.data, seconds, states, run, *context)
         self.progress.stage("Checking the draws")
         groups = {"posterior": model.labelled(drawn.variables), "sample_stats": drawn.statistics}
@@ -104,15 +105,15 @@ class Rounds[F: Fit]:
         )
 
 
-def draws_of(fit: Fit, halve: bool = False) -> Groups:
+def draws_of(fit: Fit, spacing: int = 1) -> Groups:
     posterior, statistics = (
         group.drop_vars(["chain", "draw"])
         for group in (fit.posterior, fit.idata["sample_stats"].to_dataset())
     )
-    if halve:
-        first = posterior.sizes["draw"] % 2
-        posterior = posterior.isel(draw=slice(first + 1, None, 2)).copy(deep=True)
-        statistics = chains.joined(statistics.isel(draw=slice(first, None)), 2)
+    if spacing > 1:
+        first = posterior.sizes["draw"] % spacing
+        posterior = posterior.isel(draw=slice(first + spacing - 1, None, spacing)).copy(deep=True)
+        statistics = chains.joined(statistics.isel(draw=slice(first, None)), spacing)
     return {"posterior": posterior, "sample_stats": statistics}
 
 

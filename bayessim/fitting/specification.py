@@ -18,8 +18,8 @@ from bayessim.judgments.mixed import Design, spans
 from bayessim.posterior.verdict import Advice
 
 # A gradient's nanoseconds on one core of a server: for the call, each option, pair and parameter.
-CALL, OPTION, PAIR, PARAMETER = 10_000, 6, 25, 40
-STAN_LANGUAGE = 20  # times slower than the C++
+CALL, OPTION, PAIR, PARAMETER = 10_000, 2.5, 9, 40
+DOUBLE_PRECISION, STAN_LANGUAGE = 2.5, 50  # times slower than the C++ in single precision
 
 
 class Specification[S: Start, D: Draws]:
@@ -54,12 +54,12 @@ class Specification[S: Start, D: Draws]:
     def n_values(self) -> int:
         return sum(part.n_values for part in self.parts)
 
-    def gradient_seconds(self, engine: Engine) -> float:
+    def gradient_seconds(self, engine: Engine, exact: bool = False) -> float:
         """By the study's size. No clock is read, so that a seed repeats its draws."""
         pairs = sum(x for name, x in self.data.items() if re.fullmatch(r"n_(\w+_)?pairs", name))
         likelihood = OPTION * self.data["n_options"] + self.pair_nanoseconds * pairs
         likelihood += sum(part.nanoseconds for part in self.parts)
-        slowdown = STAN_LANGUAGE if engine == "stan" else 1
+        slowdown = STAN_LANGUAGE if engine == "stan" else DOUBLE_PRECISION if exact else 1
         return 1e-9 * (CALL + slowdown * likelihood + PARAMETER * self.n_values)
 
     def matched(self, design: Design) -> Iterator[tuple[str, AnswerModel, Any, slice]]:

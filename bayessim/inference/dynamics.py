@@ -24,6 +24,9 @@ ENERGY_ERROR = 5e-4
 USUAL_ACCEPTANCE = 0.9  # the `target_accept` that stands for that error
 HALVINGS = 5  # of the step, before a blow-up counts as a divergence
 BLOW_UP_WEIGHT = 100  # in tuning, one blow-up counts as this many times the error aimed at
+# The warm-up is too short to see rare blow-ups. While they pass this share of the later
+# iterations, each one shortens the step for good.
+USUAL_BLOW_UPS, SHORTENING = 0.005, 0.95
 
 # Each stage's share of the warm-up. Metric and friction are set anew after all but the last.
 STAGES = (0.08, 0.12, 0.2, 0.35, 0.25)
@@ -61,6 +64,7 @@ class Dynamics:
         self._width, self._step = np.sqrt(state.inv_metric), state.step_size
         first = np.full(len(self._width), FIRST_FRICTION)
         self._friction = first if state.friction is None else state.friction
+        self._refreshing = 0.0, first, first  # the step for which the other two hold
         # Far beyond the scatter of a sound step's error, which grows with the parameters' number.
         self._blow_up = 6 + 7 * np.sqrt(ENERGY_ERROR * len(self._width))
 
@@ -91,27 +95,31 @@ class Dynamics:
         """Keeps the last of every `thin` iterations. The statistics are of every leg."""
         variables: dict[str, np.ndarray] = {}
         names = ("lp", "energy_error", "n_steps", "blown_up", "diverging")
-        rows = []
+        rows, blow_ups = [], 0
         for draw in range(draws):
             for _ in range(thin * LEGS):
                 leg = self._leg()
-                rows.append([getattr(leg, name) for name in names])
+                rows.append([*(getattr(leg, name) for name in names), self._step])
+                blow_ups += leg.blown_up
+                if leg.blown_up and blow_ups > 1 + USUAL_BLOW_UPS * len(rows) / LEGS:
+                    self._step *= SHORTENING
             for name, x in self._worker.variables(leg.draw, without=UNUSED).items():
                 if not draw:
                     variables[name] = np.empty((draws, *x.shape))
                 variables[name][draw] = x
-        statistics = dict(zip(names, np.array(rows, dtype=float).T, strict=True))
+        statistics = dict(zip((*names, "step_size"), np.array(rows, dtype=float).T, strict=True))
         statistics["blow_ups"] = statistics.pop("blown_up")
-        statistics["step_size"] = np.full(len(rows), self._step)
         return ChainDraws(self.state(), variables, statistics)
 
     def _leg(self, tuning: bool = False) -> _Leg:
         """A leg that blows up is run again with shorter steps. To reject it instead would
         keep the chain out of the stiff region that it met."""
         steps = int(self._rng.integers(STEPS_A_LEG // 2, 3 * STEPS_A_LEG // 2 + 1))
-        kept = np.exp(-self._friction * self._step * STEPS_A_LEG)
-        noise = self._rng.normal(size=len(kept))
-        momentum = kept * self._momentum + np.sqrt(1 - kept**2) * noise
+        if tuning or self._refreshing[0] != self._step:
+            kept = np.exp(-self._friction * self._step * STEPS_A_LEG)
+            self._refreshing = self._step, kept, np.sqrt(1 - kept**2)
+        _, kept, fresh = self._refreshing
+        momentum = kept * self._momentum + fresh * self._rng.standard_normal(len(kept))
         self._advance(STEPS_A_LEG)
         spent = 0
         for halvings in range(HALVINGS + 1):

@@ -49,7 +49,7 @@ class RatingTask(PairTask[Ratings]):
 
     STAN_FILE, RANK = "ratings", 1
     ANSWER = "rating"
-    NANOSECONDS = 25
+    NANOSECONDS = 8
     MOST_FIRST_AXES = 12
 
     @classmethod

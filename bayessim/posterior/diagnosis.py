@@ -109,11 +109,16 @@ def stricter_acceptance(target_accept: float) -> float:
     return round(1 - (1 - target_accept) / 4, 6)
 
 
+def shortfall(table: pd.DataFrame) -> float:
+    """How many times longer the run must be for enough ESS."""
+    usual = table["ess_bulk"].fillna(0).quantile(1 - MOST)
+    return float(max(ENOUGH_ESS / max(usual, 1), LEAST_ESS / max(_least_ess(table).min(), 1)))
+
+
 def draws_lacking(table: pd.DataFrame, draws: int) -> int:
     """How many more draws each chain needs for enough ESS, with a margin; 0 if it has enough."""
-    usual = table["ess_bulk"].fillna(0).quantile(1 - MOST)
-    shortfall = max(ENOUGH_ESS / max(usual, 1), LEAST_ESS / max(_least_ess(table).min(), 1))
-    return 100 * int(np.ceil(draws * (1.2 * shortfall - 1) / 100)) if shortfall > 1 else 0
+    factor = shortfall(table)
+    return 100 * int(np.ceil(draws * (1.2 * factor - 1) / 100)) if factor > 1 else 0
 
 
 def _least_ess(table: pd.DataFrame) -> pd.Series:
