@@ -1,9 +1,11 @@
 """Real installs from PyPI and conda-forge. A compile is dear, so each test covers several cases."""
 
 import os
+import resource
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -72,6 +74,10 @@ def finished(process, succeeds=True):
     return out, err
 
 
+def clocks():
+    return time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def snapshot(folder):
     return {path: path.lstat().st_mtime_ns for path in folder.rglob("*")}
 
@@ -85,7 +91,32 @@ def home(tmp_path, request):
         shutil.rmtree(tmp_path)  # gigabytes
 
 
-def test_a_read_only_wheel_with_no_cmdstan_and_spaces_in_every_path(home):
+def test_the_compiled_wheel_needs_no_toolchain_and_runs_the_demo_in_20_seconds(home):
+    user = User(home / "Jo Doe")
+    build = [sys.executable, "-m", "tools.build_wheel", home / "dist"]
+    subprocess.run(build, cwd=CHECKOUT, check=True)
+    [wheel] = home.glob("dist/*-manylinux_*_x86_64.whl")
+    user.pip("install", "--no-compile", wheel)
+    user.variables |= {"PATH": str(home / "no tools"), "BAYESSIM_NO_INSTALL": "1"}
+    for program in user.home.glob("venv/lib/*/site-packages/bayessim/programs/*"):
+        assert os.fsencode(sys.prefix) not in program.read_bytes()
+    assert "came compiled" in finished(user.start(user.bayessim, "doctor"))[0]
+
+    every_option = user.bayessim.with_name("python"), Path(__file__).with_name("every_option.py")
+    assert finished(user.start(*every_option))[0].startswith("2.39 ")
+    finished(user.start(user.bayessim, *DEMO))  # writes the bytecode, as pip would have
+    began = clocks()
+    out, err = finished(user.start(user.bayessim, "demo"))
+    # On a busy machine, the processor's seconds bound what a quiet one would take.
+    assert min(now - then for now, then in zip(clocks(), began, strict=True)) < 20
+    assert "Recovery of the truth" in out and "Compiling" not in err
+
+    user.pip("install", "--no-compile", "cmdstanpy==1.3.*")
+    assert finished(user.start(*every_option))[0].startswith("2.39 1.3.")
+    assert not (user.home / ".cache" / "bayessim").exists()
+
+
+def test_a_read_only_source_install_with_no_cmdstan_and_spaces_in_every_path(home):
     user = User(home / "Jo Doe")
     user.pip("wheel", "--no-deps", "--wheel-dir", "dist", CHECKOUT)
     user.pip("install", "--no-compile", *user.home.glob("dist/*.whl"))
