@@ -20,7 +20,7 @@ from bayessim.errors import ToolchainError, warn
 
 PACKAGED = Path(__file__).parents[1] / "programs"  # only `./run wheel` fills it
 # Of the largest built-in program; docs/install.md has the measurement.
-COMPILER_TIME, COMPILER_MEMORY = "three minutes", 3e9
+COMPILER_TIME, COMPILER_MEMORY = "three minutes", 3.3e9
 _INCLUDE = re.compile(r'#include "(\w+\.hpp)"')
 _NEEDS = re.compile(r"\(needs (\w+\.hpp)\)")  # in a Stan comment: C++ that few programs use
 # Why each tuned build failed, so that a grid of fits tries it once. The next process tries again.
@@ -146,7 +146,7 @@ def _provide(
                 f"The disk of {executable.parent} runs no programs. {CACHE_REMEDY}"
             )
         print(
-            f"Compiling a Stan program. This happens once, and takes up to {COMPILER_TIME} and "
+            f"Compiling a Stan program. This happens once, and can take {COMPILER_TIME} and "
             f"{size_text(COMPILER_MEMORY)} of memory.",
             file=sys.stderr,
             flush=True,

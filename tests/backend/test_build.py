@@ -46,6 +46,7 @@ def test_a_changed_source_is_rebuilt_however_deeply_included(cmdstan, bare, monk
     first = build(SOURCE)
     copy = shutil.copytree(source.STAN_DIRECTORY, bare / "moved")
     monkeypatch.setattr(source, "STAN_DIRECTORY", copy)
+    monkeypatch.setattr(source, "_part_text", source._part_text.__wrapped__)  # as in a new process
     assert build(SOURCE) == first
     (copy / file).write_text("// changed\n" + (copy / file).read_text())
     assert build(SOURCE) != first
