@@ -8,6 +8,7 @@ from .answers import feature_agreement as feature_agreement
 from .answers import interpret_axes as interpret_axes
 from .answers import nearest_neighbours as nearest_neighbours
 from .answers import probability_more_similar as probability_more_similar
+from .answers import robustness as robustness
 from .answers import similarity_contrast as similarity_contrast
 from .answers import similarity_table as similarity_table
 from .comparison import assign_folds as assign_folds

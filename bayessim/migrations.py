@@ -15,7 +15,7 @@ from bayessim.dual_process.model.terms import ScaledFeatures
 from bayessim.embedding.resolution import kernel_row
 from bayessim.errors import warn
 from bayessim.posterior.storage import Saved
-from bayessim.similarity.priors import Prior
+from bayessim.similarity.priors import Gamma, LogNormal, Normal, Prior
 
 type Values = dict[str, Any]
 
@@ -25,6 +25,24 @@ _UNSAVED_RATE = (
     "scored as a new person's, so their log-likelihoods and LOO values are approximate."
 )
 _KINDS_BY_RANK = ("trials", "ratings", "matrix", "sorts", "arrangements")
+# Each trait's prior for its centre, and the median of that for its spread.
+_TRAITS: dict[str, dict[str, tuple[Prior, float]]] = {
+    "ratings": {
+        "offset": (Normal(-0.3, 0.7), 0.25),
+        "gain": (Normal(0.6, 0.25), 0.15),
+        "noise": (LogNormal(np.log(0.15), 0.8), 0.4),
+        "lapse": (Normal(-3, 1), 1.0),
+        "reversal": (Normal(-4, 1), 0.0),
+        "width": (LogNormal(0, 1), 0.4),
+    },
+    "matrix": {
+        "offset": (Normal(0, 1), 0.3),
+        "gain": (LogNormal(0, 0.8), 0.3),
+        "noise": (LogNormal(np.log(0.25), 0.8), 0.4),
+    },
+    "sorts": {"coarseness": (Normal(-1, 1.5), 0.6)},
+    "arrangements": {"noise": (LogNormal(np.log(0.25), 0.8), 0.4)},
+}
 
 
 def migrated(saved: Saved, trials: Any) -> Saved:
@@ -38,6 +56,7 @@ def _from_version_1(saved: Saved, trials: Any) -> Saved:
     came to, the settings are read from there."""
     posterior, model = saved.idata["posterior"].to_dataset(), saved.model
     model["sharpness"] = None if model["sharpness"] else False  # True was also the default
+    model["priors"] = None
     if model["family"] == "embedding":
         model["kernel"] = _as_sampled(model["kernel"])
         model = {"covariates": None, "bias": False, "features": None} | model
@@ -51,6 +70,7 @@ def _from_version_1(saved: Saved, trials: Any) -> Saved:
     values["lapse"] = any(name.endswith("lapse") for name in map(str, posterior))
     values["lapse"] &= "lapse" in posterior or not of_choices
     values["sharpness"] = "sharpness" in posterior
+    values |= _priors(values, trials, posterior)
     settings = {name: {"value": x, "reason": _REASON} for name, x in values.items()}
     if trials.participants and (trials.participant < 0).any():
         settings["unnamed"] = {"value": "as one more person", "reason": _REASON}
@@ -109,6 +129,38 @@ def _embedding_settings(model: Values, trials: Any, posterior: xr.Dataset) -> Va
             values[f"{name}_reversal"] = f"{name}_reversed" in posterior
             values[f"{name}_least_noise"] = float(np.clip(0.15 * 2 / steps, 0.02, 0.06))
     return values
+
+
+def _priors(values: Values, trials: Any, posterior: xr.Dataset) -> Values:
+    """Its priors were constants. Each stands here with the variable that shows it was used."""
+    attends = "attention" in posterior
+    priors: list[tuple[str, str, Prior]] = [
+        ("group_attention", "attention", Normal(0, 0.75)),
+        ("group_sensitivity", "sensitivity", Normal(0, 0.5 if attends else np.hypot(0.75, 0.5))),
+        ("covariate_attention", "covariate_effect", Normal(0, 0.5)),
+        ("covariate_sensitivity", "covariate_effect", Normal(0, 0.35)),
+        ("attention_spread", "individual_attention_spread", LogNormal(np.log(0.4), 0.75)),
+        ("sensitivity_spread", "individual_sensitivity_spread", LogNormal(np.log(0.4), 0.75)),
+        ("feature_share", "feature_share", Normal(-1, 3)),
+        ("feature_axis", "feature_share", Normal(0, 1.5)),
+        ("bias", "bias", Normal(0, 0.5)),
+        ("weights", "relative_weight", Gamma(1, 1)),
+        ("lapse_location", "lapse_location", Normal(-3, 1)),
+        ("lapse_spread", "lapse_spread", LogNormal(0.3, 0.4)),
+        ("sharpness_spread", "sharpness_spread", LogNormal(-1.6, 0.7)),
+    ]
+    unit = values.get({"exponential": "beta", "heavy_tailed": "kappa"}.get(values["kernel"], ""))
+    if values.get("learn_size") and not (values["spare_dimensions"] or isinstance(unit, dict)):
+        priors.append(("scale", "z", LogNormal(np.log(0.5), 0.75)))
+    if "lapse_location" not in posterior:
+        priors.append(("lapse", "lapse", Normal(-3, np.exp(0.3))))
+    for task, part in trials.parts.items():
+        traits = {"power": (LogNormal(0, 0.7), 0.0)} | _TRAITS.get(part.KIND, {})
+        for trait, (centre, spread) in traits.items():
+            name = f"{task}_{trait}"
+            priors.append((name, name, centre))
+            priors.append((f"{name}_spread", f"{name}_spread", LogNormal(np.log(spread or 1), 0.6)))
+    return {f"{name}_prior": x.to_dict() for name, shown, x in priors if shown in posterior}
 
 
 def _as_sampled(kernel: Values) -> Values:

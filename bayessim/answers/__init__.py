@@ -4,6 +4,7 @@ from bayessim.answers.agreement import feature_agreement
 from bayessim.answers.axis_meanings import interpret_axes
 from bayessim.answers.contrasts import attention_contrast, similarity_contrast
 from bayessim.answers.neighbours import nearest_neighbours, probability_more_similar
+from bayessim.answers.robust import robustness
 from bayessim.answers.tables import (
     coordinate_table,
     distance_table,
@@ -20,6 +21,7 @@ __all__ = [
     "interpret_axes",
     "nearest_neighbours",
     "probability_more_similar",
+    "robustness",
     "similarity_contrast",
     "similarity_table",
 ]

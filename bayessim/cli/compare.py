@@ -28,7 +28,7 @@ from bayessim.trials import write_table
 
 DECIMALS = dict.fromkeys(IN_NATS, 1) | {"weight": 2, "loss": 4}
 FITTING_OPTIONS = (
-    *("kernel", "dimensions", "parameter", "features", "paper", "folds", "output"),
+    *("kernel", "dimensions", "parameter", "prior", "features", "paper", "folds", "output"),
     *options.MODEL_OPTIONS,
     *options.SAMPLER_OPTIONS,
 )

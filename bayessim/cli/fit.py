@@ -2,8 +2,10 @@
 
 import argparse
 import shlex
+from functools import partial
+from pathlib import Path
 
-from bayessim.cli import options
+from bayessim.cli import left_out, options
 from bayessim.cli.console import NOT_CONVERGED, own_verdicts, print_table, tell
 from bayessim.cli.destinations import claimed, output_file, study_name
 from bayessim.cli.feature_files import feature_files
@@ -39,6 +41,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         metavar="COLUMN",
         help="further columns to store with the fit (default: only what the model used)",
     )
+    left_out.add_options(parser)
     options.add_model_options(parser)
     options.add_sampler_options(parser)
     parser.set_defaults(run=run)
@@ -56,11 +59,21 @@ def run(args: argparse.Namespace) -> int:
             f"--keep names {quote_some(unknown)}, but the further columns of these data are: "
             f"{quote_some(trials.further_columns, 20) or 'none'}."
         )
+    without = left_out.by_name(args)
     start = load(args.start) if args.start else None
     tell(f"{trials}\nFitting; the result goes to {path}")
     with own_verdicts():
         settings = options.sampler_settings(args)
-        fit = model.fit(trials, start=start, checkpoint=args.checkpoint, **settings)
+        fitted = partial(model.fit, trials, start=start, **settings)
+        fit = fitted(without=without, checkpoint=args.checkpoint)
+        if args.without_if and (found := left_out.by_rules(fit.participants(), args.without_if)):
+            if not fit.diagnose().converged:
+                tell("Warning: the first fit, which the rules were put to, did NOT converge.")
+            tell(f"Fitting again without {quote_some(found)}")
+            folder = args.checkpoint and Path(args.checkpoint, "without")
+            fit = fitted(without=without | found, checkpoint=folder)
+        elif args.without_if:
+            tell("Nobody meets a rule of --without-if.")
     with claimed(args.output, default) as path:
         fit.save(path, keep=args.keep)
     print_fit(fit)

@@ -144,6 +144,13 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
         help="fix a kernel parameter (tau=1) or give it a prior ('rho=Uniform(1,3)'); "
         "may be repeated",
     )
+    add(
+        "--prior",
+        type=_assignment,
+        action="append",
+        metavar="NAME=PRIOR",
+        help="set any prior, as in 'attention_spread=LogNormal(-1,0.5)'; may be repeated",
+    )
     add_features_option(add, "what is known about the stimuli, to inform the prior")
     add(
         "--attention",
@@ -175,6 +182,8 @@ def models_from(
         settings["attention"] = None
     if files := feature_files(args):
         settings["features"] = FeatureTables.read(files)  # once for all models
+    priors = _once_each(args.prior, "--prior").items()
+    settings["priors"] = {name: _number_or_prior(name, x, "--prior") for name, x in priors}
     if args.paper:
         for name, value in (paper := PAPER | {"sharpness": False}).items():
             if settings.get(name, value) != value:
@@ -238,7 +247,7 @@ def _kernels(names: Sequence[str], parameters: dict[str, str]) -> dict[str, Kern
     }
 
 
-def _number_or_prior(name: str, text: str) -> Any:
+def _number_or_prior(name: str, text: str, option: str = "--parameter") -> Any:
     families: dict[str, Any] = {kind.__name__.lower(): kind for kind in Prior.__subclasses__()}
     call = re.fullmatch(r"(?:bs\.)?(\w+)\s*\(([^,]*),([^,]*)\)", text)
     try:
@@ -247,7 +256,7 @@ def _number_or_prior(name: str, text: str) -> Any:
         family, numbers = families[call[1].lower()], (float(call[2]), float(call[3]))
     except (KeyError, ValueError):
         raise InputError(
-            f"--parameter {name} is {text!r}. Give a number, or a prior such as 'LogNormal(0,1)': "
+            f"{option} {name} is {text!r}. Give a number, or a prior such as 'LogNormal(0,1)': "
             f"{', '.join(kind.__name__ for kind in families.values())}."
         ) from None
     return family(*numbers)

@@ -12,15 +12,16 @@ import numpy as np
 from scipy import stats
 
 from bayessim.arguments import is_number, whole_number
-from bayessim.embedding.parts.attention import ATTENTION_SPREAD, SENSITIVITY_SPREAD
+from bayessim.embedding.parts import attention
 from bayessim.errors import InputError
-from bayessim.fitting.lapses import LOG_SPREAD_PRIOR, SHARPNESS_LOG_SPREAD_PRIOR
+from bayessim.fitting import lapses
 from bayessim.posterior.intervals import interval_ends
 
 MOST_PARTICIPANTS = 100_000
 # How much people differ in these, as the model's priors expect. Both can pass for low weights.
-SHARPNESS_SPREAD = float(np.exp(SHARPNESS_LOG_SPREAD_PRIOR[0]))
-LAPSE_SPREAD = float(np.exp(LOG_SPREAD_PRIOR[0]))
+SHARPNESS_SPREAD = float(np.exp(lapses.SHARPNESS_SPREAD.numbers[0]))
+LAPSE_SPREAD = float(np.exp(lapses.SPREAD.numbers[0]))
+ATTENTION_SPREAD, SENSITIVITY_SPREAD = attention.OWN.numbers[1], attention.SHARED.numbers[1]
 
 
 def contrast_of(dimension: int | tuple[int, int], dimensions: int) -> np.ndarray:

@@ -98,19 +98,19 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         n_groups, attends = max(1, len(trials.groups)), settings["attention"] != "none"
 
         self.kernel = KernelPart(resolved_kernel(options.kernel, settings), settings["smoothing"])
-        free, sized = not options.features, settings["learn_size"]
-        self.space = Space(trials, dimensions, auto, self.kernel, held, free, bool(roster), sized)
-        self.groups = Attention(
-            n_groups, roster.group, dimensions, attends, settings["sensitivity"]
-        )
+        free = not options.features
+        self.space = Space(trials, settings, self.kernel, held, free, bool(roster))
+        self.groups = Attention(n_groups, roster.group, dimensions, attends, settings)
         known = options.covariates
-        self.covariates = Covariates(known, people, dimensions, pooled) if known else None
-        self.individuals = Individuals(trials, roster, self.groups, held)
+        self.covariates = Covariates(known, people, dimensions, pooled, settings) if known else None
+        self.individuals = Individuals(trials, roster, self.groups, settings, held)
         self.friction = INDIVIDUALS_FRICTION if roster else 1.0
-        self.known = FeaturePrior(options.features, self.space, held) if options.features else None
+        self.known = (
+            FeaturePrior(options.features, self.space, settings, held) if options.features else None
+        )
         chosen = choices_in(trials)
         self.lapses = Lapses(trials if chosen is None else chosen, settings, held)
-        adjustments: list[Part[Point, Axes]] = [Bias(trials)] if settings["bias"] else []
+        adjustments: list[Part[Point, Axes]] = [Bias(trials, settings)] if settings["bias"] else []
 
         row = trials.group.clip(min=0) * bool(self.groups.weighting)
         row = np.where(roster.of_trial < 0, row, n_groups + roster.of_trial)

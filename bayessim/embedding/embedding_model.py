@@ -24,6 +24,7 @@ from bayessim.embedding.search import ceiling, starts
 from bayessim.embedding.search.optimum import optimum
 from bayessim.errors import InputError, warn
 from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.named_priors import Priors
 from bayessim.fitting.rounds import Search, to_idata
 from bayessim.fitting.sampled import SampledModel, usable_trials
 from bayessim.fitting.settings import Setting, Settings
@@ -33,6 +34,7 @@ from bayessim.judgments.any_kind import read_design
 from bayessim.judgments.mixed import Design, choices_in
 from bayessim.similarity.kernel_storage import kernel_from_dict, kernel_to_dict
 from bayessim.similarity.kernels import Kernel
+from bayessim.similarity.priors import Prior
 
 
 class EmbeddingFit(Reliability, Structure, DifferenceScale, EmbeddingPosterior):
@@ -78,6 +80,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         features: A table of what is known about the stimuli, or several by name. They inform the
             prior on the coordinates, as far as the trials bear them out, and may list stimuli
             that no trial shows.
+        priors: Other priors, by the names that `list_priors(trials)` gives, such as
+            `{"attention_spread": bs.LogNormal(-1, 0.5)}`.
     """
 
     family = "embedding"
@@ -124,7 +128,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         settings = self.resolve(trials)
         if not priors and self.attention == "auto" and self.covariates is None:
             pooled = Setting("group", "without priors, nothing would hold people's weights in")
-            settings = replace(self, attention="group").resolve(trials) | {"attention": pooled}
+            plain = replace(self, attention="group", priors=None)
+            settings = plain.resolve(trials) | {"attention": pooled}
         held = EmbeddingSpecification(self, trials, settings, held=True)
         if not priors and held.individuals.on:
             warn(
@@ -154,7 +159,10 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         return self.features is not None
 
     def resolve(self, trials: Design) -> Settings:
-        return resolve(self, trials)
+        return self.with_named_priors(trials, resolve(self, trials))
+
+    def with_priors(self, priors: Mapping[str, Prior]) -> Self:
+        return replace(self, priors=Priors(priors))
 
     def resized(self, settings: Settings, sizes: Mapping[Any, int]) -> Settings:
         reason = f"raised from {settings['dimensions']}, which the data filled"
@@ -172,12 +180,14 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         settings = {item.name: getattr(self, item.name) for item in fields(self)}
         settings["features"] = self.features.to_dict() if self.features else None
         settings["covariates"] = self.covariates and self.covariates.to_dict()
+        settings["priors"] = self.priors and self.priors.to_dict()
         return settings | {"family": self.family, "kernel": kernel_to_dict(self.kernel)}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Model":
         settings = {item.name: saved[item.name] for item in fields(cls)}
         settings["kernel"] = kernel_from_dict(saved["kernel"])
+        settings["priors"] = Priors.from_dict(saved["priors"])
         if settings["features"]:
             settings["features"] = FeatureTables.from_dict(saved["features"])
         if settings["covariates"]:

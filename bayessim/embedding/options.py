@@ -1,6 +1,7 @@
 """The options of an embedding model, checked. `Model` explains them."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Literal
 
 from bayessim.arguments import check_switches, is_number, whole_number
@@ -9,7 +10,9 @@ from bayessim.embedding.parts.covariate_table import CovariateTable
 from bayessim.embedding.parts.feature_tables import Features, FeatureTables
 from bayessim.errors import InputError
 from bayessim.fitting.lapses import check_lapse_options
+from bayessim.fitting.named_priors import Priors
 from bayessim.similarity.kernels import Kernel, StudentT, as_kernel
+from bayessim.similarity.priors import Prior
 from bayessim.trials import MAX_DIMENSIONS
 
 SMOOTHING = 0.1
@@ -33,6 +36,7 @@ class EmbeddingOptions:
     covariates: CovariateTable | None
     bias: bool
     features: FeatureTables | None
+    priors: Priors | None
 
     def __init__(
         self,
@@ -48,8 +52,11 @@ class EmbeddingOptions:
         covariates: TableOfAttributes | CovariateTable | None = None,
         bias: bool = False,
         features: Features | None = None,
+        priors: Mapping[str, Prior] | None = None,
     ) -> None:
-        kernel = as_kernel(kernel)
+        kernel, priors = as_kernel(kernel), Priors.checked(priors)
+        if own := priors.take(kernel.parameters):
+            kernel = replace(kernel, **own)
         if dimensions != "auto":
             dimensions = whole_number("dimensions, if not 'auto',", dimensions, 1, MAX_DIMENSIONS)
         if max_dimensions is not None:
@@ -85,6 +92,7 @@ class EmbeddingOptions:
             "covariates": None if covariates is None else CovariateTable.read(covariates),
             "bias": bool(bias),
             "features": None if features is None else FeatureTables.read(features),
+            "priors": priors or None,
         }
         for name, setting in settings.items():
             object.__setattr__(self, name, setting)

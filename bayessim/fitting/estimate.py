@@ -11,6 +11,7 @@ import xarray as xr
 from bayessim.errors import InputError, warn
 from bayessim.fitting import tree
 from bayessim.fitting.answer_model import unpredicted
+from bayessim.fitting.named_priors import prior_table
 from bayessim.fitting.predictor import Predictor
 from bayessim.fitting.settings import Settings
 from bayessim.fitting.specification import Specification
@@ -82,6 +83,12 @@ class Estimate:
         """The `value` of every setting that was used, with the `reason` for it."""
         return self.specification.settings.table()
 
+    def list_priors(self) -> pd.DataFrame:
+        """Each `prior` that was used, by its name in `priors=`, and what it is `of`."""
+        named, saved = self.specification.named_priors, self.specification.settings
+        # A fit of an earlier version may have had another prior in the place of one of today's.
+        return prior_table({k: x for k, x in named.items() if x.argument or x.row in saved})
+
     @property
     def posterior(self) -> xr.Dataset:
         return tree.labelled_posterior(self.idata)
@@ -103,6 +110,10 @@ class Estimate:
     @property
     def groups(self) -> tuple[str, ...]:
         return self.predictor.groups
+
+    def sampled_draws(self, draws: np.ndarray) -> xr.Dataset:
+        """These draws of the posterior, counted chain by chain, as one chain."""
+        return self._sampled.take(draws).posterior
 
     def late_draws(self, count: int) -> np.ndarray:
         """Positions of draws far apart, the chains' last ones first: starts for a refit."""

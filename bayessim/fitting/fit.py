@@ -18,7 +18,9 @@ from bayessim.fitting import structure, tree
 from bayessim.fitting.answer_model import not_for_arviz
 from bayessim.fitting.disputes import disputed_stimuli, similarity_ratios
 from bayessim.fitting.estimate import Estimate
-from bayessim.fitting.labelled import Draws
+from bayessim.fitting.exclusion import exclusion_sentences
+from bayessim.fitting.labelled import DRAWS, Draws
+from bayessim.fitting.specification import Specification
 from bayessim.inference.sampler import Sampler
 from bayessim.inference.settings import sampler_named
 from bayessim.judgments.mixed import Mixed, in_words
@@ -42,7 +44,13 @@ class Fit(Estimate):
             f"Fitted to {in_words(self.trials)} of {len(self.trials.stimuli):,} stimuli: "
             f"{sizes['chain']} × {sizes['draw']:,} draws, seed {self.info['seed']}, "
             f"{self.info['engine']} engine; {state}."
-        ) + "".join(f"\n- {sentence}" for sentence in self.specification.settings.departures())
+        ) + "".join(
+            f"\n- {x}" for x in [*self.exclusions(), *self.specification.settings.departures()]
+        )
+
+    def exclusions(self) -> list[str]:
+        """Sentences that say who was left out by `without=`, and why."""
+        return exclusion_sentences(self.info.get("without", {}))
 
     @property
     def sampler(self) -> Sampler:
@@ -172,6 +180,25 @@ class Fit(Estimate):
                 self.predictor.likelihood(self.trials)
             )
         return self.idata
+
+    def add_log_prior(self) -> xr.DataTree:
+        """Put the priors' log densities and the log-likelihood into `idata`, as ArviZ's
+        `psense_summary` needs them, and return `idata`.
+
+        They are those of `list_priors()`. A population that people are drawn from is learned, and
+        so is no prior here. A LogNormal's density is that of the logarithm.
+        """
+        if not (densities := self.log_priors()):
+            raise InputError("The draws tell no prior of this fit. bs.robustness() refits instead.")
+        self.idata["log_prior"] = xr.Dataset(
+            densities, {name: self.posterior[name] for name in DRAWS}
+        )
+        return self.add_log_likelihood()
+
+    def log_priors(self, other: Specification | None = None) -> dict[str, xr.DataArray]:
+        """At each draw: of its own priors, or of those of the same model with `other` ones."""
+        found = (other or self.specification).log_priors(self._view)
+        return {name: x for name, x in found.items() if not np.isnan(x.values).any()}
 
     def add_posterior_predictive(self, seed: int | None = 0) -> xr.DataTree:
         """Put the real answers and each draw's simulated ones into `idata`, and return `idata`.

@@ -9,18 +9,32 @@ from scipy.special import expit, logit
 from bayessim.arguments import check_switches
 from bayessim.errors import InputError
 from bayessim.fitting.labelled import DRAWS, Draws
+from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Shape, Start, Variables
 from bayessim.fitting.settings import DEFAULT, GIVEN, Setting, Settings, left_out
 from bayessim.judgments.mixed import Design, choices_in, information
+from bayessim.similarity.priors import LogNormal, Normal
 from bayessim.similarity.selection import bent_sharpness, unbent_sharpness
 from bayessim.tables.labels import recode
 from bayessim.trials import Displays
 from bayessim.wording import counted
 
 # Logits of participants' rates are normal(location, spread). docs/model.md gives the reasons.
-LOCATION_PRIOR = (-3.0, 1.0)
-LOG_SPREAD_PRIOR = (0.3, 0.4)
-SHARPNESS_LOG_SPREAD_PRIOR = (-1.6, 0.7)
+LOCATION = NamedPrior(
+    "lapse_location", Normal(-3, 1), "the mean of the log odds of lapse rates", "lapse_location"
+)
+SPREAD = NamedPrior(
+    "lapse_spread", LogNormal(0.3, 0.4), "the sd of those log odds over people", "lapse_spread"
+)
+ONE_RATE = NamedPrior(
+    "lapse", Normal(-3, np.exp(0.3)), "the log odds of the lapse rate", "lapse", logit
+)
+SHARPNESS_SPREAD = NamedPrior(
+    "sharpness_spread",
+    LogNormal(-1.6, 0.7),
+    "the sd of log sharpness over people",
+    "sharpness_spread",
+)
 # With this much information a person, in nats, their own trials count as much as the population.
 BALANCED_INFORMATION = 50.0
 ONE_PERSON = "as one more person"
@@ -76,15 +90,21 @@ class Lapses(Part[Start, Draws]):
         self.pooling = float(BALANCED_INFORMATION / (BALANCED_INFORMATION + np.median(nats)))
         self.n_values = 2 * len(trials.participants)
         self._own = ("lapse", "sharpness")[: bool(self.people) + self.sharpness]
+        named = [x.under(settings) for x in (LOCATION, SPREAD, SHARPNESS_SPREAD)]
+        self._location, self._log_spread, self._log_scatter = (x.numbers for x in named)
+        self.named_priors = named[: 2 * bool(self.people) + self.sharpness]
+        if self.on and not self.people:  # a population that is held at its priors' centres
+            self.named_priors = [rate := ONE_RATE.under(settings)]
+            self._location, self._log_spread = rate.numbers, (np.log(rate.numbers[1]), 1.0)
 
     def data(self) -> dict[str, Any]:
         return {
             "n_lapses": self.count,
             "lapse_pooling": self.pooling,
-            "lapse_prior": [*LOCATION_PRIOR, *LOG_SPREAD_PRIOR],
+            "lapse_prior": [*self._location, *self._log_spread],
             "learn_population": int(self.learn_population),
             "n_sharpnesses": self.count * self.sharpness,
-            "sharpness_prior": list(SHARPNESS_LOG_SPREAD_PRIOR),
+            "sharpness_prior": list(self._log_scatter),
         }
 
     def widths(self) -> dict[str, float]:
@@ -99,7 +119,7 @@ class Lapses(Part[Start, Draws]):
     def init(self, start: Start) -> dict[str, Any]:
         """The earlier draw may be of any model. What it lacks starts at the priors' centres."""
         draw, people = start.draw, [*self.people, ""][: self.count]
-        location, spread = LOCATION_PRIOR[0], float(np.exp(LOG_SPREAD_PRIOR[0]))
+        location, spread = self._location[0], float(np.exp(self._log_spread[0]))
         if self.learn_population and "lapse_location" in draw:
             location, spread = float(draw["lapse_location"]), float(draw["lapse_spread"])
         logits = np.full(self.count, location)
@@ -108,7 +128,7 @@ class Lapses(Part[Start, Draws]):
             rates = rates.reindex(participant=people) if rates.ndim else rates
             known = logit(np.clip(rates.values, 1e-6, 1 - 1e-6))
             logits = np.where(np.isnan(known), logits, known)
-        logs, log_scatter = np.zeros(self.count * self.sharpness), SHARPNESS_LOG_SPREAD_PRIOR[0]
+        logs, log_scatter = np.zeros(self.count * self.sharpness), self._log_scatter[0]
         if self.sharpness and "sharpness" in draw:
             logs = unbent_sharpness(draw["sharpness"].reindex(participant=people).fillna(1).values)
             log_scatter = np.log(float(draw["sharpness_spread"]))
@@ -123,10 +143,10 @@ class Lapses(Part[Start, Draws]):
 
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
         learned = self.learn_population
-        location = rng.normal(LOCATION_PRIOR[0], LOCATION_PRIOR[1] * learned, shape)
-        spread = rng.lognormal(LOG_SPREAD_PRIOR[0], LOG_SPREAD_PRIOR[1] * learned, shape)
+        location = rng.normal(self._location[0], self._location[1] * learned, shape)
+        spread = rng.lognormal(self._log_spread[0], self._log_spread[1] * learned, shape)
         logits = rng.normal(location[..., None], spread[..., None], (*shape, self.count))
-        scatter = rng.lognormal(*SHARPNESS_LOG_SPREAD_PRIOR, shape)
+        scatter = rng.lognormal(*self._log_scatter, shape)
         logs = rng.normal(0, scatter[..., None], (*shape, max(1, self.count)))
         return {
             "lapse": expit(logits),
@@ -156,17 +176,16 @@ class Lapses(Part[Start, Draws]):
         if not self.on:
             return {}
         if not self.people:
-            spread = np.exp(LOG_SPREAD_PRIOR[0])
-            prior = f"logit Normal({LOCATION_PRIOR[0]:g}, {spread:.2f})"
+            prior = f"logit Normal({self._location[0]:g}, {self._location[1]:.2f})"
             return {"lapse rate": f"one for all trials; {prior}"}
         texts = {
             "lapse rates": "one for each participant; logits normal, with mean "
-            f"Normal{LOCATION_PRIOR} and standard deviation LogNormal{LOG_SPREAD_PRIOR}"
+            f"Normal{self._location} and standard deviation LogNormal{self._log_spread}"
         }
         if self.sharpness:
             texts["sharpness"] = (
                 "an exponent on similarity for each participant; logarithms normal and centred, "
-                f"with standard deviation LogNormal{SHARPNESS_LOG_SPREAD_PRIOR}, "
+                f"with standard deviation LogNormal{self._log_scatter}, "
                 "then bent to lie between 1/3 and 3"
             )
         return texts

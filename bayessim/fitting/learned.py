@@ -1,12 +1,13 @@
 """The part for parameters that the user either fixes or gives a prior."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayessim.fitting.labelled import Draws
+from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Start
 from bayessim.similarity.priors import Prior
 
@@ -46,11 +47,19 @@ class Learned[S: Start](Part[S, Draws]):
         return np.where(usable, earlier, fresh)
 
 
+def kernel_priors(parameters: Mapping[str, Any]) -> list[NamedPrior]:
+    return [
+        NamedPrior(name, x, f"the kernel's {name}", name, argument=True)
+        for name, x in parameters.items()
+        if isinstance(x, Prior)
+    ]
+
+
 def prior_text(value: float | Prior, lowest: float) -> str:
     if not isinstance(value, Prior):
         return f"fixed at {value:g}"
     return f"{value}, above {lowest:g}" if value.distribution().cdf(lowest) else str(value)
 
 
-def log_normal_text(median: float, spread: float) -> str:
-    return f"LogNormal(log {median:g}, {spread:g})"
+def log_normal_text(log_median: float, spread: float) -> str:
+    return f"LogNormal(log {np.exp(log_median):g}, {spread:g})"

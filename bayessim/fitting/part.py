@@ -1,6 +1,6 @@
 """A model is put together from parts. docs/architecture.md shows how to add one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from bayessim.fitting.labelled import Draws
+from bayessim.fitting.named_priors import NamedPrior
 
 type Variables = Mapping[str, np.ndarray]  # as Stan names them, with (chain, draw) first
 type Shape = tuple[int, int]  # chains and draws
@@ -27,6 +28,7 @@ class Part[S: Start, D: Draws]:
     stan_files: tuple[str, ...] = ()  # in stan/parts/
     n_values: int = 0  # about how many numbers it adds to a draw
     nanoseconds: float = 0  # what it adds to a gradient, beyond its pairs, options and parameters
+    named_priors: Sequence[NamedPrior] = ()  # those that this study uses, under its settings
 
     def data(self) -> dict[str, Any]:
         """The data that its Stan files declare."""
@@ -65,6 +67,11 @@ class Part[S: Start, D: Draws]:
     def placeholders(self, posterior: xr.Dataset) -> dict[str, xr.DataArray]:
         """Variables that only ArviZ needs; see tree.py."""
         return {}
+
+    def log_priors(self, draws: D) -> dict[str, xr.DataArray]:
+        """Of the named priors that the draws tell, as (chain, draw) and up to a constant."""
+        told = (x for x in self.named_priors if x.variable in draws.posterior)
+        return {x.name: x.log_density(draws.posterior) for x in told}
 
     def priors(self) -> dict[str, str]:
         """Each prior and fixed value, in words."""

@@ -19,7 +19,9 @@ from bayessim.backend.stopping import stoppable
 from bayessim.errors import InputError
 from bayessim.fitting import defaults, extension
 from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.exclusion import Without, reasons_of, without_people
 from bayessim.fitting.fit import Fit
+from bayessim.fitting.named_priors import Priors, prior_table, with_priors
 from bayessim.fitting.rounds import Rounds, Search
 from bayessim.fitting.settings import Settings
 from bayessim.fitting.specification import Specification
@@ -33,6 +35,7 @@ from bayessim.inference.settings import EXACT, LEAST_WARMUP, sampler_named, usab
 from bayessim.judgments.any_kind import read_design, read_study
 from bayessim.judgments.base.observations import Observations
 from bayessim.judgments.mixed import Design, Mixed, Study
+from bayessim.similarity.priors import Prior
 
 
 class SampledModel[F: Fit, S: Specification](ABC):
@@ -40,6 +43,7 @@ class SampledModel[F: Fit, S: Specification](ABC):
 
     family: ClassVar[str]  # names the subclass in a saved fit
     fit_class: type[F]
+    priors: Priors | None
 
     @abstractmethod
     def resolve(self, trials: Design) -> Settings:
@@ -48,6 +52,14 @@ class SampledModel[F: Fit, S: Specification](ABC):
     @abstractmethod
     def specify(self, trials: Design, settings: Settings | None = None) -> S:
         """The model's parts for these trials; by default under today's settings."""
+
+    @abstractmethod
+    def with_priors(self, priors: Mapping[str, Prior]) -> Self:
+        """The same model with this as its option `priors`."""
+
+    def with_named_priors(self, trials: Design, settings: Settings) -> Settings:
+        """The last step of `resolve`: the other settings decide which priors there are."""
+        return with_priors(settings, self.specify(trials, settings).named_priors, self.priors)
 
     def resized(self, settings: Settings, sizes: Mapping[Any, int]) -> Settings:
         """With the sizes of a posterior, where the model leaves some open."""
@@ -79,6 +91,10 @@ class SampledModel[F: Fit, S: Specification](ABC):
             model.settings | {"sampler": defaults.sampler_setting("auto", model, "tuned")}
         ).table()
 
+    def list_priors(self, trials: Any) -> pd.DataFrame:
+        """Each `prior` of a fit of these trials, by its name in `priors=`, and what it is `of`."""
+        return prior_table(self.specify(read_design(trials)).named_priors)
+
     def describe_priors(self, trials: Any) -> dict[str, str]:
         """Each prior and fixed value that a fit of these trials uses, in words."""
         return self.specify(read_design(trials)).priors()
@@ -92,6 +108,7 @@ class SampledModel[F: Fit, S: Specification](ABC):
         self,
         trials: Any,
         *,
+        without: Without | None = None,
         seed: int | None = None,
         sampler: Literal["auto", "nuts", "langevin"] = "auto",
         chains: int = 4,
@@ -112,6 +129,8 @@ class SampledModel[F: Fit, S: Specification](ABC):
         Args:
             trials: `Trials`, ratings, arrangements, sorts or a matrix; a file or table of them; or
                 a list of any of these, which then share one space.
+            without: Participants to leave out: their labels, or a dict that gives each a reason.
+                The fit records them, and the report's methods say who and why.
             seed: The same seed gives the same draws on one kind of machine.
             sampler: "nuts" is Stan's exact sampler. "langevin" is many times faster, and has a
                 small bias that the verdict tests. "auto" takes NUTS for studies so small that it
@@ -152,11 +171,13 @@ class SampledModel[F: Fit, S: Specification](ABC):
                 f"start is a {type(start).__name__}. Give a fit of a {type(self).__name__}."
             )
         seed = None if seed is None else whole_number("seed", seed, 0)
-        source, trials = trials, usable_trials(trials)
+        source, reasons = trials, reasons_of(without)
+        everybody = read_study(source)
+        trials = usable_trials(without_people(everybody, reasons))
         model = self.specify(trials)
         with Progress(progress) as bar:
-            if trials is not source:  # nobody has seen yet how the files were read
-                bar.note(str(trials))
+            if everybody is not source:  # nobody has seen yet how the files were read
+                bar.note(str(everybody))
             method = defaults.sampler_setting(sampler, model, engine)
             chosen = replace(asked, sampler=sampler_named(str(method.value)))
             run = defaults.with_lengths(chosen, model, draws, warmup)
@@ -193,6 +214,7 @@ class SampledModel[F: Fit, S: Specification](ABC):
                 "independent_starts": min(origins, run.chains),
                 "warm_start": start is not None,
                 "remedies": [],
+                "without": reasons,
                 "prior_texts": model.priors(),
                 "program": model.source.digest(),
                 "versions": package_versions(program),

@@ -12,6 +12,7 @@ from bayessim.backend.source import Engine, Source
 from bayessim.fitting.answer_model import AnswerModel, answer_model_of
 from bayessim.fitting.labelled import Draws
 from bayessim.fitting.lapses import Lapses
+from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Start, Variables
 from bayessim.fitting.settings import Settings
 from bayessim.judgments.mixed import Design, spans
@@ -99,6 +100,13 @@ class Specification[S: Start, D: Draws]:
 
     def placeholders(self, posterior: xr.Dataset) -> dict[str, xr.DataArray]:
         return _merged(part.placeholders(posterior) for part in self.parts)
+
+    @property
+    def named_priors(self) -> dict[str, NamedPrior]:
+        return {x.name: x for part in self.parts for x in part.named_priors}
+
+    def log_priors(self, draws: D) -> dict[str, xr.DataArray]:
+        return _merged(part.log_priors(draws) for part in self.parts)
 
     def priors(self) -> dict[str, str]:
         return _merged(part.priors() for part in self.parts)

@@ -72,7 +72,7 @@ class Task[J: Judgments](AnswerModel):
             replace(trait, centre=(trait.centre[0], 0.0), spread=0.0)
             if trait.name in fixed
             else replace(trait, spread=trait.spread * (len(people) > 1))
-            for trait in self.traits()
+            for trait in (each.under(name, settings) for each in self.traits())
         ]
         count = float(np.median(np.bincount(self.person)))
         self.population = Population(self.name, people, traits, count, self.guesses())

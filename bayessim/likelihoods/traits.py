@@ -1,15 +1,17 @@
 """The part for how people go about a task: their noise, their use of a scale, and the like."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 from scipy.special import expit, logit
 
 from bayessim.fitting.labelled import DRAWS, Draws
+from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Shape, Start, Variables
+from bayessim.similarity.priors import LogNormal, Normal
 
 SPREAD_WIDTH = 0.6  # the prior's sd of the logarithm of each spread between people
 UNNAMED = "(unnamed)"
@@ -33,6 +35,40 @@ class Trait:
     spread: float = 0.0
     precision: float = 0.0  # about what one observation gives; it affects only efficiency
     steps: int = 0  # if it has a value for each step of a scale
+    spread_prior: tuple[float, float] | None = None  # a user's, in place of `spread`
+
+    @property
+    def log_spread(self) -> tuple[float, float]:
+        """The mean and sd of its prior."""
+        return self.spread_prior or (float(np.log(self.spread or 1)), SPREAD_WIDTH)
+
+    def named_priors(self, task: str) -> list[NamedPrior]:
+        """Of the centre and of the spread, where those are learned."""
+        name, logged = f"{task}_{self.name}", self.scale == "log"
+        if not self.centre[1]:
+            return []
+        normal = self.name if self.scale == "plain" else f"{self.scale} {self.name}"
+        of = ("the typical person's " if self.spread else "the ") + (
+            self.name if logged else normal
+        )
+        centre = NamedPrior(
+            name,
+            (LogNormal if logged else Normal)(*self.centre),
+            of,
+            name + "_centre" * bool(self.spread),
+            None if logged else _SCALES[self.scale][1],
+        )
+        if not self.spread:
+            return [centre]
+        prior, name = LogNormal(*self.log_spread), f"{name}_spread"
+        return [centre, NamedPrior(name, prior, f"the sd of the {normal} over people", name)]
+
+    def under(self, task: str, settings: Mapping[str, Any]) -> Self:
+        """With the priors of these settings."""
+        centre, *spread = (x.under(settings).numbers for x in self.named_priors(task))
+        if not spread:
+            return replace(self, centre=centre)
+        return replace(self, centre=centre, spread=np.exp(spread[0][0]), spread_prior=spread[0])
 
     def in_words(self) -> str:
         mean, sd = self.centre
@@ -43,7 +79,7 @@ class Trait:
             return f"{name} Normal({mean:.2g}, {sd:g})"
         return (
             f"each person's {name} normal, with mean Normal({mean:.2g}, {sd:g}) and standard "
-            f"deviation LogNormal(log {self.spread:g}, {SPREAD_WIDTH})"
+            f"deviation LogNormal(log {self.spread:g}, {self.log_spread[1]:g})"
         )
 
 
@@ -106,10 +142,11 @@ class Traits(Part[Start, Draws]):
         self._sizes = np.array([population.size(trait) for population, trait, _ in self._rows])
         self._starts = self._sizes.cumsum() - self._sizes
         self._precision = np.array([p.count * trait.precision for p, trait, _ in self._rows])
-        self._prior = np.array(
-            [[*trait.centre, np.log(trait.spread or 1), SPREAD_WIDTH] for _, trait, _ in self._rows]
-        )
+        self._prior = np.array([[*x.centre, *x.log_spread] for _, x, _ in self._rows])
         self.n_values = int(self._sizes.sum())
+        self.named_priors = [
+            prior for p in populations for trait in p.traits for prior in trait.named_priors(p.task)
+        ]
 
     def places(self, task: str, person: np.ndarray) -> dict[str, np.ndarray]:
         """Where these people's traits stand in Stan's `trait`, from 1, as (person, step)."""

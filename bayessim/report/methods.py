@@ -15,6 +15,7 @@ SOFTWARE = {"arviz": "ArviZ", "cmdstan": "CmdStan", "numpy": "NumPy", "python": 
 
 def paragraph(fit: Fit) -> str:
     sentences = [
+        *fit.exclusions(),
         *_data(fit.trials),
         *fit.specification.sentences(),
         "The table gives the priors and fixed values.",

@@ -1,8 +1,8 @@
-"""Priors for kernel parameters. Each is cut off at its parameter's bounds."""
+"""The families of priors. Each is cut off at its parameter's bounds."""
 
 import math
-from dataclasses import asdict, astuple, dataclass, fields
-from typing import Any, ClassVar
+from dataclasses import asdict, astuple, dataclass, fields, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -46,6 +46,14 @@ class Prior:
         distribution = self.distribution()
         return distribution.isf((1 - np.asarray(probability)) * distribution.sf(lowest))
 
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        """On the scale on which `powered` raises it to a power."""
+        return self.distribution().logpdf(values)
+
+    def powered(self, power: float) -> Self:
+        """Its density to this power: a wider prior below 1, and a narrower one above."""
+        return self
+
     def to_dict(self) -> dict[str, Any]:
         return {"family": type(self).__name__, **asdict(self)}
 
@@ -67,6 +75,13 @@ class LogNormal(Prior):
     def distribution(self) -> Any:
         return stats.lognorm(self.sigma, scale=math.exp(self.mu))
 
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        """That of the logarithm, so that a power changes the width and not the median."""
+        return stats.norm.logpdf(np.log(values), self.mu, self.sigma)
+
+    def powered(self, power: float) -> Self:
+        return replace(self, sigma=self.sigma / math.sqrt(power))
+
 
 @dataclass(frozen=True, repr=False)
 class Normal(Prior):
@@ -79,6 +94,9 @@ class Normal(Prior):
 
     def distribution(self) -> Any:
         return stats.norm(self.mu, self.sigma)
+
+    def powered(self, power: float) -> Self:
+        return replace(self, sigma=self.sigma / math.sqrt(power))
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,6 +111,9 @@ class Gamma(Prior):
     def distribution(self) -> Any:
         return stats.gamma(self.shape, scale=1 / self.rate)
 
+    def powered(self, power: float) -> Self:
+        return replace(self, shape=_powered(self.shape, power), rate=self.rate * power)
+
 
 @dataclass(frozen=True, repr=False)
 class Beta(Prior):
@@ -105,6 +126,9 @@ class Beta(Prior):
 
     def distribution(self) -> Any:
         return stats.beta(self.a, self.b)
+
+    def powered(self, power: float) -> Self:
+        return replace(self, a=_powered(self.a, power), b=_powered(self.b, power))
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,3 +146,8 @@ class Uniform(Prior):
 
     def distribution(self) -> Any:
         return stats.uniform(self.low, self.high - self.low)
+
+
+def _powered(shape: float, power: float) -> float:
+    """A peak at the bound is left as it is, since its power need not be a distribution."""
+    return shape if shape < 1 else 1 + (shape - 1) * power

@@ -6,7 +6,7 @@ functions {
 }
 data {
   int<lower=0, upper=1> learn_individual_spread;
-  real<lower=0> individual_spread_prior, individual_spread_spread;
+  matrix[2, 2] individual_spread_prior; // for each spread, the mean and sd of its logarithm
   // About the precision that a person's trials give their log weights, between the axes and along
   // their sum. It affects only efficiency: the higher it is, the more the parameters are centred.
   vector<lower=0>[2] individual_precision;
@@ -23,7 +23,7 @@ transformed parameters {
   vector[n_spreads] individual_spread;
   for (k in 1 : n_spreads) {
     individual_spread[k] = learn_individual_spread ? individual_spread_learned[k]
-                           : individual_spread_prior;
+                           : exp(individual_spread_prior[k, 1]);
   }
   real individual_log_prior = 0;
 }
@@ -51,7 +51,7 @@ likelihood {
 }
 model {
   target += individual_log_prior;
-  for (s in individual_spread_learned) {
-    target += lognormal_lpdf(s | log(individual_spread_prior), individual_spread_spread);
+  for (k in 1 : n_spreads * learn_individual_spread) {
+    target += lognormal_lpdf(individual_spread[k] | individual_spread_prior[k, 1], individual_spread_prior[k, 2]);
   }
 }

@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -121,7 +122,7 @@ def test_nothing_is_reused_under_other_stan_sources_or_priors(sampler, tmp_path,
     with (sources / "functions" / "lapse.stan").open("a") as file:
         file.write("// changed")
     assert calls() == 2
-    monkeypatch.setattr(lapses, "LOCATION_PRIOR", (-2.0, 1.0))
+    monkeypatch.setattr(lapses, "LOCATION", replace(lapses.LOCATION, prior=bs.Normal(-2, 1)))
     assert calls() == 3
 
 

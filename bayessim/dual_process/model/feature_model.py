@@ -1,5 +1,6 @@
 """The feature model, and its fit."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from bayessim.dual_process.model.feature_parts import FeatureSpecification
 from bayessim.dual_process.model.resolution import resolve
 from bayessim.errors import InputError, warn
 from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.named_priors import Priors
 from bayessim.fitting.part import Start
 from bayessim.fitting.rounds import Search
 from bayessim.fitting.sampled import SampledModel
@@ -61,6 +63,7 @@ class FeatureModel(FeatureOptions, SampledModel[FeatureFit, FeatureSpecification
         alpha_by_group: An alpha for each group, where the trials name groups.
         lapse: As for `Model`.
         sharpness: As for `Model`.
+        priors: As for `Model`.
     """
 
     family = "features"
@@ -76,14 +79,19 @@ class FeatureModel(FeatureOptions, SampledModel[FeatureFit, FeatureSpecification
                 f"FeatureModel takes only choices, and was given {in_words(trials)}. For other "
                 "judgments with features, use bs.Model(features=table)."
             )
-        return resolve(self, chosen)
+        return self.with_named_priors(chosen, resolve(self, chosen))
 
     def specify(self, trials: Design, settings: Settings | None = None) -> FeatureSpecification:
         return FeatureSpecification(self, only_choices(trials), settings or self.resolve(trials))
 
+    def with_priors(self, priors: Mapping[str, Prior]) -> Self:
+        categorical, arguments = categorical_columns(self.features), self.arguments
+        return type(self)(self.features, categorical=categorical, **arguments | {"priors": priors})
+
     def to_dict(self) -> dict[str, Any]:
         settings = {
-            k: v.to_dict() if isinstance(v, Prior) else v for k, v in self.arguments.items()
+            k: v.to_dict() if isinstance(v, Prior | Priors) else v
+            for k, v in self.arguments.items()
         }
         return settings | {
             "family": self.family,
@@ -94,9 +102,10 @@ class FeatureModel(FeatureOptions, SampledModel[FeatureFit, FeatureSpecification
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "FeatureModel":
         settings = {item.name: saved[item.name] for item in fields(cls)[1:]}
+        priors = Priors.from_dict(settings.pop("priors"))
         settings |= {k: Prior.from_dict(v) for k, v in settings.items() if isinstance(v, dict)}
         features = pd.DataFrame(**saved["features"])
-        return cls(features, categorical=saved["categorical"], **settings)
+        return cls(features, categorical=saved["categorical"], priors=priors, **settings)
 
     def _inits(
         self,

@@ -1,6 +1,6 @@
 """The options of a feature model, checked. `FeatureModel` explains them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ from bayessim.attributes import TableOfAttributes, is_square, read_attributes
 from bayessim.dual_process.measures import CITY_BLOCK, COMMON, DISTINCTIVE
 from bayessim.errors import InputError, warn
 from bayessim.fitting.lapses import check_lapse_options
+from bayessim.fitting.named_priors import Priors
 from bayessim.similarity.priors import Beta, Gamma, Prior
 from bayessim.wording import counted
 
@@ -30,6 +31,7 @@ class FeatureOptions:
     alpha_by_group: bool
     lapse: bool | None
     sharpness: bool | None
+    priors: Priors | None
 
     def __init__(
         self,
@@ -45,7 +47,11 @@ class FeatureOptions:
         alpha_by_group: bool = True,
         lapse: bool | None = None,
         sharpness: bool | None = None,
+        priors: Mapping[str, Prior] | None = None,
     ) -> None:
+        priors = Priors.checked(priors)
+        own = {"alpha": alpha, "beta": beta, "gamma": gamma}
+        alpha, beta, gamma = (own | priors.take(own)).values()  # type: ignore[assignment]
         if kernel not in ("dual_process", "city_block"):
             raise InputError(f"kernel={kernel!r} is unknown. Use 'dual_process' or 'city_block'.")
         if kernel == "city_block" and (alpha not in (None, 0) or (eps1, eps2) != (None, None)):
@@ -66,6 +72,7 @@ class FeatureOptions:
             "eps1": None if eps1 is None else _checked_share("eps1", eps1),
             "eps2": None if eps2 is None else _checked_share("eps2", eps2),
             "sharpness": sharpness,
+            "priors": priors or None,
             "features": _checked_features(features, categorical),
         }
         for name, setting in settings.items():

@@ -12,7 +12,7 @@ from bayessim.errors import InputError
 from bayessim.fitting.answer_model import AnswerModel
 from bayessim.fitting.labelled import DRAWS, Draws
 from bayessim.fitting.lapses import Lapses
-from bayessim.fitting.learned import Learned, prior_text
+from bayessim.fitting.learned import Learned, kernel_priors, prior_text
 from bayessim.fitting.part import Start, Variables
 from bayessim.fitting.settings import Settings
 from bayessim.fitting.specification import PAIR, Specification
@@ -37,6 +37,7 @@ class KernelShape(Learned[Start]):
         theta = [alpha] * self.n_alphas + others
         super().__init__(theta, [0] * len(theta))
         self.n_values = 2 * len(theta)
+        self.named_priors = kernel_priors(self.parameters)
 
     def widths(self) -> dict[str, float]:
         return {"theta_learned": 0.1}
@@ -93,7 +94,7 @@ class FeatureSpecification(Specification[Start, Draws]):
 
     def __init__(self, options: FeatureOptions, trials: Displays, settings: Settings) -> None:
         self.options, self.trials, self.settings = options, trials, settings
-        self.weights = FeatureWeights(options, trials, settings["eps1"], settings["eps2"])
+        self.weights = FeatureWeights(options, trials, settings)
         self.shape = KernelShape(settings, trials.groups)
         self.lapses = Lapses(trials, settings)
         group = trials.group.clip(min=0) * (self.shape.n_alphas > 1)

@@ -1,5 +1,6 @@
 """The part for the weights of the features' terms."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +11,20 @@ from bayessim.dual_process.model.feature_options import FeatureOptions
 from bayessim.dual_process.model.terms import ScaledFeatures, Term, terms_to_coords
 from bayessim.errors import InputError
 from bayessim.fitting.labelled import DRAWS, Draws
+from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Start, Variables
+from bayessim.similarity.priors import Gamma
 from bayessim.tables.limits import check_limit
 from bayessim.trials import Displays
 from bayessim.wording import counted, quote_some
 
-CONCENTRATION = 1.0  # of the Dirichlet priors on u and v
+WEIGHTS = NamedPrior(
+    "weights",
+    Gamma(1, 1),
+    "each term's weight before all are scaled to sum to 1, which is a Dirichlet prior",
+    "relative_weight",
+    fixed="rate",
+)
 # These two affect only efficiency; see shares_lpdf in dual_process.stan.
 TOTAL_A_TERM = 4.0
 TOTAL_SPREAD = 0.1
@@ -26,8 +35,10 @@ class FeatureWeights(Part[Start, Draws]):
     stan_files = ("dual_process",)
 
     def __init__(
-        self, model: FeatureOptions, trials: Displays, eps1: float | None, eps2: float | None
+        self, model: FeatureOptions, trials: Displays, settings: Mapping[str, Any]
     ) -> None:
+        self.named_priors = [WEIGHTS.under(settings)]
+        self._concentration = self.named_priors[0].numbers[0]
         self.model, self.trials = model, trials
         labels = model.features.index
         self.position = labels.get_indexer(list(trials.stimuli))
@@ -38,7 +49,7 @@ class FeatureWeights(Part[Start, Draws]):
                 "Add a row for each, or leave out the trials that show them."
             )
         self.shown = np.isin(np.arange(len(labels)), self.position)
-        self.scaled = ScaledFeatures(model.features, self.shown, eps1, eps2)
+        self.scaled = ScaledFeatures(model.features, self.shown, settings["eps1"], settings["eps2"])
         self.terms = self._informative_terms()
         self.n_common = sum(term.common for term in self.terms)
         self.n_distinctive = len(self.terms) - self.n_common
@@ -49,7 +60,7 @@ class FeatureWeights(Part[Start, Draws]):
         return {
             "n_common": self.n_common,
             "n_distinctive": self.n_distinctive,
-            "concentration": CONCENTRATION,
+            "concentration": self._concentration,
             "common_total": TOTAL_A_TERM * self.n_common,
             "distinctive_total": TOTAL_A_TERM * self.n_distinctive,
             "total_spread": TOTAL_SPREAD,
@@ -90,7 +101,7 @@ class FeatureWeights(Part[Start, Draws]):
         for kind, count in (("common", self.n_common), ("distinctive", self.n_distinctive)):
             if count:
                 texts[f"{kind} weights"] = (
-                    f"Dirichlet({CONCENTRATION:g}) over {counted(count, 'term')}"
+                    f"Dirichlet({self._concentration:g}) over {counted(count, 'term')}"
                 )
         numeric = any(term.feature in self.scaled.values for term in self.terms)
         for name, measure in (("eps1", 2), ("eps2", 4)):

@@ -13,7 +13,7 @@ USUAL_SPREAD, LEAST_SPREAD = 0.1, 0.001  # of the distances; the first is that o
 
 
 def resolve(options: FeatureOptions, trials: Displays) -> Settings:
-    weights = FeatureWeights(options, trials, options.eps1, options.eps2)
+    weights = FeatureWeights(options, trials, options.arguments)
     alpha = given(options.alpha, ALPHA_PRIOR)
     if not (weights.n_common and weights.n_distinctive):
         only = "common" if weights.n_common else "distinctive"

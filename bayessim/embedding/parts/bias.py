@@ -6,20 +6,26 @@ import numpy as np
 import xarray as xr
 
 from bayessim.fitting.labelled import DRAWS, Draws
+from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Shape, Start, Variables
+from bayessim.fitting.settings import Settings
 from bayessim.judgments.mixed import Design
+from bayessim.similarity.priors import Normal
 
-SPREAD = 0.5  # of the prior, so that one stimulus may well be favoured three times over another
+# One stimulus may well be favoured three times over another.
+BIAS = NamedPrior("bias", Normal(0, 0.5), "each stimulus's bias", "bias", fixed="mu")
 
 
 class Bias(Part[Start, Draws]):
     stan_files = ("bias",)
 
-    def __init__(self, trials: Design) -> None:
+    def __init__(self, trials: Design, settings: Settings) -> None:
+        self.named_priors = [BIAS.under(settings)]
+        self._spread = self.named_priors[0].numbers[1]
         self.n_values = len(trials.stimuli)
 
     def data(self) -> dict[str, Any]:
-        return {"n_biases": self.n_values, "bias_spread": SPREAD}
+        return {"n_biases": self.n_values, "bias_spread": self._spread}
 
     def widths(self) -> dict[str, float]:
         return {"bias_raw": 0.2}
@@ -28,7 +34,7 @@ class Bias(Part[Start, Draws]):
         return {"bias_raw": np.zeros(self.n_values)}
 
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
-        raw = rng.normal(0, SPREAD, (*shape, self.n_values))
+        raw = rng.normal(0, self._spread, (*shape, self.n_values))
         return {"bias": raw - raw.mean(axis=-1, keepdims=True)}
 
     def labelled(self, variables: Variables, posterior: xr.Dataset) -> xr.Dataset:
@@ -44,7 +50,7 @@ class Bias(Part[Start, Draws]):
         return {"bias": draws.posterior["bias"]}
 
     def priors(self) -> dict[str, str]:
-        return {"bias": f"Normal(0, {SPREAD}) for each stimulus, less their mean"}
+        return {"bias": f"Normal(0, {self._spread:g}) for each stimulus, less their mean"}
 
     def sentences(self) -> list[str]:
         return ["Each stimulus had a bias, which was added to the log similarity of its pairs."]

@@ -7,23 +7,35 @@ import numpy as np
 import xarray as xr
 
 from bayessim.embedding.geometry.axes import Axes
+from bayessim.embedding.parts.attention import contrast_densities
 from bayessim.embedding.parts.covariate_table import LEVEL_SCALE, Coding, CovariateTable
 from bayessim.embedding.parts.individuals import Roster
 from bayessim.embedding.parts.point import Point
 from bayessim.fitting.labelled import DRAWS, Draws
+from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Shape, Variables
+from bayessim.fitting.settings import Settings
+from bayessim.similarity.priors import Normal
 
-# Of the effect of one standard deviation of a covariate. docs/model.md gives the reasons.
-EFFECT_SPREAD = 0.5  # on the log weight of one axis
-SHARED_SPREAD = 0.35  # on those of all axes together
+# docs/model.md gives the reasons.
+_EFFECT = "the effect of one sd of a covariate on "
+OWN = NamedPrior("covariate_attention", Normal(0, 0.5), _EFFECT + "one log weight", fixed="mu")
+SHARED = NamedPrior("covariate_sensitivity", Normal(0, 0.35), _EFFECT + "all of them", fixed="mu")
 
 
 class Covariates(Part[Point, Axes]):
     stan_files = ("covariates",)
 
     def __init__(
-        self, known: CovariateTable, roster: Roster, dimensions: int, pooled: bool
+        self,
+        known: CovariateTable,
+        roster: Roster,
+        dimensions: int,
+        pooled: bool,
+        settings: Settings,
     ) -> None:
+        self.named_priors = [OWN.under(settings), SHARED.under(settings)]
+        self._own, self._shared = (x.numbers[1] for x in self.named_priors)
         self.coding = Coding(known, roster.participants, roster.group)
         self.unfitted, self._group = (
             self.coding.values.index.drop(roster.participants),
@@ -37,8 +49,8 @@ class Covariates(Part[Point, Axes]):
         return {
             "n_covariates": self._shape[0],
             "covariates": self._design,
-            "effect_spread": EFFECT_SPREAD,
-            "shared_effect_spread": SHARED_SPREAD,
+            "effect_spread": self._own,
+            "shared_effect_spread": self._shared,
         }
 
     def widths(self) -> dict[str, float]:
@@ -48,8 +60,8 @@ class Covariates(Part[Point, Axes]):
         return {"effect": np.zeros(self._shape)}
 
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
-        effect = rng.normal(0, EFFECT_SPREAD, (*shape, *self._shape))
-        effect += rng.normal(0, SHARED_SPREAD, (*shape, self._shape[0], 1))
+        effect = rng.normal(0, self._own, (*shape, *self._shape))
+        effect += rng.normal(0, self._shared, (*shape, self._shape[0], 1))
         log_weight = drawn["log_weight"].copy()
         log_weight[:, :, -len(self._design) :] += self._design @ effect
         return {"effect": effect, "log_weight": log_weight}
@@ -85,10 +97,15 @@ class Covariates(Part[Point, Axes]):
     def placeholders(self, posterior: xr.Dataset) -> dict[str, xr.DataArray]:
         return {"mean_covariate_effect": posterior["covariate_effect"].mean("dimension")}
 
+    def log_priors(self, draws: Axes) -> dict[str, xr.DataArray]:
+        effect = np.linalg.solve(self.coding.scale, draws.posterior["covariate_effect"].values)
+        densities = contrast_densities(effect, self._own, self._shared)
+        return dict(zip((OWN.name, SHARED.name), densities, strict=True))
+
     def priors(self) -> dict[str, str]:
         return {
-            "covariate effects": f"of one standard deviation, Normal(0, {EFFECT_SPREAD}) on each "
-            f"log weight and a further Normal(0, {SHARED_SPREAD}) on all; for each level of a "
+            "covariate effects": f"of one standard deviation, Normal(0, {self._own:g}) on each "
+            f"log weight and a further Normal(0, {self._shared:g}) on all; for each level of a "
             f"category, {LEVEL_SCALE} times as wide"
         }
 

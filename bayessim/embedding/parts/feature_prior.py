@@ -13,12 +13,17 @@ from bayessim.embedding.parts.feature_tables import FeatureTables
 from bayessim.embedding.parts.point import Point
 from bayessim.embedding.parts.space import Space
 from bayessim.fitting.labelled import DRAWS, Draws
+from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Shape, Variables
+from bayessim.fitting.settings import Settings
+from bayessim.similarity.priors import Normal
 from bayessim.wording import counted, quote
 
 # The log odds of a table's share against the residuals'. docs/features.md gives the reasons.
-LEVEL_PRIOR = (-1.0, 3.0)  # mean and sd of a table's level
-AXIS_SPREAD = 1.5  # sd of one axis about that level
+LEVEL = NamedPrior(
+    "feature_share", Normal(-1, 3), "the log odds of a table's share of the variance"
+)
+AXIS = NamedPrior("feature_axis", Normal(0, 1.5), "what one axis adds to those", fixed="mu")
 HELD_SHARE = 0.75  # of all tables together, while coordinates are optimised
 # These affect only efficiency.
 FIRST_SHARES = expit(np.linspace(-3, 2.5, 12))
@@ -37,7 +42,9 @@ class FeaturePrior(Part[Point, Draws]):
 
     stan_files = ("feature_prior",)
 
-    def __init__(self, tables: FeatureTables, space: Space, held: bool) -> None:
+    def __init__(self, tables: FeatureTables, space: Space, settings: Settings, held: bool) -> None:
+        self.named_priors = [LEVEL.under(settings), AXIS.under(settings)]
+        self._level, (_, self._axis_spread) = (x.numbers for x in self.named_priors)
         tables.require(space.stimuli)
         self.tables, self.judged, self._space, self._held = tables, space.stimuli, space, held
         size = 1 if space.own_scales else np.linalg.norm(space.scale_prior)
@@ -68,7 +75,7 @@ class FeaturePrior(Part[Point, Draws]):
             "table_end": np.bincount(self.table_of).cumsum(),
             "learn_shares": int(not self._held),
             "held_log_odds": float(self._log_odds(np.array(HELD_SHARE))),
-            "log_odds_prior": [*LEVEL_PRIOR, AXIS_SPREAD],
+            "log_odds_prior": [*self._level, self._axis_spread],
             "placing_error": self._error,
             "least_residual_share": LEAST_RESIDUAL_SHARE,
         }
@@ -109,8 +116,8 @@ class FeaturePrior(Part[Point, Draws]):
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
         count, axes = len(self.tables), self._space.dimensions
         log_odds = np.zeros((*shape, count + 1, axes))
-        level = rng.normal(*LEVEL_PRIOR, (*shape, count, 1))
-        log_odds[:, :, :-1] = rng.normal(level, AXIS_SPREAD, (*shape, count, axes))
+        level = rng.normal(*self._level, (*shape, count, 1))
+        log_odds[:, :, :-1] = rng.normal(level, self._axis_spread, (*shape, count, axes))
         spread = np.sqrt(softmax(log_odds, axis=2))
         loading = rng.normal(0, spread[:, :, self.table_of])
         z = self.patterns @ loading + spread[:, :, -1:] * drawn["z_raw"]
@@ -154,8 +161,8 @@ class FeaturePrior(Part[Point, Draws]):
     def priors(self) -> dict[str, str]:
         return {
             "feature shares": "the log odds of a table's share of an axis's variance against the "
-            f"residuals' share: Normal({LEVEL_PRIOR[0]:g}, {LEVEL_PRIOR[1]:g}) for the table, plus "
-            f"Normal(0, {AXIS_SPREAD:g}) for each axis"
+            f"residuals' share: Normal({self._level[0]:g}, {self._level[1]:g}) for the table, plus "
+            f"Normal(0, {self._axis_spread:g}) for each axis"
         }
 
     def sentences(self) -> list[str]:

@@ -12,12 +12,21 @@ from bayessim.embedding.parts.attention import Attention
 from bayessim.embedding.parts.point import Point
 from bayessim.fitting.labelled import DRAWS, Draws
 from bayessim.fitting.learned import log_normal_text
+from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Shape, Variables
+from bayessim.fitting.settings import Settings
 from bayessim.judgments.mixed import Design, information
+from bayessim.similarity.priors import LogNormal
 
-SPREAD_PRIOR = (0.4, 0.75)  # median, and sd of the logarithm; docs/model.md gives the reason
 PRECISION_A_NAT = 0.02  # affects only efficiency; see individuals.stan
 SPREADS = ("individual_attention_spread", "individual_sensitivity_spread")
+_SPREAD = LogNormal(np.log(0.4), 0.75)  # docs/model.md gives the reason
+PRIORS = (
+    NamedPrior(
+        "attention_spread", _SPREAD, "the sd of people's log weights on one axis", SPREADS[0]
+    ),
+    NamedPrior("sensitivity_spread", _SPREAD, "the sd of what people add to all axes", SPREADS[1]),
+)
 
 
 class Roster:
@@ -46,12 +55,17 @@ class Individuals(Part[Point, Axes]):
 
     stan_files = ("individuals",)
 
-    def __init__(self, trials: Design, roster: Roster, groups: Attention, held: bool) -> None:
+    def __init__(
+        self, trials: Design, roster: Roster, groups: Attention, settings: Settings, held: bool
+    ) -> None:
         self.roster, self.on, self._groups, self._held = roster, bool(roster), groups, held
         sensitivity = self.on and groups.sensitivity
         self.weighting = Weighting("individual", "individual_", self.on, sensitivity)
         self.n_values = len(roster) * (groups.dimensions + 1)
         self._spreads = SPREADS[: self.on + sensitivity]
+        named = [x.under(settings) for x in PRIORS]
+        self.named_priors = named[: len(self._spreads)]
+        self._prior = np.array([x.numbers for x in named])
         self.precision = np.zeros(2)
         if self.on and not held:
             nats = np.bincount(roster.of_trial + 1, information(trials, of_weights=True))[1:]
@@ -61,8 +75,7 @@ class Individuals(Part[Point, Axes]):
     def data(self) -> dict[str, Any]:
         return {
             "learn_individual_spread": int(not self._held),
-            "individual_spread_prior": SPREAD_PRIOR[0],
-            "individual_spread_spread": SPREAD_PRIOR[1],
+            "individual_spread_prior": self._prior,
             "individual_precision": self.precision,
         }
 
@@ -73,7 +86,9 @@ class Individuals(Part[Point, Axes]):
         """Inverts individuals.stan, as if every axis were a wide one."""
         expected = start.log_weight[self.roster.group]
         own = np.zeros_like(expected) if start.own_log_weight is None else start.own_log_weight
-        spreads = np.array([float(start.draw.get(name, SPREAD_PRIOR[0])) for name in self._spreads])
+        spreads = np.array(
+            [float(start.draw.get(x.variable, np.exp(x.numbers[0]))) for x in self.named_priors]
+        )
         if not self.on:
             return {"individual_raw": own, "individual_spread_learned": spreads}
         width = np.array(
@@ -90,8 +105,8 @@ class Individuals(Part[Point, Axes]):
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
         if not self.on:
             return {}
-        median, width = SPREAD_PRIOR
-        spreads = rng.lognormal(np.log(median), width, (*shape, len(self._spreads)))
+        log_median, width = self._prior[: len(self._spreads)].T
+        spreads = rng.lognormal(log_median, width, (*shape, len(self._spreads)))
         log_weight = drawn["log_weight"].copy()
         of_groups = log_weight[:, :, self.roster.group]
         own = log_weight[:, :, self._groups.n_groups :]
@@ -130,9 +145,12 @@ class Individuals(Part[Point, Axes]):
 
     def priors(self) -> dict[str, str]:
         shared = ", on each axis and on all together" * self._groups.sensitivity
+        spreads = " and ".join(
+            dict.fromkeys(log_normal_text(*x.numbers) for x in self.named_priors)
+        )
         text = (
             f"participants' log weights normal about their group's{shared}, with standard "
-            f"deviations {log_normal_text(*SPREAD_PRIOR)}; the coordinates' prior is for the "
+            f"deviations {spreads}; the coordinates' prior is for the "
             "participants' mean weights"
         )
         return {"individual attention": text} if self.on else {}

@@ -7,7 +7,7 @@ import xarray as xr
 
 from bayessim.embedding.parts.point import Point
 from bayessim.fitting.labelled import DRAWS, Draws
-from bayessim.fitting.learned import Learned, prior_text
+from bayessim.fitting.learned import Learned, kernel_priors, prior_text
 from bayessim.fitting.part import Shape, Variables
 from bayessim.similarity.kernels import SLOPE, Exponential, HeavyTailed, Kernel, StudentT
 
@@ -27,6 +27,7 @@ class KernelPart(Learned[Point]):
         super().__init__(list(theta.values()), [kernel.lower_bound(name) for name in theta])
         # A parameter that the kernel derives, as beta from tau, is a variable like the learned.
         self.varying = [name for name, x in kernel.parameters.items() if not isinstance(x, float)]
+        self.named_priors = kernel_priors(kernel.parameters)
 
     def data(self) -> dict[str, Any]:
         return super().data() | {

@@ -1,6 +1,7 @@
 """The part for the stimuli's coordinates, and the scales of the axes."""
 
 from math import comb
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,23 @@ import xarray as xr
 
 from bayessim.embedding.parts.kernel import KernelPart
 from bayessim.embedding.parts.point import Point
-from bayessim.embedding.parts.spectrum import Spectrum
+from bayessim.embedding.parts.spectrum import TERMS, Spectrum
 from bayessim.fitting.labelled import DRAWS, Draws
 from bayessim.fitting.learned import log_normal_text
+from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Shape, Variables
+from bayessim.fitting.settings import Settings
 from bayessim.judgments.mixed import Design, information
 from bayessim.similarity.kernels import SLOPE
+from bayessim.similarity.priors import LogNormal
 from bayessim.wording import counted
 
 # Lengths are in the kernel's unit. docs/model.md gives the reasons.
-COMMON_SCALE_PRIOR = (0.5, 0.75)  # median, and sd of the logarithm
-SIZE_PRIOR = (0.85, 0.6)  # the same for the root of the sum of a spectrum's squared scales
+_FIRST = itemgetter((..., 0))
+SCALE = NamedPrior("scale", LogNormal(np.log(0.5), 0.75), "the scale of every axis", TERMS, _FIRST)
+SIZE = NamedPrior(
+    "size", LogNormal(np.log(0.85), 0.6), "the root of the axes' squared scales", TERMS, _FIRST
+)
 HELD_FIRST_SCALE = 0.6  # while coordinates are optimised, axis j has this over j
 MOST_EXCESS = 1.5  # of a start's spread over its axis's scale
 # These affect only efficiency; see coordinates.stan. Few stimuli turn easily without help.
@@ -26,12 +33,11 @@ MOST_TURNED, TURN_SPREAD, LEAST_STIMULI_TO_TURN = 6, 0.3, 30
 
 
 class Space(Part[Point, Draws]):
-    """With `auto`, the axes' scales fall along a spectrum whose shape is learned.
+    """With spare dimensions, the axes' scales fall along a spectrum whose shape is learned.
 
     `held` fixes the scales, which would collapse if they were optimised with the coordinates.
     Without `independent`, a later part gives the coordinates their prior.
     `individuals` says that people's own weights fix the direction of the axes.
-    Without `sized`, the data cannot tell the size of the space, and it is fixed.
     """
 
     stan_files = ("coordinates", "space")
@@ -39,22 +45,24 @@ class Space(Part[Point, Draws]):
     def __init__(
         self,
         trials: Design,
-        dimensions: int,
-        auto: bool,
+        settings: Settings,
         kernel: KernelPart,
         held: bool,
         independent: bool = True,
         individuals: bool = False,
-        sized: bool = True,
     ) -> None:
-        self._independent, self.spectrum = independent, Spectrum(dimensions)
+        dimensions, auto = settings["dimensions"], settings["spare_dimensions"]
+        sized, size = settings["learn_size"], (SIZE if auto else SCALE).under(settings)
+        self._independent, self.spectrum = independent, Spectrum(dimensions, settings)
         self.stimuli, self.dimensions, self.auto = trials.stimuli, dimensions, auto
         self._kernel, form = kernel, kernel.kernel
         self.n_values = len(self.stimuli) * (dimensions + 1)
         self.unit_learned = (form.unit_parameter in form.priors or not sized) and not held
         self.own_scales = auto and not held
         self.free_size = not self.unit_learned and not held
-        self.scale_prior = np.full(dimensions, COMMON_SCALE_PRIOR[0])
+        self.named_priors = [size] * self.free_size + self.spectrum.named_priors * self.own_scales
+        self._size = size.numbers
+        self.scale_prior = np.full(dimensions, np.exp(self._size[0]))
         if auto:
             self.scale_prior = HELD_FIRST_SCALE / np.arange(1, dimensions + 1)
         # About the share of the embedding's size at which an axis starts to matter.
@@ -65,7 +73,6 @@ class Space(Part[Point, Draws]):
         self.relative_floor = floor is not None and floor.support(0) == (0, np.inf)
 
     def data(self) -> dict[str, Any]:
-        median, spread = SIZE_PRIOR if self.auto else (1, COMMON_SCALE_PRIOR[1])
         return self.spectrum.data() | {
             "independent": int(self._independent),
             "N": len(self.stimuli),
@@ -73,7 +80,7 @@ class Space(Part[Point, Draws]):
             "free_size": int(self.free_size),
             "own_scales": int(self.own_scales),
             "scale_prior": self.scale_prior,
-            "size_prior": [np.log(median), spread],
+            "size_prior": [self._size[0] * self.auto, self._size[1]],
             "unit_learned": int(self.unit_learned),
             "relative_floor": int(self.relative_floor),
             "resolution": self.resolution,
@@ -109,10 +116,10 @@ class Space(Part[Point, Draws]):
 
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
         if self.auto:
-            size = rng.lognormal(np.log(SIZE_PRIOR[0]), SIZE_PRIOR[1], (*shape, 1))
+            size = rng.lognormal(*self._size, (*shape, 1))
             scale = size * self.spectrum.prior_draws(shape, rng)
         else:
-            scale = self.scale_prior * rng.lognormal(0, COMMON_SCALE_PRIOR[1], (*shape, 1))
+            scale = self.scale_prior * rng.lognormal(0, self._size[1], (*shape, 1))
         if self.unit_learned:
             scale /= np.linalg.norm(scale, axis=-1, keepdims=True) * self._unit(drawn)
         z = rng.normal(size=(*shape, len(self.stimuli), self.dimensions))
@@ -121,6 +128,12 @@ class Space(Part[Point, Draws]):
     def labelled(self, variables: Variables, posterior: xr.Dataset) -> xr.Dataset:
         factor = variables["axis_factor"] * self._unit(variables)
         z = (*DRAWS, "stimulus", "dimension"), variables["z_raw"] * factor[:, :, None]
+        if self.named_priors and "log_stretch" in variables:  # draws from the prior have none
+            size = np.exp(variables["log_stretch"] + self._size[0] * (not self.auto))
+            terms = [size[..., None]]
+            if self.auto:
+                terms += self.spectrum.terms(variables["spectrum_raw"], variables["scale_own"])
+            posterior = posterior.assign({TERMS: ((*DRAWS, "scale_term"), np.dstack(terms))})
         return posterior.assign(z=z).assign_coords(
             stimulus=list(self.stimuli), dimension=np.arange(1, self.dimensions + 1)
         )
@@ -130,11 +143,11 @@ class Space(Part[Point, Draws]):
             text = f"normal on each of {self.dimensions} axes, where {self.spectrum.in_words()}"
             if not self.unit_learned:
                 text += (
-                    f"; the root of the scales' summed squares is {log_normal_text(*SIZE_PRIOR)}"
+                    f"; the root of the scales' summed squares is {log_normal_text(*self._size)}"
                 )
         else:
             text = f"normal on {self.dimensions} axes with one scale"
-            text += "" if self.unit_learned else f", {log_normal_text(*COMMON_SCALE_PRIOR)}"
+            text += "" if self.unit_learned else f", {log_normal_text(*self._size)}"
         if self.unit_learned:
             return {"coordinates": f"{text}; the scales' squares sum to 1"}
         return {"coordinates": f"{text}, in the kernel's unit of length"}

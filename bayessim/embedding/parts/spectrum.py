@@ -4,31 +4,55 @@ The log scale of axis j is -(j**bend - 1) / (reach**bend - 1), plus a small depa
 A bend near 0 is a power law with a long tail of narrow axes, and a large one is a cliff.
 """
 
+from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from scipy.optimize import least_squares
 
 from bayessim.fitting.learned import log_normal_text
+from bayessim.fitting.named_priors import NamedPrior
+from bayessim.similarity.priors import Gamma, LogNormal, Normal
 
+# The draws of all that has a prior on the scales: their size, and then the spectrum's `terms`.
+TERMS = "scale_terms"
 # docs/model.md gives the reasons.
-REACH_PRIOR = (2.5, 1.0)  # median of reach - 1, and sd of its logarithm
-MEAN_BEND = 2.0  # of an exponential prior
-FIRST_FREEDOM = 0.5  # axis j's log scale departs from the spectrum with an sd of this over j
+REACH = NamedPrior(
+    "reach",
+    LogNormal(np.log(2.5), 1),
+    "how many axes after the first the scale has fallen to 1 / e",
+    TERMS,
+    itemgetter((..., 1)),
+)
+BEND = NamedPrior(
+    "bend", Gamma(1, 0.5), "how abruptly the scales fall", TERMS, itemgetter((..., 2)), "shape"
+)
+FREEDOM = NamedPrior(
+    "axis_freedom",
+    Normal(0, 0.5),
+    "how far the log scale of axis j departs from that fall, times j",
+    TERMS,
+    itemgetter((..., slice(3, None))),
+    "mu",
+)
 LEAST_SCALE = 0.001  # beside the first axis
 PIVOT_SHARE = 0.4  # of the axes; it affects only efficiency
 FIRST_BENDS = (0.05, 12.0)
 
 
 class Spectrum:
-    def __init__(self, dimensions: int) -> None:
+    def __init__(self, dimensions: int, settings: Mapping[str, Any]) -> None:
+        self.named_priors = [x.under(settings) for x in (REACH, BEND, FREEDOM)]
+        self._reach, (_, rate), (_, freedom) = (x.numbers for x in self.named_priors)
+        self._mean_bend = 1 / rate
         self._axes = np.arange(1, dimensions + 1)
-        self._freedom = FIRST_FREEDOM / self._axes
+        self._freedom = freedom / self._axes
         self._pivot = max(2.0, PIVOT_SHARE * dimensions)
 
     def data(self) -> dict[str, Any]:
         return {
-            "spectrum_prior": [np.log(REACH_PRIOR[0]), REACH_PRIOR[1], MEAN_BEND],
+            "spectrum_prior": [*self._reach, self._mean_bend],
             "axis_freedom": self._freedom,
             "least_scale": LEAST_SCALE,
             "pivot": self._pivot,
@@ -38,6 +62,12 @@ class Spectrum:
         """From Stan's parameters. Their squares sum to 1."""
         height, bend = np.exp(spectrum_raw[0]), np.logaddexp(0, spectrum_raw[1])
         return self._scales(height * _fall(self._axes, bend) / _fall(self._pivot, bend), scale_own)
+
+    def terms(self, spectrum_raw: np.ndarray, scale_own: np.ndarray) -> list[np.ndarray]:
+        """What its named priors are of, from draws of Stan's parameters."""
+        height, bend = np.exp(spectrum_raw[..., :1]), np.logaddexp(0, spectrum_raw[..., 1:])
+        log_reach = np.log1p(bend * _fall(self._pivot, bend) / height) / bend
+        return [np.expm1(log_reach), bend, self._freedom[0] * scale_own]
 
     def nearest(
         self, spreads: np.ndarray, stimuli: int, resolution: float
@@ -54,17 +84,17 @@ class Spectrum:
         return {"spectrum_raw": found[:2], "scale_own": found[2:]}
 
     def prior_draws(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-        reach = 1 + rng.lognormal(np.log(REACH_PRIOR[0]), REACH_PRIOR[1], (*shape, 1))
-        bend = rng.exponential(MEAN_BEND, (*shape, 1))
+        reach = 1 + rng.lognormal(*self._reach, (*shape, 1))
+        bend = rng.exponential(self._mean_bend, (*shape, 1))
         own = rng.normal(size=(*shape, len(self._axes)))
         return self._scales(_fall(self._axes, bend) / _fall(reach, bend), own)
 
     def in_words(self) -> str:
-        reach = log_normal_text(*REACH_PRIOR)
+        reach = log_normal_text(*self._reach)
         return (
             "the log scale of axis j is normal about −(j^bend − 1) / (reach^bend − 1) with "
-            f"standard deviation {FIRST_FREEDOM:g} / j, reach − 1 is {reach} "
-            f"and bend is exponential with mean {MEAN_BEND:g}"
+            f"standard deviation {self._freedom[0]:g} / j, reach − 1 is {reach} "
+            f"and bend is exponential with mean {self._mean_bend:g}"
         )
 
     def _scales(self, fallen: np.ndarray, own: np.ndarray) -> np.ndarray:
