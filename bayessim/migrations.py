@@ -59,7 +59,7 @@ def _from_version_1(saved: Saved, trials: Any) -> Saved:
     model["priors"] = None
     if model["family"] == "embedding":
         model["kernel"] = _as_sampled(model["kernel"])
-        model = {"covariates": None, "bias": False, "features": None} | model
+        model = {"covariates": None, "bias": False, "features": None, "guessing": None} | model
         values = _embedding_settings(model, trials, posterior)
         paper = model["lapse"] is False and model["sensitivity"] is False and not model["smoothing"]
         if paper and model["attention"] == "auto":  # those three options then left out individuals
@@ -103,6 +103,7 @@ def _embedding_settings(model: Values, trials: Any, posterior: xr.Dataset) -> Va
         "spare_dimensions": model["dimensions"] == "auto",
         "attention": "participant" if individuals else "group" if model["attention"] else "none",
         "sensitivity": "sensitivity" in posterior or "individual_sensitivity" in posterior,
+        "guessing": False,
         "bias": model["bias"],
         "covariates": ", ".join(model["covariates"]["table"]["columns"])
         if model["covariates"]

@@ -14,12 +14,12 @@ from bayessim.embedding.results.caveats import verdict_notes
 from bayessim.fitting.exclusion import Without, reasons_of, without_people
 from bayessim.fitting.fit import Fit
 from bayessim.fitting.named_priors import Priors
+from bayessim.likelihoods.guessing import flagged
 from bayessim.noted import noted
 from bayessim.posterior.intervals import interval_ends, summarise
 from bayessim.similarity.priors import Prior
 from bayessim.wording import counted, quote_some
 
-FLAGGED = 0.5  # p_guessing
 SAME_MAP = 0.95  # a correlation
 FAR = 1.0  # a shift, in posterior standard deviations
 AS_FITTED, MAP, DIMENSIONS = "as fitted", "correlation of the map", "number of dimensions"
@@ -96,10 +96,7 @@ def _judges(fit: Fit) -> bool:
 
 
 def _flagged(fit: Fit) -> list[str]:
-    if not _judges(fit):
-        return []
-    chance = fit.participants()["p_guessing"]
-    return sorted(set(chance.index[chance > FLAGGED].get_level_values(-1)))
+    return flagged(fit.participants()) if _judges(fit) else []
 
 
 def _other_priors(

@@ -20,6 +20,7 @@ MODEL_OPTIONS = (
     "attention",
     "lapse",
     "sharpness",
+    "guessing",
     "sensitivity",
     "smoothing",
     "max_dimensions",
@@ -161,6 +162,7 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
     add("--covariates", metavar="FILE", help="a table of participants, to explain their attention")
     add("--lapse", action=_SWITCH, help="a rate of random answers for each participant")
     add("--sharpness", action=_SWITCH, help="an exponent on similarity for each participant")
+    add("--guessing", action=_SWITCH, help="allow that some people ignored the stimuli")
     add("--sensitivity", action=_SWITCH, help="a factor on distances for each group and person")
     add("--bias", action=_SWITCH, help="a bias for each stimulus (default: none)")
     add("--smoothing", type=float, metavar="LENGTH", help="rounds the kernel's cusp; 0 for none")
@@ -185,7 +187,7 @@ def models_from(
     priors = _once_each(args.prior, "--prior").items()
     settings["priors"] = {name: _number_or_prior(name, x, "--prior") for name, x in priors}
     if args.paper:
-        for name, value in (paper := PAPER | {"sharpness": False}).items():
+        for name, value in (paper := PAPER | {"sharpness": False, "guessing": False}).items():
             if settings.get(name, value) != value:
                 raise InputError(f"--paper turns --{name} off. Give one or the other.")
         settings = {"attention": "group"} | settings | paper

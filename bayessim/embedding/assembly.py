@@ -27,6 +27,7 @@ from bayessim.fitting.settings import Settings
 from bayessim.fitting.specification import Specification
 from bayessim.judgments.mixed import Design, choices_in, spans
 from bayessim.likelihoods.choices import Choices
+from bayessim.likelihoods.guessing import Guessing
 from bayessim.likelihoods.task_part import Tasks, task_classes
 from bayessim.posterior.verdict import Advice
 from bayessim.tables.labels import recode
@@ -52,7 +53,8 @@ def program_files() -> tuple[str, ...]:
     """One program serves every model and study. A part that they lack has sizes of 0."""
     space = ("learned", "kernel", "coordinates", "space", "attention", "covariates", "individuals")
     answers = ("feature_prior", "lapses", "bias", "pairs", "fused_choices", "similarities")
-    return *space, *answers, "traits", "anchors", *(kind.STAN_FILE for kind in task_classes())
+    tasks = ("traits", "anchors", *(kind.STAN_FILE for kind in task_classes()))
+    return *space, *answers, *tasks, *Guessing.stan_files
 
 
 class EmbeddedChoices(Choices):
@@ -123,6 +125,10 @@ class EmbeddingSpecification(Specification[Point, Axes]):
             self.tasks = Tasks(trials, settings, row, held, pooled)
             responses += [self.tasks.traits, self.tasks]
             self.slow_to_settle = bool(roster)
+        self.guessing = None
+        if settings["guessing"] and not held:  # a search could take an unusual person for a guesser
+            self.guessing = Guessing(settings, self.lapses, self.choices, self.tasks)
+            responses.append(self.guessing)
         tasks = {task.name: task for task in self.tasks.each} if self.tasks else {}
         models: list[Any] = [tasks.get(name, self.choices) for name in trials.parts]
         self.answer_models = models

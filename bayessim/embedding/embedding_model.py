@@ -68,6 +68,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         lapse: A rate of random answers for each participant. By default on if any are named.
         sharpness: An exponent on similarity for each participant, so that some choose more
             decisively than others. It goes with lapses: `lapse=False` turns it off too.
+        guessing: Allow that some people answered without regard to the stimuli, and learn who. By
+            default on with five or more named participants. It goes with lapses.
         sensitivity: A factor on distances for each group. By default on, unless attention is None,
             there are ratings or matrices, or there are only boards.
         smoothing: Rounds the kernel's cusp by using sqrt(d**2 + smoothing**2), in the kernel's
@@ -130,6 +132,7 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
             pooled = Setting("group", "without priors, nothing would hold people's weights in")
             plain = replace(self, attention="group", priors=None)
             settings = plain.resolve(trials) | {"attention": pooled}
+        settings |= {"guessing": Setting(False, "a point estimate cannot weigh who guessed")}
         held = EmbeddingSpecification(self, trials, settings, held=True)
         if not priors and held.individuals.on:
             warn(

@@ -30,6 +30,7 @@ class EmbeddingOptions:
     attention: Literal["auto", "group", "participant"] | None
     lapse: bool | None
     sharpness: bool | None
+    guessing: bool | None
     sensitivity: bool | None
     smoothing: float
     max_dimensions: int | None
@@ -46,6 +47,7 @@ class EmbeddingOptions:
         attention: Literal["auto", "group", "participant"] | None = "auto",
         lapse: bool | None = None,
         sharpness: bool | None = None,
+        guessing: bool | None = None,
         sensitivity: bool | None = None,
         smoothing: float | None = None,
         max_dimensions: int | None = None,
@@ -69,8 +71,10 @@ class EmbeddingOptions:
             raise InputError(
                 f"attention={attention!r} is unknown. Use 'auto', 'group', 'participant' or None."
             )
-        check_switches(sensitivity=sensitivity, bias=bias)
+        check_switches(sensitivity=sensitivity, bias=bias, guessing=guessing)
         check_lapse_options(lapse, sharpness)
+        if guessing and lapse is False:
+            raise InputError("guessing=True needs lapses. Leave out lapse=False.")
         if covariates is not None and (attention in ("group", None) or sensitivity is False):
             raise InputError(
                 "Covariates act on each participant's attention and sensitivity. Leave out "
@@ -86,6 +90,7 @@ class EmbeddingOptions:
             "attention": attention,
             "lapse": lapse,
             "sharpness": sharpness,
+            "guessing": guessing,
             "sensitivity": sensitivity,
             "smoothing": float(smoothing),
             "max_dimensions": max_dimensions,

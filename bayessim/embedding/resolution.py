@@ -13,6 +13,7 @@ from bayessim.fitting.answer_model import AnswerModel, answer_model_of
 from bayessim.fitting.lapses import lapse_settings, unnamed_settings
 from bayessim.fitting.settings import DEFAULT, GIVEN, Setting, Settings, given, left_out
 from bayessim.judgments.mixed import Design, choices_in
+from bayessim.likelihoods.guessing import guessing_setting
 from bayessim.similarity.kernels import KERNELS, SLOPE, Exponential, Kernel
 from bayessim.similarity.priors import Prior
 from bayessim.trials import MAX_DIMENSIONS
@@ -51,6 +52,7 @@ def resolve(options: EmbeddingOptions, study: Design) -> Settings:
         "sensitivity": sensitivity,
         **_strangers(options, lead, people, bool(sensitivity.value)),
         **_lapses(options, study, parts),
+        "guessing": guessing_setting(study, options.guessing, options.lapse),
         **unnamed_settings(study, bool(own)),
         "bias": given(options.bias, False),
         "covariates": given(

@@ -34,6 +34,7 @@ class AnswerModel(ABC):
     TELLS_KERNEL: ClassVar[bool] = True  # how similarity falls with distance
     TELLS_FLOOR: ClassVar[bool] = False  # elsewhere an offset absorbs the kernel's floor
     TELLS_SIZE: ClassVar[bool] = True  # well enough that an optimum does not shrink the space
+    TELLS_GUESSING: ClassVar[bool] = False  # whether its people may be guessers; see guessing.py
     HIDES_SENSITIVITY: ClassVar[bool] = False  # a trait of its own does nearly the same job
     NEEDS_EUCLIDEAN: ClassVar[bool] = False
     # People's weights are then too extreme for a normal population, or for spare axes.

@@ -38,6 +38,8 @@ SHARPNESS_SPREAD = NamedPrior(
 # With this much information a person, in nats, their own trials count as much as the population.
 BALANCED_INFORMATION = 50.0
 ONE_PERSON = "as one more person"
+GUESSING_SHARE = "guessing_share"  # in a posterior that allows for people who guess
+IDLE_LAPSE = (0.5, 1.5)  # it affects only efficiency; see guessing.stan
 
 
 def check_lapse_options(lapse: bool | None, sharpness: bool | None) -> None:
@@ -127,6 +129,7 @@ class Lapses(Part[Start, Draws]):
             rates = draw["lapse"]
             rates = rates.reindex(participant=people) if rates.ndim else rates
             known = logit(np.clip(rates.values, 1e-6, 1 - 1e-6))
+            known = np.where(rates.values == 1, IDLE_LAPSE[0], known)  # somebody who guessed
             logits = np.where(np.isnan(known), logits, known)
         logs, log_scatter = np.zeros(self.count * self.sharpness), self._log_scatter[0]
         if self.sharpness and "sharpness" in draw:
@@ -210,7 +213,10 @@ class Lapses(Part[Start, Draws]):
             return draws.flat("lapse")[None]
         nodes, weights = np.polynomial.hermite_e.hermegauss(80)  # Gauss-Hermite quadrature
         logits = draws.flat("lapse_location") + draws.flat("lapse_spread") * nodes[:, None]
-        return np.vstack([self._known(draws, "lapse"), weights @ expit(logits) / weights.sum()])
+        mean = weights @ expit(logits) / weights.sum()
+        if GUESSING_SHARE in draws.posterior:
+            mean += draws.flat(GUESSING_SHARE) * (1 - mean)
+        return np.vstack([self._known(draws, "lapse"), mean])
 
     def sharpness_table(self, draws: Draws) -> np.ndarray:
         """(row, draw). The last row, for somebody new, is 1."""

@@ -89,6 +89,8 @@ def participant_table(predictor: Predictor, trials: Trials, probability: float) 
         rates = predictor.flat("lapse")
         low, high = np.quantile(rates, interval_ends(probability), axis=0)
         lapse = {"lapse": rates.mean(axis=0), "lapse_low": low, "lapse_high": high}
+        if "guessing" in predictor.posterior:
+            lapse = {"p_guessing": predictor.flat("guessing").mean(axis=0)} | lapse
         if predictor.lapses.sharpness:
             lapse["sharpness"] = predictor.flat("sharpness").mean(axis=0)
         table = table.join(pd.DataFrame(lapse, index=list(predictor.labels("participant"))))

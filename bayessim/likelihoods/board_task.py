@@ -28,6 +28,7 @@ class BoardTask(SetTask[Arrangements]):
 
     STAN_FILE, RANK = "arrangements", 4
     ANSWER = "distance"
+    TELLS_GUESSING = True
     NANOSECONDS = 15
     TELLS_KERNEL = TELLS_SIZE = False
     NEEDS_EUCLIDEAN = EXTREME_WEIGHTS = True
@@ -54,6 +55,11 @@ class BoardTask(SetTask[Arrangements]):
 
     def traits(self) -> Sequence[Trait]:
         return [NOISE]
+
+    def guesser(self, observations: np.ndarray) -> dict[str, tuple[float, float]]:
+        """So much noise that these boards could not be told from random placing."""
+        sizes = self.fitted.size[observations].astype(float)
+        return {"noise": (np.log(0.7 * (sizes @ sizes) ** 0.25), 0.5)}
 
     def answer(self, data: Arrangements, i: int) -> np.ndarray:
         """Centred, with squares that sum to 1."""

@@ -49,7 +49,12 @@ class CheckedTask[J: Judgments](Task[J]):
             row: dict[str, Any] = {"trials": own.sum()}
             if data.groups:
                 row["group"] = ", ".join(data.groups[g] for g in np.unique(data.group[own]))
-            for name, draws in self.traits_of(space, person).items():
+            traits = self.traits_of(space, person)
+            if (guessing := traits.pop("guessing", None)) is not None:
+                row["p_guessing"] = guessing.mean()
+                if "lapse" in traits:  # all of a guesser's answers are random
+                    traits["lapse"] = np.where(guessing, 1, traits["lapse"])
+            for name, draws in traits.items():
                 row |= {name: draws.mean()} if name not in ("power", "width") else {}
                 if name == "lapse":
                     row["lapse_low"], row["lapse_high"] = np.quantile(

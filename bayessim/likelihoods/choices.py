@@ -22,7 +22,7 @@ class Choices(Part[Start, Draws], AnswerModel):
 
     stan_files: tuple[str, ...] = ("choices",)
     name = "trials"
-    RANK, TELLS_FLOOR = 0, True
+    RANK, TELLS_FLOOR, TELLS_GUESSING = 0, True, True
 
     def __init__(self, trials: Displays, attention_row: np.ndarray, lapse_row: np.ndarray) -> None:
         self.fitted, self.rows = trials, (attention_row, lapse_row)

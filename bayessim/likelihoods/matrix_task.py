@@ -28,6 +28,7 @@ LEAST_VARIANCE = 1e-24  # of closeness, which is 0 where all similarities underf
 class MatrixTask(PairTask[Proximities]):
     STAN_FILE, RANK = "matrix", 2
     ANSWER = "value"
+    TELLS_GUESSING = True
     NANOSECONDS = 50
 
     @classmethod
@@ -44,6 +45,11 @@ class MatrixTask(PairTask[Proximities]):
 
     def traits(self) -> Sequence[Trait]:
         return TRAITS
+
+    def guesser(self, observations: np.ndarray) -> dict[str, tuple[float, float]]:
+        """Any level and noise, with a gain that so many cells could not tell from 0."""
+        gain = np.log(0.3 / np.sqrt(len(observations))), 0.7
+        return {"offset": (0.0, 1.0), "gain": gain, "noise": (-0.3, 1.0)}
 
     def log_likelihood_chunks(
         self, space: SpaceDraws, data: Proximities

@@ -33,6 +33,7 @@ LAPSE = Trait("lapse", "logit of twice the", (-3.0, 1.0), 1.0, precision=0.002)
 REVERSAL = Trait("reversal", "logit", (-4.0, 1.0))  # the share of people who swapped the ends
 LEAST_PEOPLE_TO_REVERSE = 5  # among fewer, the stated direction is all there is to go by
 WIDTH = Trait("width", "log", (0.0, 1.0), 0.4, precision=0.08)
+GUESSERS_GAIN = 0.4  # about half the standard error that one random rating leaves
 SLIDER_LEVELS = 101
 # The thresholds that bound a slider's steps. Its middle has one, since handles often start there.
 SLIDER_STEPS = (0, 4, 14, 24, 37, 49, 50, 62, 75, 85, 95, 99)
@@ -49,6 +50,7 @@ class RatingTask(PairTask[Ratings]):
 
     STAN_FILE, RANK = "ratings", 1
     ANSWER = "rating"
+    TELLS_GUESSING = True
     NANOSECONDS = 8
     MOST_FIRST_AXES = 12
 
@@ -164,6 +166,12 @@ class RatingTask(PairTask[Ratings]):
         place = 2 * self.level(self.fitted) / (len(self.values) - 1) - 1
         totals = np.bincount(self.person, place - place.mean())
         return {"offset": place.mean() - 0.1 + totals / (np.bincount(self.person) + 3)}
+
+    def guesser(self, observations: np.ndarray) -> dict[str, tuple[float, float]]:
+        """Any use of the scale, with a gain that so many ratings could not tell from 0."""
+        gain = 0.0, GUESSERS_GAIN / np.sqrt(len(observations))
+        widths = {"width": (0.0, 0.6)} if len(self.steps[0]) > 1 else {}
+        return {"offset": (0.0, 0.6), "gain": gain, "noise": (np.log(0.3), 0.8)} | widths
 
     def accepts(self, data: Any) -> bool:
         """Held-out ratings may show fewer levels, or pass the ends that the fitted ones showed."""

@@ -4,11 +4,13 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from scipy import sparse
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.judgments import Sorts
@@ -20,6 +22,9 @@ from bayessim.likelihoods.traits import Trait
 # The log attraction of a pile at the typical distance, over that of a new pile.
 COARSENESS = Trait("coarseness", "plain", (-1.0, 1.5), 0.6, precision=1.5)
 LEAST_ATTRACTION = 1e-9
+# A guesser is drawn to all piles alike. Their coarseness is summed out over these values.
+GUESSERS_COARSENESS = (0.0, 1.5)
+GRID = np.linspace(-4, 4, 161)  # in standard deviations
 # A sort's probability is the mean over some orders: fewer if it has many pairs, for speed.
 ORDERS_RANGE, ORDERED_PAIRS = (2, 12), 4000
 
@@ -29,6 +34,8 @@ class SortTask(SetTask[Sorts]):
 
     STAN_FILE, RANK = "sorts", 3
     ANSWER = "together"
+    BLIND = True
+    TELLS_GUESSING = True
     NANOSECONDS = 150
 
     @classmethod
@@ -37,6 +44,32 @@ class SortTask(SetTask[Sorts]):
 
     def traits(self) -> Sequence[Trait]:
         return [POWER, COARSENESS]
+
+    def guesser(self, observations: np.ndarray) -> dict[str, tuple[float, float]]:
+        return {"coarseness": GUESSERS_COARSENESS}
+
+    def blind_log_likelihood(self) -> np.ndarray:
+        return logsumexp(self._blind[1], axis=1)
+
+    def with_blind_traits(
+        self, posterior: xr.Dataset, guessing: np.ndarray, rng: np.random.Generator
+    ) -> xr.Dataset:
+        name, (values, log_p) = f"{self.name}_coarseness", self._blind
+        own = posterior[name].values.copy()
+        for person, chances in enumerate(softmax(log_p, axis=1)):
+            where = guessing[..., person]
+            own[where, person] = rng.choice(values, where.sum(), p=chances)
+        return posterior.assign({name: posterior[name].copy(data=own)})
+
+    @cached_property
+    def _blind(self) -> tuple[np.ndarray, np.ndarray]:
+        """Values of a guesser's coarseness, and (suspect, value): the log of prior × likelihood."""
+        values = GUESSERS_COARSENESS[0] + GUESSERS_COARSENESS[1] * GRID
+        log_p = np.tile(np.log(softmax(-(GRID**2) / 2)), (self.suspects, 1))
+        for i in np.flatnonzero(self.person < self.suspects):
+            pulls = np.outer(self.terms(self.fitted, i).sum(axis=1), np.exp(values))
+            log_p[self.person[i]] += _log_probability(pulls, self.fitted.size[i])
+        return values, log_p
 
     def answer(self, data: Sorts, i: int) -> np.ndarray:
         return data.pile[i, data.shown[i] >= 0]
@@ -81,10 +114,7 @@ class SortTask(SetTask[Sorts]):
             pulls = np.zeros((terms.shape[0], space.n_draws))
             for part in slices(pairs.shape[1], CHUNK_VALUES // space.n_draws):
                 pulls += terms[:, part] @ _attraction(space, items[pairs[:, part]], judge)
-            joined, total = pulls[::2], pulls[1::2]
-            by_turn = np.log(np.where(joined > 0, joined, 1)) - np.log1p(total)
-            by_order = by_turn.reshape(-1, len(items) - 1, space.n_draws).sum(axis=1)
-            yield np.array([i]), logsumexp(by_order, axis=0)[None] - np.log(len(by_order))
+            yield np.array([i]), _log_probability(pulls, len(items))[None]
 
     def answers(
         self,
@@ -135,10 +165,19 @@ class SortTask(SetTask[Sorts]):
         )
 
 
+def _log_probability(pulls: np.ndarray, size: int) -> np.ndarray:
+    """Of one sort, for each column of its `terms` times attractions."""
+    joined, total = pulls[::2], pulls[1::2]
+    by_turn = np.log(np.where(joined > 0, joined, 1)) - np.log1p(total)
+    by_order = by_turn.reshape(-1, size - 1, pulls.shape[1]).sum(axis=1)
+    return logsumexp(by_order, axis=0) - np.log(len(by_order))
+
+
 def _attraction(space: SpaceDraws, pairs: np.ndarray, judge: Judge) -> np.ndarray:
     """(pair, draw), for positions as (2, pair)."""
     log_s = space.log_similarity(pairs[0], pairs[1], np.full(pairs.shape[1], judge.row))
-    relative = judge.traits["power"] * (log_s - space.anchors(judge.row)[0])
+    power = np.where(judge.traits.get("guessing", False), 0, judge.traits["power"])
+    relative = power * (log_s - space.anchors(judge.row)[0])
     return np.exp(judge.traits["coarseness"] + relative) + LEAST_ATTRACTION
 
 

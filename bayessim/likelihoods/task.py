@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import xarray as xr
 
 from bayessim.errors import InputError
 from bayessim.fitting.answer_model import AnswerModel
+from bayessim.fitting.lapses import GUESSING_SHARE
 from bayessim.fitting.part import Shape, Variables
 from bayessim.fitting.predictor import Predictor
 from bayessim.fitting.settings import Settings
@@ -59,6 +61,8 @@ class Task[J: Judgments](AnswerModel):
     ANSWER: ClassVar[str]  # what a pair's value is called
     FIXED_IN_SEARCH: ClassVar[tuple[str, ...]] = ("power", "gain")
     NANOSECONDS: ClassVar[float]  # of a gradient, for each pair, beyond its similarity
+    # A guesser's answers have a likelihood of their own, since no trait can hide the stimuli.
+    BLIND: ClassVar[bool] = False
     fitted: J
 
     def __init__(self, name: str, fitted: J, settings: Settings, search: bool = False) -> None:
@@ -76,6 +80,9 @@ class Task[J: Judgments](AnswerModel):
         ]
         count = float(np.median(np.bincount(self.person)))
         self.population = Population(self.name, people, traits, count, self.guesses())
+        # How many may have guessed: the named people, if there is a population to set them against.
+        judged = self.TELLS_GUESSING and settings["guessing"] and len(people) > 1
+        self.suspects = len(fitted.participants) * judged
 
     @classmethod
     @abstractmethod
@@ -135,6 +142,25 @@ class Task[J: Judgments](AnswerModel):
         """First values of some traits for each person, on the scale of their prior."""
         return {}
 
+    def guesser(self, observations: np.ndarray) -> dict[str, tuple[float, float]]:
+        """For somebody who guessed these, the mean and sd of each trait that is then not the
+        population's, on the scale of its prior."""
+        return {}
+
+    @cached_property
+    def guessers(self) -> list[dict[str, tuple[float, float]]]:
+        return [self.guesser(own) for own in runs(self.person)[: self.suspects]]
+
+    def blind_log_likelihood(self) -> np.ndarray:
+        """If it is `BLIND`, that of each suspect's answers."""
+        return np.zeros(self.suspects)
+
+    def with_blind_traits(
+        self, posterior: xr.Dataset, guessing: np.ndarray, rng: np.random.Generator
+    ) -> xr.Dataset:
+        """With draws of what `blind_log_likelihood` sums out, wherever somebody guesses."""
+        return posterior
+
     def accepts(self, data: Any) -> bool:
         return True
 
@@ -153,7 +179,22 @@ class Task[J: Judgments](AnswerModel):
     def traits_of(
         self, space: SpaceDraws, person: str | None, rng: np.random.Generator | None = None
     ) -> dict[str, np.ndarray]:
-        return self.population.values(space, person, rng)
+        """With `guessing`, if the model allows for that: whether they do in each draw."""
+        own, people = self.population.values(space, person, rng), self.population.people
+        if not self.suspects or GUESSING_SHARE not in space.posterior:
+            return own
+        if person in people:
+            return own | {
+                "guessing": space.flat(f"{self.name}_guessing")[:, people.index(person)] > 0
+            }
+        guessing = (rng.random(space.n_draws) if rng else 1) < space.flat(GUESSING_SHARE)
+        by_count = np.argsort(np.bincount(self.person)[: self.suspects])
+        priors = self.guessers[by_count[self.suspects // 2]]
+        for trait in self.population.traits:
+            if rng and trait.name in priors:
+                drawn = trait.shown(rng.normal(*priors[trait.name], own[trait.name].shape))
+                own[trait.name] = np.where(guessing, drawn.T, own[trait.name].T).T
+        return own | {"guessing": guessing}
 
     def judges(
         self,

@@ -37,6 +37,9 @@ class Trait:
     steps: int = 0  # if it has a value for each step of a scale
     spread_prior: tuple[float, float] | None = None  # a user's, in place of `spread`
 
+    def shown(self, values: np.ndarray) -> np.ndarray:
+        return _SCALES[self.scale][0](values)
+
     @property
     def log_spread(self) -> tuple[float, float]:
         """The mean and sd of its prior."""
@@ -155,6 +158,10 @@ class Traits(Part[Start, Draws]):
             for population, trait, rows in self._each()
             if population.task == task
         }
+
+    def row_of(self, place: int) -> int:
+        """For a place in Stan's `trait`, that of its centre and spread. Both count from 0."""
+        return int(np.searchsorted(self._starts, place, side="right")) - 1
 
     def data(self) -> dict[str, Any]:
         return {

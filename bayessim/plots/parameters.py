@@ -21,6 +21,7 @@ from bayessim.wording import quote_some
 MEASURES = {
     "lapse": "Lapse rate (share of random answers)",
     "agreement": "Agreement with the other people's answers",
+    "p_guessing": "Probability of having guessed",
     "fitted_correlation": "Correlation of the answers with the fit",
     "better_than_chance": "Better than chance (1 − loss / chance loss)",
     "sharpness": "Sharpness (exponent on similarity)",
@@ -29,7 +30,7 @@ MEASURES = {
     "median_rt_ms": "Median response time (ms)",
     "catch_passed": "Share of catch trials passed",
 }
-WORSE_IF_HIGH = ("lapse", "noise")
+WORSE_IF_HIGH = ("lapse", "noise", "p_guessing")
 
 
 def kernel(

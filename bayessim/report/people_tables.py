@@ -8,10 +8,13 @@ import pandas as pd
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.results.people import MOST_PEOPLE_IN_PAIRS
 from bayessim.fitting.fit import Fit
+from bayessim.likelihoods.guessing import FLAGGED
 from bayessim.report.table import Table, table, with_intervals
 
 BRACKETS = "Brackets hold central 90% intervals."
 COLUMNS = {
+    "p_guessing": "P guessing is the probability that a person answered without regard to the "
+    "stimuli. A guesser's other estimates say nothing of how they see the stimuli.",
     "agreement": "Agreement is the correlation of a person's raw answers with what the others' "
     "predict; it is about 0 for one who guesses.",
     "lapse": "Lapse is the share of random answers.",
@@ -37,6 +40,8 @@ def _participants(people: pd.DataFrame) -> Table:
     text = " ".join(["The most doubtful come first.", *map(COLUMNS.__getitem__, first)])
     people = people[[*first, *people.columns.drop(first)]]
     people = people.sort_values([name for name in ORDER if name in people])
+    if "p_guessing" in people:  # only where it is clear, so that noise does not shuffle the rest
+        people = people.sort_values("p_guessing", key=lambda p: ~(p > FLAGGED), kind="stable")
     for name in [name for name in people if f"{name}_low" in people]:
         people[name] = with_intervals(people, name)
         people = people.drop(columns=[f"{name}_low", f"{name}_high"])

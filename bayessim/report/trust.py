@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bayessim.embedding.results.reliability import TRUTH
+from bayessim.likelihoods.guessing import flagged
 from bayessim.report.table import INTERVALS, Table, estimate, table
 from bayessim.wording import counted, quote, quote_some
 
@@ -34,13 +35,23 @@ def reliability_table(reliability: pd.DataFrame, said: list[str]) -> Table:
 
 def of_people(people: pd.DataFrame) -> Iterator[str]:
     """From `fit.participants()`, in which somebody has a row for each kind of a mix."""
-    if "lapse" in people and len(rates := people.dropna(subset="lapse")) > 1:
+    guessed = flagged(people)
+    if guessed:
+        yield (
+            f"{counted(len(guessed), 'participant')} probably answered without regard to the "
+            f"stimuli: {quote_some(guessed)}. The model allows for that."
+        )
+    elif "p_guessing" in people:
+        yield "Nobody is likely to have answered without regard to the stimuli."
+    others = people[~people.index.get_level_values(-1).isin(guessed)]
+    if "lapse" in others and len(rates := others.dropna(subset="lapse")) > 1:
         worst = rates.loc[rates["lapse"].idxmax()]
         row = worst[["lapse", "lapse_low", "lapse_high"]].set_axis(["mean", "low", "high"])
         name = rates.index.get_level_values(-1)[rates["lapse"].argmax()]
         yield (
-            f"The median participant answered an estimated {rates['lapse'].median():.0%} of trials "
-            f"at random. The highest rate is that of {quote(name)}: {estimate(row, '.0%')}."
+            f"{'Of the others, the' if guessed else 'The'} median participant answered an "
+            f"estimated {rates['lapse'].median():.0%} of trials at random. "
+            f"The highest rate is that of {quote(name)}: {estimate(row, '.0%')}."
         )
     enough = people.filter(["trials", "ratings"]).max(axis=1) >= LEAST_ANSWERS
     for column, habit in HABITS.items():

@@ -108,8 +108,10 @@ class Adapter:
         with self.sittings.database.transaction() as sql:
             reached_before = admission.goal_reached(sql, study)
             trial_pool.replace_designed(sql, found.designed)
-            sql.execute("UPDATE people SET agreement = NULL")
-            sql.executemany("UPDATE people SET agreement = ? WHERE pseudonym = ?", found.people)
+            sql.execute("UPDATE people SET agreement = NULL, p_guessing = NULL")
+            sql.executemany(
+                "UPDATE people SET agreement = ?, p_guessing = ? WHERE pseudonym = ?", found.people
+            )
             insert(
                 sql,
                 "refits",

@@ -73,13 +73,13 @@ def people_table(sql: Sql) -> pd.DataFrame:
         " round((coalesce(answered, consented) - consented) / 60, 1) AS minutes,"
         " finished IS NOT NULL AND NOT too_fast AS pay, excluded IS NOT NULL AS excluded,"
         " coalesce(excluded, '') AS why_excluded, too_fast, consented, seen, answered,"
-        " agreement"
+        " agreement, p_guessing"
         " FROM people LEFT JOIN trials ON person = people.id"
         " LEFT JOIN answers ON trial = trials.id GROUP BY people.id ORDER BY people.id",
         sql,
     )
     kinds: dict[str, type] = dict.fromkeys(["finished", "pay", "excluded", "too_fast"], bool)
-    kinds |= dict.fromkeys(["seen", "answered", "agreement"], float)
+    kinds |= dict.fromkeys(["seen", "answered", "agreement", "p_guessing"], float)
     return people.astype(kinds).assign(consented=_as_times(people["consented"]))
 
 

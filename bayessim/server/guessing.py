@@ -9,6 +9,7 @@ LEAST_FAILED = 2  # catch trials; anybody can slip once
 LEAST_ANSWERS = 15
 # Positions are shuffled, so an attentive person has no favourite. A rating can be right many times.
 SAME_POSITION, SAME_RATING = 0.9, 1
+LIKELY = 0.9  # a p_guessing; refits are short, and there are many of them
 STANDARD_ERRORS = 2  # of an agreement, each about 1 / sqrt(comparisons)
 
 
@@ -34,6 +35,8 @@ def signs_of_guessing(sql: Sql, people: pd.DataFrame, trial: Trial) -> dict[str,
         comparisons = count * (1 if is_rating else trial.n_options - 1)
         if count >= LEAST_ANSWERS and agrees_like_a_guesser(one.agreement, typical, comparisons):
             signs.append(f"has an agreement of {one.agreement:.2f}, where {typical:.2f} is usual")
+        if count >= LEAST_ANSWERS and one.p_guessing > LIKELY:
+            signs.append(f"has a p_guessing of {one.p_guessing:.2f} in the latest fit")
         if signs:
             found[one.participant] = signs
     return found

@@ -33,7 +33,7 @@ class Refit:
     confirming: bool
     least_correlation: float | None  # the lower end of its interval, in the worst group
     findings: dict[str, Any]
-    people: list[tuple[float, str]]  # agreement with the others, and whose
+    people: list[tuple[float, float, str]]  # agreement, p_guessing, and whose
     designed: dict[str, list[Shown]]
     revision: int
     last_answer: int
@@ -73,7 +73,7 @@ def refit(
         whole = False
         notes.append("The fit predicts answers no better than guessing, so the study goes on.")
     correlation = bs.expected_correlation(fit)[["mean", "low", "high"]]
-    people = fit.participants()["agreement"]
+    people = fit.participants().reindex(columns=["agreement", "p_guessing"])
     return Refit(
         n_trials=len(table),
         n_people=len(people),
@@ -84,7 +84,7 @@ def refit(
             "check": _check(earlier if last else None, later, study),
             "notes": list(dict.fromkeys(notes)),
         },
-        people=[(agreement, who) for who, agreement in people.items()],
+        people=[(x.agreement, x.p_guessing, x.Index) for x in people.itertuples()],
         designed=_designed(fit, study, stimuli, wanted) if wanted else {},
         revision=revision,
         last_answer=last_answer,

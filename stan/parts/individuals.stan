@@ -52,6 +52,7 @@ likelihood {
 model {
   target += individual_log_prior;
   for (k in 1 : n_spreads * learn_individual_spread) {
-    target += lognormal_lpdf(individual_spread[k] | individual_spread_prior[k, 1], individual_spread_prior[k, 2]);
+    target += lognormal_lpdf(individual_spread[k] | individual_spread_prior[k, 1],
+                             individual_spread_prior[k, 2]);
   }
 }

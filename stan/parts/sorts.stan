@@ -15,6 +15,7 @@ data {
   real<lower=0> least_attraction;
 }
 likelihood {
+  vector[n_sorts] sort_totals;
   if (n_sorts > 0) {
     // Attractions are relative to that of a new pile.
     vector[n_sorted_pairs] attraction;
@@ -43,7 +44,8 @@ likelihood {
         }
         by_order[o] = sum(by_turn);
       }
-      log_likelihood += log_sum_exp(by_order) - log(sort_orders[s]);
+      sort_totals[s] = log_sum_exp(by_order) - log(sort_orders[s]);
     }
+    log_likelihood += sum(sort_totals);
   }
 }

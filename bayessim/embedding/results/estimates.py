@@ -237,6 +237,8 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
 
     def notes(self) -> list[str]:
         notes = super().notes()
+        if self.specification.guessing:
+            notes += self.specification.guessing.notes(self._sampled)
         if self.specification.known:
             notes += idle_tables(self.posterior)
         if note := self._crowding():

@@ -41,7 +41,8 @@ class Reliability(EmbeddingPosterior):
     def participants(self, probability: float = 0.9) -> pd.DataFrame:
         """A row for each participant: how they answered, and how well the fit describes them.
 
-        In a mix, rows are indexed by kind and participant. These columns need no model:
+        In a mix, rows are indexed by kind and participant. `p_guessing` is the probability that
+        they answered without regard to the stimuli. These columns need no model:
 
         Columns:
             agreement: The correlation of their answers with what the other people's predict. It

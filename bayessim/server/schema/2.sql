@@ -7,6 +7,7 @@ ALTER TABLE people ADD excluded TEXT;  -- the reason
 ALTER TABLE people ADD too_fast INTEGER NOT NULL DEFAULT 0;  -- then they are excluded too
 ALTER TABLE people ADD ending TEXT;  -- JSON: the completion code and redirect of their posting
 ALTER TABLE people ADD agreement REAL;  -- with the others, by the latest refit
+ALTER TABLE people ADD p_guessing REAL;  -- likewise
 UPDATE people SET answered = (
   SELECT max(time) FROM trials JOIN answers ON trial = trials.id WHERE person = people.id
 );

@@ -1,0 +1,176 @@
+"""The mixture over who guesses: its density, who it finds, and what the verdict makes of it."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy import stats
+from scipy.special import expit, logit
+
+import bayessim as bs
+from analyses.benchmarks import guessing as benchmark
+from bayessim.backend.build import build
+from bayessim.backend.run import runner
+from bayessim.embedding.results.predictor import EmbeddingPredictor
+from bayessim.fitting.labelled import Draws
+from bayessim.fitting.lapses import IDLE_LAPSE
+from bayessim.posterior.convergence import r_hat_and_ess
+from tests.fits import KERNEL, coordinates
+from tests.likelihoods import studies
+from tests.stan.test_embedding import random_point
+
+FAST = benchmark.SHORT | {"draws": 100, "warmup": 100, "sampler": "langevin", "seed": 1}
+
+
+def with_unnamed(table):
+    return table.assign(participant=table["participant"].where(table["participant"] != "p1"))
+
+
+def test_stans_density_is_the_sum_over_who_guesses():
+    design = [*studies.every_kind(with_unnamed), studies.matrix(people="ab")]
+    data = studies.answered(design)
+    mixed, plain = (bs.Model(dimensions=2, guessing=x).specify(data) for x in (True, False))
+    point, found = random_point(mixed), []
+    for study in (mixed, plain):
+        own = {k: x for k, x in point.items() if study is mixed or k != "guessing_log_odds"}
+        with runner(build(study.source), study.data) as stan, stan.worker() as worker:
+            position = worker.position(own)
+            found.append((worker.log_density(position)[0], worker.variables(position)))
+    draws = EmbeddingPredictor(
+        plain.labelled({k: x[None, None] for k, x in found[1][1].items()}), plain
+    )
+    one = draws.posterior.isel(chain=0, draw=0)
+
+    def totals(model):
+        each = np.empty(len(model.fitted))
+        for rows, log_p in model.log_likelihood_chunks(draws, model.fitted):
+            each[rows] = log_p[:, 0]
+        return np.bincount(model.fitted.participant + 1, each)[1:]
+
+    logits = logit(one["lapse"].values)
+    counts = np.bincount(plain.choices.fitted.participant + 1)[1:]
+    ratios = [
+        stats.norm.logpdf(logits, *IDLE_LAPSE)
+        - stats.norm.logpdf(logits, one["lapse_location"], one["lapse_spread"])
+        + counts * np.log(1 / 3)
+        - totals(plain.choices)
+    ]
+    for task, twin in zip(mixed.tasks.each, plain.tasks.each, strict=True):
+        if task.BLIND:
+            ratios.append(task.blind_log_likelihood() - totals(twin))
+            continue
+        for person, priors in enumerate(task.guessers):
+            ratio = 0
+            for trait in (x for x in task.population.traits if x.name in priors):
+                name, normal = (
+                    f"{task.name}_{trait.name}",
+                    np.log if trait.scale == "log" else float,
+                )
+                value, centre = (
+                    normal(one[name].values[person]),
+                    normal(one[f"{name}_centre"].values),
+                )
+                ratio += stats.norm.logpdf(value, *priors[trait.name]).sum()
+                ratio -= stats.norm.logpdf(value, centre, one[f"{name}_spread"].values).sum()
+            ratios.append([ratio])
+    [log_odds], ratios = point["guessing_log_odds"], np.concatenate(ratios)
+    added = np.log(expit(-log_odds) + expit(log_odds) * np.exp(ratios)).sum()
+    assert found[0][0] - found[1][0] == pytest.approx(added - (log_odds + 3) ** 2 / 2, rel=1e-5)
+    assert found[0][1]["guessing_chance"] == pytest.approx(expit(log_odds + ratios), abs=1e-6)
+
+
+def test_a_guessers_sorts_have_probabilities_that_sum_to_one():
+    partitions = [
+        x
+        for x in product(range(4), repeat=4)
+        if all(x[i] <= max((-1, *x[:i])) + 1 for i in range(4))
+    ]
+    table = pd.DataFrame({"participant": np.repeat(list("abcde"), 4), "item": list("wxyz") * 5})
+    total = 0
+    for piles in partitions:
+        sorts = bs.read_sorts(table.assign(pile=[*piles, *[0, 0, 1, 1] * 4]))
+        total += np.exp(bs.Model().specify(sorts).tasks.each[0].blind_log_likelihood()[0])
+    assert len(partitions) == 15 and total == pytest.approx(1)
+
+
+def other_kind(kind):
+    """Of ten people, p0 answers about stimuli whose labels are shuffled anew for each board."""
+    truth, rng = coordinates(14), np.random.default_rng(0)
+    subject, sets = bs.VirtualSubject(truth, KERNEL), studies.sets(10, 14, truth.index)
+    if kind == "matrix":
+        cells = studies.matrix(truth.index, [f"p{i}" for i in range(10)])
+        value = np.linalg.norm(np.subtract(*truth.values[cells.shown.T]), axis=1)
+        value = np.where(cells.participant == 0, rng.permutation(value), value)
+        return replace(cells, value=value + rng.normal(0, 0.05, len(value)))
+    if kind == "sorts":
+        data = subject.sort(sets, piles=4, noise=0.2, seed=0)
+    else:
+        data = subject.arrange(sets, seed=0)
+    shown = data.shown.copy()
+    shown[0] = rng.permutation(shown[0])
+    return replace(data, shown=shown)
+
+
+@pytest.mark.parametrize("kind", ["matrix", "sorts", "boards"])
+def test_the_guesser_is_found_in_every_other_kind(kind):
+    chance = bs.Model(dimensions=2).fit(other_kind(kind), **FAST).participants()["p_guessing"]
+    assert chance["p0"] > 0.8 and chance.drop("p0").max() < 0.2
+
+
+@pytest.mark.parametrize("kind", benchmark.EACH)
+def test_guessers_are_found_and_their_lapse_rate_says_so(kind):
+    data = benchmark.study(kind, 4, False, 0)
+    fit = bs.Model(dimensions=3).fit(data, **FAST)
+    people = fit.participants()
+    guessers, others = people[:4], people[4:]
+    assert guessers[["p_guessing", "lapse"]].median().min() > 0.8
+    assert others[["p_guessing", "lapse"]].median().max() < 0.15
+    assert "without regard to the stimuli" in str(fit.diagnose())
+    strangers = data.to_frame().assign(participant="new")
+    read = bs.read_trials if kind == "triplets" else bs.read_ratings
+    assert np.isfinite(fit.log_predictive(read(strangers))).all()
+
+
+def test_a_strangers_lapse_rate_allows_for_guessing():
+    trials = benchmark.study("triplets", 0, False, 0)
+    model = bs.Model(priors={"guessing_share": bs.Normal(0, 0.01)})
+    drawn = model.prior(trials, draws=400, seed=0)
+    stranger = drawn.specification.lapses.rate_table(drawn.predictor)[-1]
+    assert stranger.mean() == pytest.approx(float(drawn.posterior["lapse"].mean()), abs=0.02)
+
+
+def test_a_brief_spell_passes_the_verdict_and_a_trapped_chain_does_not():
+    part = bs.Model().specify(benchmark.study("triplets", 0, False, 0)).guessing
+    guessing = np.ones((4, 400, 2))
+    guessing[0, 50:75, 0] = guessing[0, :, 1] = 0
+    lapse = np.where(guessing, 1, np.random.default_rng(0).uniform(0.2, 0.8, guessing.shape))
+    dims = "chain", "draw", "participant"
+    draws = Draws(xr.Dataset({"guessing": (dims, guessing), "lapse": (dims, lapse)}))
+    assert r_hat_and_ess(lapse)[0, 0] > 1.05
+    for tested in part.tested(draws).values():
+        brief, trapped = r_hat_and_ess(tested.values)[0]
+        assert brief < 1.02 and trapped > 1.2
+
+
+def test_it_is_off_in_the_papers_model_for_few_people_and_for_a_point_estimate():
+    trials = benchmark.study("triplets", 4, False, 0)
+    assert bs.Model().settings(trials).loc["guessing", "value"]
+    assert not bs.Model.paper().settings(trials).loc["guessing", "value"]
+    few = bs.Model(guessing=True).specify(trials[trials.participant < 4])
+    assert "Guessing was not modelled" in " ".join(few.sentences())
+    estimate = bs.Model(dimensions=2).point_estimate(trials, starts=1, seed=0, cores=1)
+    assert (
+        "guessing" not in estimate.posterior and np.isfinite(estimate.log_predictive(trials)).all()
+    )
+    with pytest.raises(bs.InputError, match="needs lapses"):
+        bs.Model(guessing=True, lapse=False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", benchmark.EACH)
+def test_the_rates_at_which_people_are_flagged(kind):
+    found = benchmark.case(kind, 4, False, studies=10)
+    assert found["guessers flagged"] >= 0.7 and found["others flagged"] <= 0.03
