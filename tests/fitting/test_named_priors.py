@@ -56,8 +56,11 @@ def test_each_prior_changes_stans_density_by_as_much_as_its_own(case):
         assert changed.priors() != usual.priors(), name
         gap = densities(changed)[0] - before
         assert np.ptp(gap) > 1e-6, name
+        if name == "axis_freedom":  # Stan's parameters are standardised
+            own = usual.log_priors(draws)[name].values
+            assert np.ptp(own + np.square(variables["scale_own"]).sum(axis=2) / 2) < 1e-6
         # Stan also has a prior on directions that change no weight, or on other coordinates.
-        if name in usual.log_priors(draws) and (case, name) not in UNLIKE:
+        elif name in usual.log_priors(draws) and (case, name) not in UNLIKE:
             own, theirs = (sum(x.log_priors(draws).values()) for x in (changed, usual))
             assert np.ptp(gap - (own - theirs).values[0]) < 1e-6, name
 

@@ -62,7 +62,10 @@ class Space(Part[Point, Draws]):
         self.free_size = not self.unit_learned and not held
         self.named_priors = [size] * self.free_size + self.spectrum.named_priors * self.own_scales
         self._size = size.numbers
-        self.scale_prior = np.full(dimensions, np.exp(self._size[0]))
+        self.scale_prior = np.full(dimensions, np.exp((size if held else SCALE).numbers[0]))
+        self._log_unit = (
+            0 if auto else np.log(self.scale_prior[0])
+        )  # Stan's stretch is a factor on it
         if auto:
             self.scale_prior = HELD_FIRST_SCALE / np.arange(1, dimensions + 1)
         # About the share of the embedding's size at which an axis starts to matter.
@@ -80,7 +83,7 @@ class Space(Part[Point, Draws]):
             "free_size": int(self.free_size),
             "own_scales": int(self.own_scales),
             "scale_prior": self.scale_prior,
-            "size_prior": [self._size[0] * self.auto, self._size[1]],
+            "size_prior": [self._size[0] - self._log_unit, self._size[1]],
             "unit_learned": int(self.unit_learned),
             "relative_floor": int(self.relative_floor),
             "resolution": self.resolution,
@@ -119,7 +122,7 @@ class Space(Part[Point, Draws]):
             size = rng.lognormal(*self._size, (*shape, 1))
             scale = size * self.spectrum.prior_draws(shape, rng)
         else:
-            scale = self.scale_prior * rng.lognormal(0, self._size[1], (*shape, 1))
+            scale = rng.lognormal(*self._size, (*shape, 1)).repeat(self.dimensions, axis=-1)
         if self.unit_learned:
             scale /= np.linalg.norm(scale, axis=-1, keepdims=True) * self._unit(drawn)
         z = rng.normal(size=(*shape, len(self.stimuli), self.dimensions))
@@ -129,7 +132,7 @@ class Space(Part[Point, Draws]):
         factor = variables["axis_factor"] * self._unit(variables)
         z = (*DRAWS, "stimulus", "dimension"), variables["z_raw"] * factor[:, :, None]
         if self.named_priors and "log_stretch" in variables:  # draws from the prior have none
-            size = np.exp(variables["log_stretch"] + self._size[0] * (not self.auto))
+            size = np.exp(variables["log_stretch"] + self._log_unit)
             terms = [size[..., None]]
             if self.auto:
                 terms += self.spectrum.terms(variables["spectrum_raw"], variables["scale_own"])
