@@ -37,6 +37,7 @@ from .errors import SamplingError as SamplingError
 from .errors import ToolchainError as ToolchainError
 from .fitting.fit import Fit as Fit
 from .judgments import read_arrangements as read_arrangements
+from .judgments import read_categorisations as read_categorisations
 from .judgments import read_matrix as read_matrix
 from .judgments import read_ratings as read_ratings
 from .judgments import read_sorts as read_sorts

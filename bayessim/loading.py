@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from bayessim.dual_process.model import FeatureFit, FeatureModel
+from bayessim.embedding.categorising.category_model import CategoryFit, CategoryModel
 from bayessim.embedding.embedding_model import EmbeddingFit, Model
 from bayessim.errors import InputError
 from bayessim.fitting.settings import Settings
@@ -11,10 +12,10 @@ from bayessim.judgments import from_dataset
 from bayessim.migrations import migrated
 from bayessim.posterior import storage
 
-FAMILIES: dict[str, Any] = {kind.family: kind for kind in (Model, FeatureModel)}
+FAMILIES: dict[str, Any] = {kind.family: kind for kind in (Model, FeatureModel, CategoryModel)}
 
 
-def load(path: str | os.PathLike[str]) -> EmbeddingFit | FeatureFit:
+def load(path: str | os.PathLike[str]) -> EmbeddingFit | FeatureFit | CategoryFit:
     """Open a fit that `save` wrote. It needs no compiler, and runs no code from the file.
 
     To predict from a fit with a kernel of your own, define that kernel's class first.

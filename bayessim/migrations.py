@@ -59,7 +59,8 @@ def _from_version_1(saved: Saved, trials: Any) -> Saved:
     model["priors"] = None
     if model["family"] == "embedding":
         model["kernel"] = _as_sampled(model["kernel"])
-        model = {"covariates": None, "bias": False, "features": None, "guessing": None} | model
+        later = dict.fromkeys(("covariates", "features", "guessing", "categories"))
+        model = later | {"bias": False} | model
         values = _embedding_settings(model, trials, posterior)
         paper = model["lapse"] is False and model["sensitivity"] is False and not model["smoothing"]
         if paper and model["attention"] == "auto":  # those three options then left out individuals
@@ -124,6 +125,8 @@ def _embedding_settings(model: Values, trials: Any, posterior: xr.Dataset) -> Va
         like = many and lead == "arrangements"
         values["strangers"] = "like the participants" if like else "from the population"
     for name, part in parts.items():
+        if part.KIND == "matrix":
+            values[f"{name}_asymmetric"] = False
         if part.KIND == "ratings":
             steps = len(part.scale.levels or range(101)) - 1
             values[f"{name}_lapse"] = f"{name}_lapse" in posterior

@@ -11,7 +11,7 @@ from scipy.cluster import hierarchy
 
 from bayessim.embedding.results import view
 from bayessim.embedding.results.estimates import EmbeddingEstimate
-from bayessim.embedding.results.task_results import TaskEstimate
+from bayessim.embedding.results.task_results import one_task
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.predictive_checks import CHECK_DRAWS
 from bayessim.judgments.mixed import Study
@@ -94,9 +94,9 @@ def option_forecasts(fit: Estimate, trials: Trials) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def answer_bins(fit: TaskEstimate, data: Study, bins: int) -> pd.DataFrame:
+def answer_bins(fit: Estimate, data: Study, bins: int) -> pd.DataFrame:
     """The mean real answer and the mean `expected` one, in bins of the latter."""
-    task, part = fit.one_task(data)
+    task, part = one_task(fit, data)
     table = prediction_table(task, fit.predictor, part)[[task.ANSWER, "expected"]]
     return table.groupby((table["expected"].rank(method="first") - 1) * bins // len(table)).mean()
 

@@ -2,8 +2,10 @@
 
 import argparse
 import shlex
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from bayessim.cli import left_out, options
 from bayessim.cli.console import NOT_CONVERGED, own_verdicts, print_table, tell
@@ -13,7 +15,7 @@ from bayessim.cli.judgment_files import add_judgment_files, judgments_from
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.errors import InputError
 from bayessim.fitting.fit import Fit
-from bayessim.judgments.mixed import mix
+from bayessim.judgments.mixed import Study, mix
 from bayessim.loading import load
 from bayessim.wording import quote_some
 
@@ -25,6 +27,11 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "-o", "--output", metavar="FIT.nc", help="default: FILE-fit.nc here, or the next free name"
     )
     parser.add_argument("--start", metavar="FIT.nc", help="an earlier fit to start from")
+    parser.add_argument(
+        "--space",
+        metavar="FIT.nc",
+        help="fit category answers over this fit, and leave it as it is",
+    )
     parser.add_argument(
         "--checkpoint",
         metavar="FOLDER",
@@ -51,7 +58,8 @@ def run(args: argparse.Namespace) -> int:
     dimensions = "auto" if args.dimensions is None else args.dimensions
     (model,) = options.models_from(args, [args.kernel or "exponential"], [dimensions]).values()
     default = f"{study_name(args.files)}-fit.nc"
-    inputs = [*args.files, args.start, args.covariates, *feature_files(args).values()]
+    inputs = [*args.files, args.start, args.space, args.exemplars, args.covariates]
+    inputs += feature_files(args).values()
     path = output_file(args.output, default, inputs)
     trials = mix(judgments_from(args))
     if unknown := [name for name in args.keep if name not in trials.further_columns]:
@@ -64,16 +72,12 @@ def run(args: argparse.Namespace) -> int:
     tell(f"{trials}\nFitting; the result goes to {path}")
     with own_verdicts():
         settings = options.sampler_settings(args)
-        fitted = partial(model.fit, trials, start=start, **settings)
-        fit = fitted(without=without, checkpoint=args.checkpoint)
-        if args.without_if and (found := left_out.by_rules(fit.participants(), args.without_if)):
-            if not fit.diagnose().converged:
-                tell("Warning: the first fit, which the rules were put to, did NOT converge.")
-            tell(f"Fitting again without {quote_some(found)}")
-            folder = args.checkpoint and Path(args.checkpoint, "without")
-            fit = fitted(without=without | found, checkpoint=folder)
-        elif args.without_if:
-            tell("Nobody meets a rule of --without-if.")
+        if args.space:
+            fit = _categorised(args, trials, settings)
+        else:
+            fit = _without_people(
+                args, partial(model.fit, trials, start=start, **settings), without
+            )
     with claimed(args.output, default) as path:
         fit.save(path, keep=args.keep)
     print_fit(fit)
@@ -83,6 +87,34 @@ def run(args: argparse.Namespace) -> int:
         return 0
     tell("Warning: the fit did NOT converge. Follow the verdict's advice before you use it.")
     return NOT_CONVERGED if args.strict else 0
+
+
+def _without_people(
+    args: argparse.Namespace, fitted: Callable[..., Fit], named: dict[str, str]
+) -> Fit:
+    fit = fitted(without=named, checkpoint=args.checkpoint)
+    if args.without_if and (found := left_out.by_rules(fit.participants(), args.without_if)):
+        if not fit.diagnose().converged:
+            tell("Warning: the first fit, which the rules were put to, did NOT converge.")
+        tell(f"Fitting again without {quote_some(found)}")
+        folder = args.checkpoint and Path(args.checkpoint, "without")
+        return fitted(without=named | found, checkpoint=folder)
+    if args.without_if:
+        tell("Nobody meets a rule of --without-if.")
+    return fit
+
+
+def _categorised(args: argparse.Namespace, answers: Study, settings: dict[str, Any]) -> Fit:
+    space = load(args.space)
+    if answers.KIND != "categorisations" or not isinstance(space, EmbeddingFit):
+        raise InputError("--space needs the fit of an embedding, and files of category answers.")
+    others = ("kernel", "dimensions", "parameter", "features", "paper", "start", "checkpoint")
+    taken = ("categories", "bias", "lapse", "seed", "target_accept", "cores", "progress")
+    for name in (*others, "without", "without_if", *options.MODEL_OPTIONS, *settings):
+        if name not in taken and getattr(args, name) not in (None, []):
+            raise InputError(f"--{name.replace('_', '-')} does not go with --space. Leave it out.")
+    own = {"bias": args.bias is not False, "lapse": args.lapse}
+    return space.categorise(answers, args.categories or "exemplar", **own, **settings)
 
 
 def print_fit(fit: Fit) -> None:

@@ -15,8 +15,8 @@ def add_judgment_files(parser: argparse.ArgumentParser, also: str = "") -> None:
         "files",
         nargs="+",
         metavar="FILE",
-        help="trials, ratings, arrangements, sorts or a matrix: CSV, TSV, Excel or Parquet, or an "
-        f"export of PsiZ, Salmon, NEXT, jsPsych or Meadows{also}",
+        help="trials, ratings, arrangements, sorts, category answers or a matrix: CSV, TSV, Excel "
+        f"or Parquet, or an export of PsiZ, Salmon, NEXT, jsPsych or Meadows{also}",
     )
     add_reading_options(parser)
 
@@ -28,12 +28,14 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add("--direction", choices=DIRECTIONS, help="what the values are, where no column says")
     add("--levels", type=_levels, metavar="1:7", help="of a Likert scale; or a list: low,mid,high")
     add("--slider", type=_ends, metavar="0:100", help="the ends of a slider")
+    add("--exemplars", metavar="FILE", help="for category answers: the stimuli that were learned")
 
 
 def judgments_from(args: argparse.Namespace, files: list[str] | None = None) -> list[Observations]:
     """One object for each kind among `files`, by default those of `add_judgment_files`."""
     files = args.files if files is None else files
-    own = {name: getattr(args, name) for name in ("kind", "direction", "levels", "slider")}
+    names = ("kind", "direction", "levels", "slider", "exemplars")
+    own = {name: getattr(args, name) for name in names}
     return read_any(files, **options.reading_settings(args, files), **own)
 
 

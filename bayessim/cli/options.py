@@ -12,6 +12,7 @@ from bayessim.embedding.parts.feature_tables import FeatureTables
 from bayessim.errors import InputError
 from bayessim.inference.settings import SAMPLERS
 from bayessim.judgments.kinds import KINDS
+from bayessim.likelihoods.category_options import MODELS
 from bayessim.similarity.kernels import KERNELS, Kernel
 from bayessim.similarity.priors import Prior
 
@@ -26,6 +27,7 @@ MODEL_OPTIONS = (
     "max_dimensions",
     "covariates",
     "bias",
+    "categories",
 )
 SAMPLER_OPTIONS = (
     "seed",
@@ -165,6 +167,7 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
     add("--guessing", action=_SWITCH, help="allow that some people ignored the stimuli")
     add("--sensitivity", action=_SWITCH, help="a factor on distances for each group and person")
     add("--bias", action=_SWITCH, help="a bias for each stimulus (default: none)")
+    add("--categories", choices=MODELS, help="the model of category answers (default: exemplar)")
     add("--smoothing", type=float, metavar="LENGTH", help="rounds the kernel's cusp; 0 for none")
     add(
         "--paper",

@@ -11,6 +11,7 @@ from bayessim.backend.build import Program
 from bayessim.backend.source import Engine
 from bayessim.backend.stopping import stoppable
 from bayessim.embedding.assembly import EmbeddingSpecification
+from bayessim.embedding.categorising.methods import Categorising
 from bayessim.embedding.kernel_check import check_kernel
 from bayessim.embedding.options import EmbeddingOptions
 from bayessim.embedding.parts.covariate_table import CovariateTable
@@ -37,7 +38,7 @@ from bayessim.similarity.kernels import Kernel
 from bayessim.similarity.priors import Prior
 
 
-class EmbeddingFit(Reliability, Structure, DifferenceScale, EmbeddingPosterior):
+class EmbeddingFit(Categorising, Reliability, Structure, DifferenceScale, EmbeddingPosterior):
     """The posterior of an embedding, as `Model.fit` returns it."""
 
     model: "Model"
@@ -84,6 +85,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
             that no trial shows.
         priors: Other priors, by the names that `list_priors(trials)` gives, such as
             `{"attention_spread": bs.LogNormal(-1, 0.5)}`.
+        categories: For category answers: "exemplar", which is the default, or "prototype"; or a
+            dict with any of `model`, `attention`, `bias` and `scaling`, as in `fit.categorise`.
     """
 
     family = "embedding"
@@ -184,6 +187,7 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         settings["features"] = self.features.to_dict() if self.features else None
         settings["covariates"] = self.covariates and self.covariates.to_dict()
         settings["priors"] = self.priors and self.priors.to_dict()
+        settings["categories"] = self.categories and vars(self.categories)
         return settings | {"family": self.family, "kernel": kernel_to_dict(self.kernel)}
 
     @classmethod

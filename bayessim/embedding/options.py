@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Literal
+from typing import Any, Literal
 
 from bayessim.arguments import check_switches, is_number, whole_number
 from bayessim.attributes import TableOfAttributes
@@ -11,6 +11,7 @@ from bayessim.embedding.parts.feature_tables import Features, FeatureTables
 from bayessim.errors import InputError
 from bayessim.fitting.lapses import check_lapse_options
 from bayessim.fitting.named_priors import Priors
+from bayessim.likelihoods.category_options import CategoryOptions
 from bayessim.similarity.kernels import Kernel, StudentT, as_kernel
 from bayessim.similarity.priors import Prior
 from bayessim.trials import MAX_DIMENSIONS
@@ -38,6 +39,7 @@ class EmbeddingOptions:
     bias: bool
     features: FeatureTables | None
     priors: Priors | None
+    categories: CategoryOptions | None
 
     def __init__(
         self,
@@ -55,6 +57,7 @@ class EmbeddingOptions:
         bias: bool = False,
         features: Features | None = None,
         priors: Mapping[str, Prior] | None = None,
+        categories: str | Mapping[str, Any] | CategoryOptions | None = None,
     ) -> None:
         kernel, priors = as_kernel(kernel), Priors.checked(priors)
         if own := priors.take(kernel.parameters):
@@ -98,6 +101,7 @@ class EmbeddingOptions:
             "bias": bool(bias),
             "features": None if features is None else FeatureTables.read(features),
             "priors": priors or None,
+            "categories": None if categories is None else CategoryOptions.read(categories),
         }
         for name, setting in settings.items():
             object.__setattr__(self, name, setting)

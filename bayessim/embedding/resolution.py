@@ -67,6 +67,8 @@ def resolve(options: EmbeddingOptions, study: Design) -> Settings:
             f"{lead.words} {'can' if lead.model.TELLS_KERNEL else 'cannot'} tell the space's size",
         ),
     }
+    for part in parts:
+        entries |= part.model.resolve_link(part.name, part.data, options, Settings(entries))
     return Settings(entries)
 
 

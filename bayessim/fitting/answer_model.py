@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from bayessim.errors import InputError
-from bayessim.fitting.settings import Setting
+from bayessim.fitting.settings import Setting, Settings
 from bayessim.judgments.kinds import Kind
 from bayessim.judgments.mixed import in_words
 
@@ -30,7 +30,7 @@ class AnswerModel(ABC):
     `data` any judgments that it `accepts`."""
 
     # Of a study's kinds, the one of the lowest rank says what a distance means as a similarity.
-    RANK: ClassVar[int]
+    RANK: ClassVar[float]
     TELLS_KERNEL: ClassVar[bool] = True  # how similarity falls with distance
     TELLS_FLOOR: ClassVar[bool] = False  # elsewhere an offset absorbs the kernel's floor
     TELLS_SIZE: ClassVar[bool] = True  # well enough that an optimum does not shrink the space
@@ -47,6 +47,13 @@ class AnswerModel(ABC):
     @classmethod
     def resolve(cls, name: str, data: Any, lapse: bool | None) -> dict[str, Setting]:
         """Its own settings, given the user's `lapse`."""
+        return {}
+
+    @classmethod
+    def resolve_link(
+        cls, name: str, data: Any, options: Any, settings: Settings
+    ) -> dict[str, Setting]:
+        """Further ones, which follow from the model's `options` and all its other `settings`."""
         return {}
 
     @classmethod

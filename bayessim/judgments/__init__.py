@@ -1,6 +1,8 @@
 """Every kind of judgment, and its reader. `kinds` lists them."""
 
 from bayessim.judgments.any_kind import from_dataset, read_any, read_study
+from bayessim.judgments.categories.answers import Categorisations
+from bayessim.judgments.categories.reader import read_categorisations
 from bayessim.judgments.mixed import Mixed
 from bayessim.judgments.pairs.matrix_reader import read_matrix
 from bayessim.judgments.pairs.pair_values import Proximities, Ratings
@@ -12,6 +14,7 @@ from bayessim.judgments.sets.sort_reader import read_sorts
 
 __all__ = [
     "Arrangements",
+    "Categorisations",
     "Mixed",
     "Proximities",
     "Ratings",
@@ -20,6 +23,7 @@ __all__ = [
     "from_dataset",
     "read_any",
     "read_arrangements",
+    "read_categorisations",
     "read_matrix",
     "read_ratings",
     "read_sorts",

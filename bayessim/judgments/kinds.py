@@ -60,6 +60,16 @@ _ALL = (
         likelihood="bayessim.likelihoods.rating_task:RatingTask",
     ),
     Kind(
+        "categorisations",
+        "category answers or confusions",
+        row="set",
+        data="bayessim.judgments.categories.answers:Categorisations",
+        reader="bayessim.judgments.categories.reader:read_categorisations",
+        reading="bayessim.judgments.categories.reader:READER",
+        options=("exemplars",),
+        likelihood="bayessim.likelihoods.category_task:CategoryTask",
+    ),
+    Kind(
         "arrangements",
         "arrangements of stimuli",
         row="set",

@@ -36,7 +36,7 @@ class CheckedTask[J: Judgments](Task[J]):
         row = {
             "trials": len(data),
             "loss": -self.log_predictive(space, data).mean(),
-            **_errors(answers, expected, self.pairs(self.fitted).value.mean()),
+            **errors(answers, expected, self.pairs(self.fitted).value.mean()),
         }
         return pd.DataFrame([row], [self.name])
 
@@ -55,14 +55,14 @@ class CheckedTask[J: Judgments](Task[J]):
                 if "lapse" in traits:  # all of a guesser's answers are random
                     traits["lapse"] = np.where(guessing, 1, traits["lapse"])
             for name, draws in traits.items():
-                row |= {name: draws.mean()} if name not in ("power", "width") else {}
+                row |= {name: draws.mean()} if name != "power" and draws.ndim == 1 else {}
                 if name == "lapse":
                     row["lapse_low"], row["lapse_high"] = np.quantile(
                         draws, interval_ends(probability)
                     )
             mine = own[pairs.observation]
             row |= {"loss": loss[own].mean()}
-            row |= _errors(pairs.value[mine], expected[mine], pairs.value[mine].mean())
+            row |= errors(pairs.value[mine], expected[mine], pairs.value[mine].mean())
             row["fitted_correlation"] = row.pop("correlation")  # fitted to these very answers
             times = getattr(data, "rt_ms", None)
             rows[person] = row | (
@@ -137,7 +137,7 @@ def pair_means(pairs: Pairs) -> pd.DataFrame:
     return pd.Series(pairs.value[two]).groupby(list(ends[:, two])).agg(["mean", "size"])
 
 
-def _errors(answers: np.ndarray, expected: np.ndarray, guess: float) -> dict[str, float]:
+def errors(answers: np.ndarray, expected: np.ndarray, guess: float) -> dict[str, float]:
     varied = np.ptp(answers) > 0 and np.ptp(expected) > 0
     return {
         "rmse": np.sqrt(np.mean((answers - expected) ** 2)),

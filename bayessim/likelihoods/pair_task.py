@@ -75,7 +75,15 @@ class PairTask[J: PairValues](CheckedTask[J]):
                 rows = judge.observations[part]
                 first, second = shown[rows].T
                 log_s = space.log_similarity(first, second, np.full(len(rows), judge.row))
-                yield judge, rows, closeness_of(space, log_s, judge)
+                yield (
+                    judge,
+                    rows,
+                    closeness_of(space, self.directed(log_s, data, rows, judge), judge),
+                )
+
+    def directed(self, log_s: np.ndarray, data: J, rows: np.ndarray, judge: Judge) -> np.ndarray:
+        """With whatever depends on which stimulus of a pair comes first."""
+        return log_s
 
 
 def closeness_of(space: SpaceDraws, log_s: np.ndarray, judge: Judge) -> np.ndarray:

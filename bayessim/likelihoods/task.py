@@ -36,6 +36,15 @@ class SpaceDraws(Predictor):
         of 1 over the judged stimuli."""
 
     @abstractmethod
+    def metric(self, row: int) -> tuple[np.ndarray, np.ndarray, Any]:
+        """A row's weights and the typical difference of two stimuli, both as (draw, dimension);
+        and rho."""
+
+    @abstractmethod
+    def kernel_at(self, distance: np.ndarray) -> np.ndarray:
+        """Log similarity at distances as (..., draw), with any smoothing."""
+
+    @abstractmethod
     def with_people_shuffled(self, rng: np.random.Generator) -> Self:
         """Each participant has the weights of a random one of their group, and the group itself,
         under which boards may be seen, has its members' mean."""
@@ -68,9 +77,9 @@ class Task[J: Judgments](AnswerModel):
     def __init__(self, name: str, fitted: J, settings: Settings, search: bool = False) -> None:
         self.name, self.fitted, self.settings, self.search = name, fitted, settings, search
         self.leads = settings["leading"] == name
-        unnamed = fitted.participant < 0
-        people = (*fitted.participants, *[UNNAMED] * bool(unnamed.any()))
-        self.person = np.where(unnamed, len(people) - 1, fitted.participant)
+        names, codes = self.people(fitted)
+        people = (*names, *[UNNAMED] * bool((codes < 0).any()))
+        self.person = np.where(codes < 0, len(people) - 1, codes)
         fixed = (*self.FIXED_IN_SEARCH * search, *["power"] * self.leads)
         traits = [
             replace(trait, centre=(trait.centre[0], 0.0), spread=0.0)
@@ -134,6 +143,16 @@ class Task[J: Judgments](AnswerModel):
     def meaning(cls, data: Any) -> str:
         """What tells one set of this kind from another."""
         return data.KIND
+
+    @staticmethod
+    def people(data: Any) -> tuple[tuple[str, ...], np.ndarray]:
+        """Those who have traits of their own, and each observation's code into them."""
+        return data.participants, data.participant
+
+    @property
+    def nanoseconds(self) -> float:
+        size = (self.fitted.shown >= 0).sum(axis=1)
+        return self.NANOSECONDS * float((size * (size - 1) / 2).sum())
 
     @abstractmethod
     def traits(self) -> Sequence[Trait]: ...
@@ -206,9 +225,9 @@ class Task[J: Judgments](AnswerModel):
         """New people are seeded, so that predictions repeat. A point estimate's are `typical`."""
         if rng is None and space.n_draws > 1 and not typical:
             rng = np.random.default_rng(0)
-        row, names = space.attention_rows(data), (*data.participants, UNNAMED)
-        for own in runs(row, data.participant):
-            traits = self.traits_of(space, names[data.participant[own[0]]], rng)
+        row, (names, codes) = space.attention_rows(data), self.people(data)
+        for own in runs(row, codes):
+            traits = self.traits_of(space, (*names, UNNAMED)[codes[own[0]]], rng)
             yield Judge(int(row[own[0]]), own, traits)
 
 

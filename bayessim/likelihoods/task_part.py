@@ -68,11 +68,7 @@ class Tasks(Part[Start, Draws]):
 
     @cached_property
     def nanoseconds(self) -> float:  # type: ignore[override]
-        sizes = ((task.fitted.shown >= 0).sum(axis=1) for task in self.each)
-        return CALL_NANOSECONDS + sum(
-            task.NANOSECONDS * float((size * (size - 1) / 2).sum())
-            for task, size in zip(self.each, sizes, strict=True)
-        )
+        return CALL_NANOSECONDS + sum(task.nanoseconds for task in self.each)
 
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
         found: dict[str, np.ndarray] = {}

@@ -35,7 +35,12 @@ class Trait:
     spread: float = 0.0
     precision: float = 0.0  # about what one observation gives; it affects only efficiency
     steps: int = 0  # if it has a value for each step of a scale
+    dimension: str = ""  # or for each of these labels
+    labels: tuple[Any, ...] = ()
     spread_prior: tuple[float, float] | None = None  # a user's, in place of `spread`
+
+    def along(self, dimension: str, labels: Sequence[Any]) -> Self:
+        return replace(self, steps=len(labels), dimension=dimension, labels=tuple(labels))
 
     def shown(self, values: np.ndarray) -> np.ndarray:
         return _SCALES[self.scale][0](values)
@@ -105,6 +110,9 @@ class Population:
 
     def name(self, trait: Trait) -> str:
         return f"{self.task}_{trait.name}"
+
+    def step_dimension(self, trait: Trait) -> str:
+        return trait.dimension or f"{self.task}_step"
 
     def values(
         self, draws: Draws, person: str | None, rng: np.random.Generator | None = None
@@ -204,8 +212,8 @@ class Traits(Part[Start, Draws]):
             if not trait.centre[1]:
                 continue
             name, shown = population.name(trait), _SCALES[trait.scale][0]
-            step = (f"{population.task}_step",) if trait.steps else ()
-            coords |= dict.fromkeys(step, np.arange(1, trait.steps + 1))
+            step = (population.step_dimension(trait),) if trait.steps else ()
+            coords |= {x: list(trait.labels or range(1, trait.steps + 1)) for x in step}
             at = rows if step else rows[0]
             centre = (*DRAWS, *step), shown(variables["trait_centre"][..., at])
             if population.size(trait) == 1:
@@ -243,7 +251,7 @@ class Traits(Part[Start, Draws]):
 def _earlier(population: Population, trait: Trait, step: int, draw: xr.Dataset) -> np.ndarray:
     """Each person's value in an earlier draw, which may be of any model; or else a guess."""
     guess = population.guesses.get(trait.name, np.full(len(population.people), trait.centre[0]))
-    known, steps = draw.get(population.name(trait)), f"{population.task}_step"
+    known, steps = draw.get(population.name(trait)), population.step_dimension(trait)
     if known is not None and known.sizes.get(steps, 0) == trait.steps:
         known = known.isel({steps: step}, missing_dims="ignore")
         if known.ndim:

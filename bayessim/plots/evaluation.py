@@ -13,12 +13,11 @@ from bayessim.arguments import whole_number
 from bayessim.comparison import compare
 from bayessim.comparison.ranking import gap_mcse
 from bayessim.embedding.embedding_model import EmbeddingFit
-from bayessim.embedding.results.task_results import TaskEstimate
 from bayessim.errors import InputError
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.fit import Fit
 from bayessim.judgments import read_study
-from bayessim.judgments.mixed import Study, in_words, only_choices, spans
+from bayessim.judgments.mixed import Study, only_choices, spans
 from bayessim.plots.requirements import require
 
 MANY_PAIRS = 2000  # past which marks shrink, and become one image
@@ -27,6 +26,7 @@ ANSWERS = {
     "value": "mean value",
     "distance": "mean distance on the board",
     "together": "share of pairs in one pile",
+    "same category": "share of answers in an exemplar's category",
 }
 
 
@@ -70,8 +70,6 @@ def calibration(
 def _expected_answers(
     fit: Estimate, data: Study, ax: Axes | None, bins: int, width: style.Width
 ) -> Axes:
-    if not isinstance(fit, TaskEstimate):
-        raise InputError(f"This model predicts only choices, and not {in_words(data)}.")
     table = figure_values.answer_bins(fit, data, bins)
     ax, name = style.axes(ax, 4.5, 4.5, width), ANSWERS[str(table.columns[0])]
     ends = [table.min(axis=None), table.max(axis=None)]

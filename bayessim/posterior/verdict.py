@@ -10,8 +10,8 @@ import pandas as pd
 class Problem:
     """One reason not to trust a fit.
 
-    `kind` is "modes", "slow_mixing", "stuck", "few_draws", "divergences", "bias", "tree_depth" or
-    "energy".
+    `kind` is "modes", "slow_mixing", "stuck", "few_draws", "divergences", "bias", "tree_depth",
+    "energy", or "space" where an earlier fit that this one rests on did not converge.
     """
 
     kind: str

@@ -20,8 +20,9 @@ MOST_GROUPS_IN_PAIRS = 4
 MOST_CHECKED = 50_000  # fitted choices; so many give an accuracy to within about 0.005
 
 OTHER_SCORES = (
-    " For judgments other than choices, loss is that of one rating, cell, board or sort, and rmse "
-    "is the root mean squared error of the expected answers. Chance always answers the mean."
+    " For judgments other than choices, loss is that of one rating, cell, board, sort or answer, "
+    "and rmse is the root mean squared error of the expected answers. Chance always answers the "
+    "mean."
 )
 
 

@@ -30,6 +30,10 @@ REFERENCES = {
     "Luce, 1959": (
         "Luce, R. D. (1959). Individual choice behavior: A theoretical analysis. Wiley."
     ),
+    "Nosofsky, 1986": (
+        "Nosofsky, R. M. (1986). Attention, similarity, and the identification–categorization "
+        "relationship. Journal of Experimental Psychology: General, 115(1), 39–57."
+    ),
     "Roads & Mozer, 2019": (
         "Roads, B. D., & Mozer, M. C. (2019). Obtaining psychological embeddings through joint "
         "kernel and metric learning. Behavior Research Methods, 51(5), 2180–2193. "

@@ -8,6 +8,7 @@ data {
   array[n_matrix_sets] int<lower=1> set_count; // the cells come set by set,
   array[n_matrices] int<lower=1> matrix_count; // and matrix by matrix
   array[n_cells] int<lower=1, upper=n_pairs> cell_pair;
+  array[n_cells, 2] int<lower=0> cell_trait; // places of its stimuli's log asymmetries, or 0
   vector[n_cells] cell_value;
   real<lower=0> least_cell_noise, least_closeness_variance;
 }
@@ -20,7 +21,11 @@ likelihood {
       vector[2] line = closeness_line(power, typical_log_s[matrix_row[m]],
                                       near_log_s[matrix_row[m]]);
       for (i in done + 1 : done + matrix_count[m]) {
-        closeness[i] = fma(line[2], exp(power * log_s[cell_pair[i]]), line[1]);
+        real log_cell = power * log_s[cell_pair[i]];
+        if (cell_trait[i, 1] > 0) {
+          log_cell += trait[cell_trait[i, 2]] - trait[cell_trait[i, 1]];
+        }
+        closeness[i] = fma(line[2], exp(log_cell), line[1]);
       }
       done += matrix_count[m];
     }

@@ -155,6 +155,13 @@ class EmbeddingPredictor(SpaceDraws):
         size = np.linalg.norm(stretch * self._typical_gap, axis=1, keepdims=True) / np.sqrt(2)
         return self.flat("z")[:, stimuli] * (stretch / size)[:, None]
 
+    def metric(self, row: int) -> tuple[np.ndarray, np.ndarray, Any]:
+        weight = np.ones_like(self._typical_gap) if self.weights is None else self.weights[row]
+        return weight, self._typical_gap, self.kernel_values["rho"]
+
+    def kernel_at(self, distance: np.ndarray) -> np.ndarray:
+        return self.kernel.at(np.hypot(distance, self.smoothing), self.kernel_values)
+
     def with_people_shuffled(self, rng: np.random.Generator) -> Self:
         if not (roster := self.specification.individuals.roster):
             return self

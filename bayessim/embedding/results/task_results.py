@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayessim.embedding.assembly import EmbeddingSpecification
@@ -16,6 +17,7 @@ from bayessim.fitting.fit import Fit
 from bayessim.judgments.mixed import Design, Mixed, in_words
 from bayessim.likelihoods import kind_agreement
 from bayessim.likelihoods.task import Task
+from bayessim.posterior.intervals import summarise
 
 
 class TaskEstimate(Estimate):
@@ -33,13 +35,6 @@ class TaskEstimate(Estimate):
         """One for each kind of judgment, or scale, that was fitted beside any choices."""
         return self.specification.tasks.each if self.specification.tasks else []
 
-    def one_task(self, design: Design) -> tuple[Task, Any]:
-        """The task that predicts these judgments, which must be of one kind; and they."""
-        (_, task, part, _), *others = self.specification.matched(design)
-        if others or not isinstance(task, Task):
-            raise unpredicted(design)
-        return task, part
-
     def rating_task(self) -> Any:
         """The fit's ratings, for methods that are given pairs without a scale."""
         found = [task for task in self.tasks if task.fitted.KIND == "ratings"]
@@ -51,6 +46,11 @@ class TaskEstimate(Estimate):
 
 
 class TaskPosterior(TaskEstimate, Fit):
+    def parameters(self, probability: float = 0.9) -> pd.DataFrame:
+        """Mean, standard deviation and central interval of each single-valued parameter; and of
+        any response biases, task weights or asymmetries, each set with a geometric mean of 1."""
+        return with_steps(super().parameters(probability), self, probability)
+
     def kind_agreement(self, probability: float = 0.9) -> pd.DataFrame:
         """Whether each two kinds of judgment in a mix measure one space.
 
@@ -81,3 +81,27 @@ class TaskPosterior(TaskEstimate, Fit):
                 "model.fit([trials, ratings])."
             )
         return kind_agreement.correlations(self._sampled, self.trials)
+
+
+def one_task(fit: Estimate, design: Design) -> tuple[Task, Any]:
+    """The task that predicts these judgments, which must be of one kind; and they."""
+    (_, task, part, _), *others = fit.specification.matched(design)
+    if others or not isinstance(task, Task):
+        raise unpredicted(design)
+    return task, part
+
+
+def with_steps(table: pd.DataFrame, fit: Any, probability: float) -> pd.DataFrame:
+    """A table of parameters, and the typical person's traits that have a value for each label."""
+    columns = {}
+    for task in fit.specification.answer_models:
+        for trait in task.population.traits if isinstance(task, Task) else ():
+            if trait.labels:
+                name = task.population.name(trait)
+                logs = np.log(fit.posterior.get(f"{name}_centre", fit.posterior[name]))
+                logs = fit._view.turned(logs) if trait.dimension == "dimension" else logs
+                logs = logs - logs.mean(trait.dimension) * (logs.shape[-1] > 1)
+                for label, x in zip(logs[trait.dimension].values, logs.values.T, strict=True):
+                    columns[f"{name}[{label}]"] = np.exp(x).ravel()
+    tables = [table, summarise(pd.DataFrame(columns), probability)] if columns else [table]
+    return pd.concat(tables).rename_axis("parameter")

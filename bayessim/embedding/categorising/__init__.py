@@ -1,0 +1,1 @@
+"""Category answers over the draws of a space that other judgments have made."""

@@ -1,0 +1,89 @@
+"""The parts and the predictor of a category model whose space is given."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayessim.fitting.labelled import Draws
+from bayessim.fitting.lapses import Lapses
+from bayessim.fitting.part import Part, Start
+from bayessim.fitting.predictor import Predictor
+from bayessim.fitting.settings import Settings
+from bayessim.fitting.specification import Specification
+from bayessim.judgments import Categorisations
+from bayessim.likelihoods.category_task import CategoryTask
+from bayessim.likelihoods.stan_tables import Layout
+from bayessim.likelihoods.traits import Traits
+from bayessim.posterior.verdict import Advice
+
+
+class GivenSpace(Part[Start, Draws]):
+    stan_files = ("given_space",)
+
+    def sentences(self) -> list[str]:
+        return [
+            "The stimuli's coordinates were draws from the posterior of an earlier fit. The "
+            "category model was sampled under each draw in turn, so its answers did not change "
+            "the space (a cut posterior)."
+        ]
+
+
+class Answers(Part[Start, Draws]):
+    stan_files = (CategoryTask.STAN_FILE,)
+
+    def __init__(self, task: CategoryTask) -> None:
+        self.task = task
+
+    def sentences(self) -> list[str]:
+        return [self.task.sentence()]
+
+
+class CategorySpecification(Specification[Start, Draws]):
+    trials: Categorisations
+    advice = Advice("fewer parameters.", "attention=False.", "attention=False.")
+
+    def __init__(self, trials: Categorisations, settings: Settings) -> None:
+        self.trials, self.settings = trials, settings
+        self.task = CategoryTask(trials.KIND, trials, settings)
+        self.traits = Traits([self.task.population], held=False)
+        self.lapses = Lapses(trials, settings)
+        self.answer_models = [self.task]
+        self.parts = [GivenSpace(), self.traits, Answers(self.task)]
+
+    def data_for(self, stimuli: tuple[str, ...]) -> dict[str, Any]:
+        """All but the draw of the space: `z_raw` and `rho`."""
+        layout = Layout(stimuli, {self.task.name: np.zeros(len(self.trials), int)}, self.traits)
+        sizes = {"N": len(stimuli), "D": self.settings["dimensions"], "n_rows": 1}
+        return self.data | sizes | self.task.stan_data([self.task], layout)
+
+    def placed(self, variables: Any, spaces: xr.Dataset) -> xr.Dataset:
+        """Stan's draws, labelled, beside `spaces`, of which each serves a run of equal length."""
+        posterior = self.labelled(variables)
+        each = posterior.sizes["draw"] // spaces.sizes["draw"]
+        spaces = spaces.isel(draw=np.arange(posterior.sizes["draw"]) // each)
+        return posterior.merge(spaces.expand_dims(chain=posterior.sizes["chain"]).copy(deep=True))
+
+
+class CategoryPredictor(Predictor):
+    specification: CategorySpecification
+    groups_differ = False
+
+    def attention_rows(self, displays: Any) -> np.ndarray:
+        return np.zeros(len(displays), dtype=int)
+
+    def metric(self, row: int) -> tuple[np.ndarray, np.ndarray, Any]:
+        """As that of `SpaceDraws`."""
+        rho = self.flat("rho") if "rho" in self.posterior else self.specification.settings["rho"]
+        return np.ones_like(self._typical_gap), self._typical_gap, rho
+
+    def _log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
+        """As the typical person has it in the category task."""
+        task, z = self.specification.task, self.flat("z").swapaxes(0, 1)
+        space: Any = self
+        return -task.distances(space, 0, task.traits_of(space, None), z[first] - z[second])
+
+    @cached_property
+    def _typical_gap(self) -> np.ndarray:
+        return np.sqrt(2 * self.flat("z").var(axis=1, ddof=1))

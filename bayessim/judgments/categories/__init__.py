@@ -1,0 +1,1 @@
+"""Category answers, and confusions, in which each stimulus is its own category."""
