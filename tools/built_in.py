@@ -6,6 +6,7 @@ import pandas as pd
 
 import bayessim as bs
 from bayessim.backend.source import Engine, Source
+from bayessim.embedding.categorising.given_space import CategorySpecification
 from bayessim.trials import read_displays
 
 ENGINES: tuple[Engine, ...] = get_args(Engine)
@@ -16,4 +17,5 @@ def programs() -> dict[str, Source]:
     features = pd.DataFrame({"size": range(10)}, index=list("abcdefghij"))
     study = read_displays(bs.random_displays(features.index, 20, seed=0))
     models = [bs.Model(), bs.FeatureModel(features)]
-    return {type(model).__name__: model.specify(study).source for model in models}
+    found = {type(model).__name__: model.specify(study).source for model in models}
+    return found | {"categorise": CategorySpecification.source}

@@ -10,6 +10,7 @@ import bayessim as bs
 from analyses.benchmarks import (
     bias,
     calibration,
+    categories,
     dimensions,
     guessing,
     individuals,
@@ -58,6 +59,14 @@ PARTS = {
     "sparse-dimensions": structure.features,
     "sparse-things": structure.things,
     "classics": structure.classics,
+    "rocks-categories": categories.rocks,
+    "rocks-tenth": categories.rocks_tenth,
+    "rocks-features": categories.rocks_features,
+    "rocks-joint": categories.rocks_joint,
+    "consonants": categories.consonants,
+    "quadruples": categories.quadruples,
+    "morse": categories.morse,
+    "calibration-categories": categories.calibration,
 }
 
 

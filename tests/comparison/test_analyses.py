@@ -20,11 +20,13 @@ NOTEBOOKS = {
     "study_in_waves": ("estimate['mean'] >= GOAL and true_r > 0.94 and len(fit.stimuli) == 26", 1),
     "shape_or_colour": ("people.index[people['goes by'] == 'colour'].tolist() == ['p013']", 3),
     "four_tasks": ("between.min(axis=None) > 0.6 and len(joint.kind_agreement()) == 3", 1),
+    "rock_categories": ("ranking.index[0] == 'exemplar' and chosen.attrs['accuracy'] > used", 2),
 }
+SLOW = ("four_tasks", "rock_categories")
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(x, marks=[pytest.mark.slow] * (x == "four_tasks")) for x in NOTEBOOKS]
+    "name", [pytest.param(x, marks=[pytest.mark.slow] * (x in SLOW)) for x in NOTEBOOKS]
 )
 def test_a_notebook_runs(name, tmp_path, monkeypatch, request):
     notebook = nbformat.read(ANALYSES / "notebooks" / f"{name}.ipynb", as_version=4)

@@ -24,6 +24,7 @@ def cases():
         "ratings": subject.rate(pairs.assign(participant="p"), seed=0),
         "boards": subject.arrange(sets, seed=0),
         "sorts": subject.sort(sets, seed=0),
+        "confusions": bs.read_categorisations(pd.DataFrame(1 + 5 * np.eye(10), names, names)),
     }
     ages = pd.DataFrame({"participant": people, "age": rng.normal(40, 9, len(people))})
     options = {"covariates": ages, "bias": True, "features": truth}

@@ -1,5 +1,6 @@
 """Designs of every kind of judgment, answered by a draw from the prior."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -66,3 +67,25 @@ def every_kind(change=lambda table: table):
 
 def answered(design, model=None, seed=0):
     return (model or bs.Model(dimensions=2)).prior(design, draws=1, seed=seed).simulate(seed=seed)
+
+
+def categorisations(people=3, change=lambda table: table, stimuli=STIMULI, repeats=2):
+    """Placeholders. Any groups learn different exemplars, and even different categories."""
+    table = pd.DataFrame({"participant": [f"p{i}" for i in range(people or 1)]})
+    table = change(table.merge(pd.DataFrame({"stimulus": stimuli[1:]}), how="cross"))
+    taught = pd.DataFrame({"stimulus": stimuli[:6], "category": list("aabbcc")})
+    if "group" in table:
+        other = pd.DataFrame({"stimulus": stimuli[3:8], "category": list("aaadd")})
+        taught = pd.concat([taught.assign(group="x"), other.assign(group="y")])
+    table = table.assign(response="a", count=repeats).drop(columns=["participant"][: not people])
+    return bs.read_categorisations(table, exemplars=taught)
+
+
+def confusions(stimuli=STIMULI, repeats=20):
+    table = pd.DataFrame({"stimulus": stimuli, "response": stimuli, "count": repeats})
+    return bs.read_categorisations(table)
+
+
+def both_triangles(stimuli=STIMULI):
+    cells = matrix(stimuli)
+    return cells + replace(cells, shown=cells.shown[:, ::-1], value=cells.value[::-1])

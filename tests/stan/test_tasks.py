@@ -31,6 +31,16 @@ CASES = {
     ),
     "three levels": (bs.Model(), lambda: unrated(pairs(6, 3), "similarity", likert([1, 2, 3]))),
     "boards": (bs.Model(), lambda: unplaced(sets(size=3)) + unplaced(sets(size=10))),
+    "exemplars beside choices": (
+        bs.Model(dimensions=3),
+        lambda: [studies.choices(change=studies.grouped), studies.categorisations(4, studies.grouped)],
+    ),
+    "prototypes, city block": (
+        bs.Model(bs.Exponential(rho=1), 2, lapse=False, categories="prototype"),
+        lambda: [studies.categorisations(0), studies.choices()],
+    ),
+    "confusions": (bs.Model("heavy_tailed"), studies.confusions),
+    "asymmetric matrix": (bs.Model(bias=True), studies.both_triangles),
 }
 
 

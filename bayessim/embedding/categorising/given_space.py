@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from bayessim.backend.source import Source
 from bayessim.fitting.labelled import Draws
 from bayessim.fitting.lapses import Lapses
 from bayessim.fitting.part import Part, Start
@@ -42,6 +43,7 @@ class Answers(Part[Start, Draws]):
 
 class CategorySpecification(Specification[Start, Draws]):
     trials: Categorisations
+    source = Source(("given_space", "traits", CategoryTask.STAN_FILE))
     advice = Advice("fewer parameters.", "attention=False.", "attention=False.")
 
     def __init__(self, trials: Categorisations, settings: Settings) -> None:

@@ -116,6 +116,7 @@ def _read_wide(opened: Opened) -> Table:
     responses = _responses(table, opened.options)
     sums = [x for x in table["stimulus"].unique() if is_summary(x) and x not in responses]
     table.set_aside(table["stimulus"].isin(sums).to_numpy(bool), "row that sums up the others")
+    table.confirmed |= {"category", "training"}  # the file may be its own table of exemplars
     wide.melt(table, {"count": responses}, {"response": responses})
     return table
 
