@@ -166,7 +166,11 @@ def morse(options: Namespace) -> dict:
     asymmetry = np.log(fit.parameters().filter(like="asymmetry", axis=0)["mean"])
     beeps = pd.read_csv(file.with_name("morse_stimuli.csv"), dtype={"stimulus": str}, index_col=0)
     r = np.corrcoef(asymmetry, beeps.loc[list(cells.stimuli), "beeps"])[0, 1]
-    return {"p": asymmetry_p_value(cells), "r_with_beeps": round(r, 2), "converged": _converged(fit)}
+    return {
+        "p": asymmetry_p_value(cells),
+        "r_with_beeps": round(r, 2),
+        "converged": _converged(fit),
+    }
 
 
 def _study(rng: np.random.Generator, prototypes: bool):
@@ -205,7 +209,9 @@ def calibration(options: Namespace) -> dict:
             picked[true_model].append(bs.compare(fits).index[0] == true_model)
         if true_model == "exemplar":
             found = fits["exemplar"].parameters().rename(index=lambda x: x.split("_")[1])
-            covered.append({k: found.at[k, "low"] < x < found.at[k, "high"] for k, x in truth.items()})
+            covered.append(
+                {k: found.at[k, "low"] < x < found.at[k, "high"] for k, x in truth.items()}
+            )
     table = pd.DataFrame(covered)
     return summary(table.mean(axis=1).tolist()) | {
         "by_parameter": table.mean().round(2).to_dict(),

@@ -33,7 +33,10 @@ CASES = {
     "boards": (bs.Model(), lambda: unplaced(sets(size=3)) + unplaced(sets(size=10))),
     "exemplars beside choices": (
         bs.Model(dimensions=3),
-        lambda: [studies.choices(change=studies.grouped), studies.categorisations(4, studies.grouped)],
+        lambda: [
+            studies.choices(change=studies.grouped),
+            studies.categorisations(4, studies.grouped),
+        ],
     ),
     "prototypes, city block": (
         bs.Model(bs.Exponential(rho=1), 2, lapse=False, categories="prototype"),
