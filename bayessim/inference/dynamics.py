@@ -33,6 +33,7 @@ STAGES = (0.08, 0.12, 0.2, 0.35, 0.25)
 HIGHEST_FREQUENCY = 1.6
 FRICTION_RANGE = (0.03, 1.0)
 FIRST_FRICTION = 0.5
+# Large variables that no fit keeps, and that the worker therefore need not send.
 UNUSED = ("z_unturned", "individual_raw", "loading_raw", "trait_raw")
 
 

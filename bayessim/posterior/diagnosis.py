@@ -11,7 +11,7 @@ import xarray as xr
 from scipy import stats
 
 from bayessim.posterior import convergence
-from bayessim.posterior.modes import Dispute, describe_disagreement
+from bayessim.posterior.modes import Dispute, describe_disagreement, disputed_results
 from bayessim.posterior.verdict import Advice, Problem, Verdict
 from bayessim.wording import counted, quote_some
 
@@ -152,6 +152,7 @@ def _mixing_problems(
         if stuck:  # such a chain stands still, and would pass for one in a mode of its own
             finding = f"The chains disagree, and one keeps diverging, so it is stuck. {finding}"
             return [Problem("stuck", finding, "mend the divergences first.")], ()
+        finding += disputed_results(table["r_hat"].fillna(np.inf) > limit)
         problem, stimuli = describe_disagreement(values, r_hat, finding, advice, dispute)
         return [problem], stimuli
     if more := draws_lacking(table, values.shape[1]):

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from bayessim.posterior import convergence
 from bayessim.posterior.verdict import Advice, Problem
+from bayessim.wording import quote_some
 
 WORST_QUANTITIES = 20
 # Between-chain variance over what each chain's own autocorrelation explains. Chains that are only
@@ -43,6 +45,26 @@ def describe_disagreement(
             longer,
         )
     return problem, stimuli
+
+
+def disputed_results(disputed: pd.Series) -> str:
+    """Which kinds of result the chains differ on, from a flag for each tested quantity."""
+    if not disputed.any():
+        return ""
+    parts = disputed.index.to_series().str.extract(r"(?s)^([\w-]+)(?:\[(.*)\])?$")
+    differing, agreed = [], []
+    for kind, flags in disputed.groupby(parts[0].fillna("similarities").to_numpy(), sort=False):
+        if not flags.any():
+            agreed.append(kind)
+        elif len(flags) == 1:
+            differing.append(kind)
+        else:
+            whose = parts[1][flags.index[flags]].dropna()
+            named = f": {quote_some(whose)}" if len(whose) else ""
+            differing.append(f"{kind} ({flags.sum():,} of {len(flags):,}{named})")
+    return f" In dispute: {'; '.join(differing)}." + (
+        f" Not in dispute: {', '.join(agreed)}." if agreed else ""
+    )
 
 
 def in_separate_modes(values: np.ndarray, r_hat: np.ndarray) -> bool:

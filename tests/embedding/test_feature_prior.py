@@ -42,8 +42,6 @@ def test_stan_samples_the_stated_prior(dimensions):
     z = TRUTH.loc[JUDGED[:7]].to_numpy()
     init, program = starts.sampling_init(model, Point(z, np.zeros((1, 2)))), build(model.source)
     kernels = [basis.patterns @ basis.patterns.T for basis in model.known.bases]
-    count = init["residual_raw"].size + init["loading_raw"].size
-    first = len(init["size_raw"]) + len(init.get("scale_own", []))
     centring, leftovers = np.eye(7) - 1 / 7, []
     with (
         runner(program, model.data) as stan,
@@ -51,12 +49,19 @@ def test_stan_samples_the_stated_prior(dimensions):
         stan.worker() as posterior,
         bare.worker() as likelihood,
     ):
+        places = [
+            np.flatnonzero(
+                posterior.position(init | {name: init[name] + 1}) - posterior.position(init)
+            )
+            for name in ("z_unturned", "loading_raw")
+        ]
+        raw = np.concatenate(places)
         for log_odds in np.random.default_rng(0).normal(0, 2, (2, 2, 2)):
             origin = posterior.checked_position(init | {"share_log_odds": log_odds}).copy()
-            origin[first : first + count] = 0
-            points = origin + np.eye(len(origin))[first : first + count]
+            origin[raw] = 0
+            points = origin + np.eye(len(origin))[raw]
             slopes = [posterior.log_density(x)[1] - likelihood.log_density(x)[1] for x in points]
-            precision = -np.array(slopes)[:, first : first + count]
+            precision = -np.array(slopes)[:, raw]
             maps = np.array([posterior.variables(x)["z_raw"] for x in points])
             spread = posterior.variables(origin)["raw_spread"]
             for axis in range(2):

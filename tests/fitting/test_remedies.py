@@ -5,7 +5,7 @@ import pytest
 
 import bayessim as bs
 from bayessim.fitting import defaults, remedies
-from bayessim.fitting.remedies import _longer, next_remedy
+from bayessim.fitting.remedies import Remedies
 from bayessim.inference.chains import joined
 from tests.fits import KERNEL, coordinates, fake_fit, noisy_draws
 
@@ -14,7 +14,7 @@ def remedy_for(z, divergent=False, **info):
     fit = fake_fit(z)
     fit.idata["sample_stats"]["diverging"].values[0, 0] = divergent
     fit.info |= {"remedies": []} | info
-    return next_remedy(fit)
+    return Remedies().next(fit)
 
 
 def test_a_sound_fit_is_left_alone():
@@ -23,7 +23,7 @@ def test_a_sound_fit_is_left_alone():
 
 def test_too_few_draws_are_made_up():
     remedy = remedy_for(noisy_draws(coordinates(5), draws=60))
-    assert remedy.draws in (100, 200)  # 100 independent draws a chain give an ESS of about 400
+    assert 40 <= remedy.draws <= 140  # 100 independent draws a chain give an ESS of about 400
     assert remedy.target_accept is None
 
 
@@ -39,7 +39,7 @@ def test_signs_of_bias_get_smaller_steps():
     fit.info["sampler"] = "langevin"
     fit.idata["sample_stats"].update(joined({"energy_error": errors, "blow_ups": 0 * errors}, 1))
     fit.info["remedies"] = []
-    assert next_remedy(fit).target_accept == 0.975
+    assert Remedies().next(fit).target_accept == 0.975
 
 
 def test_large_draws_are_spaced_out_to_stay_within_memory(monkeypatch):
@@ -52,9 +52,9 @@ def test_large_draws_are_spaced_out_to_stay_within_memory(monkeypatch):
     with pytest.warns(bs.ConvergenceWarning):
         fit = bs.Model(KERNEL, 2).fit(trials, seed=1, sampler="langevin", chains=2, warmup=50)
     statistics = fit.idata["sample_stats"]
-    assert fit.posterior.sizes["draw"] <= 51 and fit.info["thin"] == 8
-    assert "twice the spacing" in str(fit.diagnose())
-    assert statistics["n_steps"].mean() == pytest.approx(16 * 8, rel=0.05)
+    assert fit.posterior.sizes["draw"] <= 51 and fit.info["thin"] > 2
+    assert f"keep one in {fit.info['thin']}." in fit.info["remedies"][-1]
+    assert statistics["n_steps"].mean() == pytest.approx(16 * fit.info["thin"], rel=0.05)
     total = sum(part.sum(axis=0) for _, part in fit.predictor.log_likelihood_chunks(trials))
     np.testing.assert_allclose(total, statistics["total_log_likelihood"].values.ravel())
 
@@ -65,18 +65,23 @@ def test_separate_modes_are_not_retried_until_they_hide():
     assert remedy_for(z, divergent=True) is None
 
 
-def test_with_spare_dimensions_separate_modes_get_one_longer_run():
-    for draws, added in ((800, 2400), (3200, None)):
-        z = noisy_draws(coordinates(5), draws=draws)
-        z[0, :, 0] += 0.5
-        fit = fake_fit(z, model=bs.Model(KERNEL, smoothing=0))
-        fit.info["remedies"] = []
-        [problem] = fit.diagnose().problems
-        assert problem.kind == "modes"
-        assert "fit.extend" in problem.advice
-        remedy = next_remedy(fit)
-        assert (remedy and remedy.draws) == added
-        assert not (remedy and remedy.target_accept)
+def in_two_modes(draws, thin=1):
+    z = noisy_draws(coordinates(5), draws=draws)
+    z[0, :, 0] += 0.5
+    fit = fake_fit(z, model=bs.Model(KERNEL, smoothing=0))
+    fit.info["thin"] = thin
+    return fit
+
+
+def test_with_spare_dimensions_separate_modes_run_on_until_that_has_proved_useless():
+    follower = Remedies()
+    [problem] = in_two_modes(400).diagnose().problems
+    assert problem.kind == "modes" and "fit.extend" in problem.advice
+    for thin in (1, 4):
+        remedy = follower.next(in_two_modes(400, thin))
+        assert remedy.target_accept is None
+        assert (400 // remedy.spacing + remedy.draws) * remedy.spacing == 1600
+    assert follower.next(in_two_modes(400, 16)) is None
 
 
 def test_a_chain_that_divergences_hold_still_is_not_taken_for_a_mode():
@@ -86,7 +91,7 @@ def test_a_chain_that_divergences_hold_still_is_not_taken_for_a_mode():
     fit.idata["sample_stats"]["diverging"].values[0, 100:] = True
     fit.info["remedies"] = []
     assert [problem.kind for problem in fit.diagnose().problems] == ["stuck", "divergences"]
-    assert next_remedy(fit).target_accept == 0.975
+    assert Remedies().next(fit).target_accept == 0.975
 
 
 def test_the_verdict_tells_what_was_done(monkeypatch):
@@ -100,7 +105,12 @@ def test_the_verdict_tells_what_was_done(monkeypatch):
     assert "too few, so all chains ran on" in " ".join(fit.diagnose().notes)
 
 
-def test_a_fit_does_not_run_on_without_end():
-    fit = fake_fit(noisy_draws(coordinates(5), draws=4000))
-    assert _longer(fit, 100_000, "Too few").draws == 6400 - 4000
-    assert _longer(fake_fit(noisy_draws(coordinates(5), draws=6400)), 100_000, "Too few") is None
+@pytest.mark.parametrize(("first", "whole"), [(5, 75), (50, 400), (300, 1400), (1000, 3000)])
+def test_all_runs_together_keep_to_the_budget(first, whole, monkeypatch):
+    monkeypatch.setattr(remedies, "PATIENCE", np.inf)
+    monkeypatch.setattr(remedies, "_seconds", lambda fit: first * remedies._iterations(fit) / 400)
+    follower, fit = Remedies(), in_two_modes(400)
+    while remedy := follower.next(fit):
+        draws = fit.posterior.sizes["draw"] // remedy.spacing + remedy.draws
+        fit = in_two_modes(draws, fit.info["thin"] * remedy.spacing)
+    assert whole / 1.25 <= remedies._seconds(fit) <= whole

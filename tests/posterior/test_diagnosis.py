@@ -8,7 +8,7 @@ from scipy.stats import ortho_group
 import bayessim as bs
 from bayessim.fitting.disputes import tested_pairs as pairs_to_test
 from bayessim.inference.chains import joined
-from tests.fits import coordinates, fake_fit, noisy_draws
+from tests.fits import KERNEL, coordinates, fake_fit, noisy_draws
 
 TRUTH = coordinates(12)
 
@@ -148,3 +148,21 @@ def test_under_one_healthy_fit_in_twenty_fails():
     truth = coordinates(40, 3)
     fits = (fake_fit(sticky_draws(truth, 0.33, 400, seed)) for seed in range(100))
     assert sum(not fit.diagnose().converged for fit in fits) < 5
+
+
+def test_the_verdict_says_which_results_are_in_dispute():
+    trials = bs.VirtualSubject(coordinates(6), KERNEL).respond(
+        bs.random_displays(coordinates(6).index, 30, n_references=2, n_select=1, seed=0).assign(
+            participant=["ann", "bob", "c[1]"] * 10
+        ),
+        seed=0,
+    )
+    rng = np.random.default_rng(0)
+    lapse, spread = rng.uniform(0, 0.1, (4, 250, 3)), rng.uniform(1, 2, (4, 250))
+    lapse[0, :, 2] += 0.5
+    population = {"lapse_location": ((), -spread), "lapse_spread": ((), spread)}
+    z = noisy_draws(coordinates(6))
+    [problem] = (
+        fake_fit(z, trials, lapse=(("participant",), lapse), **population).diagnose().problems
+    )
+    assert "In dispute: lapse (1 of 3: 'c[1]'). Not in dispute: similarities, " in problem.finding
