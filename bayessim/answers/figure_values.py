@@ -52,7 +52,7 @@ def intervals(draws: xr.DataArray, probability: float) -> pd.DataFrame:
 def pair_distances(fit: EmbeddingEstimate) -> np.ndarray:
     """A sample of the distances between stimuli, over pairs and a few draws."""
     some = np.arange(0, len(fit.stimuli), -(-len(fit.stimuli) // MOST_STIMULI_FOR_DISTANCES))
-    first, second = some[np.array(np.triu_indices(len(some), 1))]
+    first, second = (some[ends] for ends in np.triu_indices(len(some), 1))
     return view.distances(fit.predictor.thinned(8), first, second, None).ravel()
 
 
@@ -94,7 +94,7 @@ def option_forecasts(fit: Estimate, trials: Trials) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def answer_bins(fit: Estimate, data: Study, bins: int) -> pd.DataFrame:
+def answer_bins(fit: EmbeddingEstimate, data: Study, bins: int) -> pd.DataFrame:
     """The mean real answer and the mean `expected` one, in bins of the latter."""
     task, part = one_task(fit, data)
     table = prediction_table(task, fit.predictor, part)[[task.ANSWER, "expected"]]

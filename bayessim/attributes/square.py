@@ -31,13 +31,15 @@ def read_square(source: TableOfAttributes, labels: Sequence[str], name: str) -> 
     values = _numbers(rows_for(rows.T, labels, f"The header of {table.where}").T)
     values = np.where(np.isnan(values), values.T, values)
     apart = ~np.eye(len(labels), dtype=bool)
-    for i, j in np.argwhere(apart & ~np.isfinite(values))[:1]:
+    for i, j in np.argwhere(apart & ~np.isfinite(values))[:1].tolist():
         raise InputError(
             f"{table.where} has no number for {quote(labels[i])} and {quote(labels[j])}. "
             "Fill it in."
         )
     rounding = 1e-5 * np.abs(values[apart]).max()
-    for i, j in np.argwhere(apart & ~np.isclose(values, values.T, rtol=0, atol=rounding))[:1]:
+    for i, j in np.argwhere(apart & ~np.isclose(values, values.T, rtol=0, atol=rounding))[
+        :1
+    ].tolist():
         raise InputError(
             f"{table.where} has both {values[i, j]:g} and {values[j, i]:g} for {quote(labels[i])} "
             f"and {quote(labels[j])}. Average the two halves, or leave one of them empty."

@@ -142,7 +142,11 @@ def require_finite(
 
 
 def cell_names(
-    source: object, row: int, column: int, key: str = "stimulus", noun: str = "feature"
+    source: object,
+    row: int | np.integer,
+    column: int | np.integer,
+    key: str = "stimulus",
+    noun: str = "feature",
 ) -> tuple[str, str]:
     if isinstance(source, pd.DataFrame):
         owner, attribute = source.index.tolist()[row], source.columns.tolist()[column]

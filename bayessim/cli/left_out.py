@@ -51,7 +51,8 @@ def by_name(args: argparse.Namespace) -> dict[str, str]:
 
 def by_rules(people: pd.DataFrame, rules: Sequence[Rule]) -> dict[str, str]:
     """Everybody who meets a rule in any kind of judgment, with the first that they meet."""
-    people, found = people.dropna(axis=1, how="all"), {}
+    people = people.dropna(axis=1, how="all")
+    found: dict[str, str] = {}
     for column, sign, limit in reversed(rules):
         if column not in people:
             raise InputError(

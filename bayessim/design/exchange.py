@@ -45,7 +45,7 @@ class CoordinateExchange:
     def note_taken(self, group: int, display: np.ndarray) -> None:
         self._taken.add(int(self._keys(group, display)))
 
-    def is_taken(self, group: int, display: np.ndarray) -> bool:
+    def is_taken(self, group: int | np.integer, display: np.ndarray) -> bool:
         return int(self._keys(group, display)) in self._taken
 
     def candidates_of(self, group: np.ndarray, displays: np.ndarray) -> Candidates:

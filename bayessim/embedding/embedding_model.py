@@ -144,9 +144,14 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
             )
         program = self._program(held, engine)
         best = optimum(held, priors, starts, Search(program, np.random.default_rng(seed), cores))
-        info = {"seed": seed, "engine": program.engine, "priors": bool(priors), "starts": starts}
+        info = {
+            "seed": seed,
+            "engine": program.engine,
+            "priors": bool(priors),
+            "starts": starts,
+            "versions": package_versions(program),
+        }
         idata = to_idata(posterior=held.aligned(held.labelled(best)))
-        info["versions"] = package_versions(program)
         return PointEstimate(self, trials, idata, info, settings)
 
     def prior(self, displays: Any, *, draws: int = 200, seed: int | None = None) -> PriorDraws:

@@ -31,7 +31,7 @@ class NamedPrior:
 
     @property
     def numbers(self) -> tuple[float, float]:
-        return astuple(self.prior)  # type: ignore[return-value]
+        return astuple(self.prior)
 
     @property
     def row(self) -> str:

@@ -249,7 +249,12 @@ def _category_data(task: CategoryTask, layout: Layout) -> dict[str, Any]:
     first = np.array([own[0] for own in learners])
     places = layout.traits.places(task.name, task.person[first])
     traits = np.zeros((len(first), 3 + task.settings["dimensions"]), dtype=int)
-    columns = {"sensitivity": [0], "scaling": [1], "lapse": [2], "weight": 2 + np.array(task.axes)}
+    columns = {
+        "sensitivity": [0],
+        "scaling": [1],
+        "lapse": [2],
+        "weight": [2 + d for d in task.axes],
+    }
     for name in columns.keys() & places:
         traits[:, columns[name]] = places[name]
     biases = places.get("bias", np.zeros((len(first), len(data.categories)), dtype=int))

@@ -66,7 +66,7 @@ class SortTask(SetTask[Sorts]):
         """Values of a guesser's coarseness, and (suspect, value): the log of prior × likelihood."""
         values = GUESSERS_COARSENESS[0] + GUESSERS_COARSENESS[1] * GRID
         log_p = np.tile(np.log(softmax(-(GRID**2) / 2)), (self.suspects, 1))
-        for i in np.flatnonzero(self.person < self.suspects):
+        for i in np.flatnonzero(self.person < self.suspects).tolist():
             pulls = np.outer(self.terms(self.fitted, i).sum(axis=1), np.exp(values))
             log_p[self.person[i]] += _log_probability(pulls, self.fitted.size[i])
         return values, log_p

@@ -57,7 +57,8 @@ class Tasks(Part[Start, Draws]):
 
     @cached_property
     def table(self) -> dict[str, Any]:
-        layout, data = Layout(self._study.stimuli, self._rows, self.traits), {}
+        layout = Layout(self._study.stimuli, self._rows, self.traits)
+        data: dict[str, Any] = {}
         for model, tasks in self._by_kind.items():
             data |= model.stan_data(tasks, layout)
         return data | {"n_pairs": layout.done, "pairs": layout.table()}

@@ -165,10 +165,10 @@ class Table:
         rows = sorted(self._reasons)[:MAX_LISTED]
         return [f"{self.where(row)}: {self._reasons[row]}" for row in rows]
 
-    def where(self, row: int) -> str:
+    def where(self, row: int | np.integer) -> str:
         return f"{self.source}, {self.unit} {self.places[row]}"
 
-    def cell(self, name: str, row: int) -> str:
+    def cell(self, name: str, row: int | np.integer) -> str:
         """Words such as "odd is 'cat'", under the header that the user knows."""
         text = self.columns[name].iat[row] if name in self.columns else ""
         return f"{self.own_names.get(name, name)} is {quote(text) if text else 'empty'}"

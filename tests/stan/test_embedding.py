@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 
 import cmdstanpy
 import numpy as np
@@ -86,8 +87,8 @@ def test_cpp_equals_the_stan_language_in_value_and_gradient(name, trials):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_numpy_equals_stan_after_alignment(name, trials):
-    model = MODELS[name]
-    study = model.specify(trials)
+    # Stan sums out who guesses, and NumPy draws them. test_guessing.py compares the two.
+    study = replace(MODELS[name], guessing=False).specify(trials)
     with runner(build(study.source), study.data) as stan:
         found = [stan.optimise(random_point(study, seed), 1) for seed in (0, 1)]
     variables = {key: np.stack([each[key] for each in found])[None] for key in found[0]}

@@ -16,9 +16,10 @@ from bayessim.backend.run import runner
 from tests.stan import test_embedding, test_features
 
 FOLDER = Path(__file__).with_name("recorded")
-# Participants' own weights have had other priors since, so these cases are of groups.
+# Participants' own weights have had other priors since, so these cases are of groups. Nobody
+# could be a guesser then.
 CASES = {
-    f"embedding, {name}": replace(model, attention=model.attention and "group")
+    f"embedding, {name}": replace(model, attention=model.attention and "group", guessing=False)
     for name, model in test_embedding.MODELS.items()
 }
 CASES |= {f"features, {name}": model for name, model in test_features.MODELS.items()}

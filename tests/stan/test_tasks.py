@@ -1,5 +1,6 @@
 """The program for other judgments: the Stan language, the C++ and NumPy agree."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -48,22 +49,29 @@ CASES = {
 
 
 @cache
-def study_of(name):
+def study_of(name, **options):
     model, design = CASES[name]
-    return model.specify(answered(design()))
+    return replace(model, **options).specify(answered(design()))
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_numpy_equals_the_program_and_the_gradient_is_the_slope(name):
+def test_the_gradient_is_the_slope(name):
     study = study_of(name)
     with runner(build(study.source), study.data) as stan, stan.worker() as worker:
         position = worker.position(random_point(study))
-        variables = {key: x[None, None] for key, x in worker.variables(position).items()}
         gradient = worker.log_density(position)[1]
         for step in 1e-6 * np.random.default_rng(0).normal(size=(3, len(position))):
             ahead, behind = (worker.log_density(position + k * step)[0] for k in (1, -1))
             assert (ahead - behind) / 2 == pytest.approx(gradient @ step, rel=1e-4)
     assert build(study.source).engine == "tuned"
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_numpy_equals_the_program(name):
+    study = study_of(name, guessing=False)  # test_guessing.py compares the two with guessers
+    with runner(build(study.source), study.data) as stan, stan.worker() as worker:
+        position = worker.position(random_point(study))
+        variables = {key: x[None, None] for key, x in worker.variables(position).items()}
     predictor = EmbeddingPredictor(study.aligned(study.labelled(variables)), study)
     total = sum(x.sum() for _, x in predictor.log_likelihood_chunks(study.trials))
     for task in study.tasks.each:  # NumPy is given who swapped the ends, which Stan sums out

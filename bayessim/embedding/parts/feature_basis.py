@@ -98,5 +98,5 @@ def _standardised(
         codes = pd.factorize(table[name])[0]
         counts = np.bincount(codes[judged])
         if 1 < counts.max() < len(judged):
-            levels.append((codes, 1 / (1 - np.square(counts / len(judged)).sum())))
+            levels.append((codes, 1 / float(1 - np.square(counts / len(judged)).sum())))
     return numbers, levels
