@@ -72,6 +72,7 @@ def fake_fit(z, trials=None, *, model=None, stimuli=None, **variables):
         sensitivity=bool({"sensitivity", "individual_sensitivity"} & set(variables)),
         lapse="lapse" in variables,
         sharpness="sharpness" in variables,
+        guessing="guessing" in variables,
     )
     coords = {"stimulus": list(stimuli), "dimension": np.arange(1, dimensions + 1)}
     coords |= {"group": list(trials.groups)} if trials.groups else {}

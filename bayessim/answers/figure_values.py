@@ -16,6 +16,7 @@ from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.predictive_checks import CHECK_DRAWS
 from bayessim.judgments.mixed import Study
 from bayessim.likelihoods.checks import prediction_table
+from bayessim.likelihoods.task import SpaceDraws
 from bayessim.posterior.intervals import interval_ends, summarise
 from bayessim.similarity.selection import outcomes
 from bayessim.trials import MAX_REFERENCES, Trials
@@ -94,9 +95,10 @@ def option_forecasts(fit: Estimate, trials: Trials) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def answer_bins(fit: EmbeddingEstimate, data: Study, bins: int) -> pd.DataFrame:
+def answer_bins(fit: Estimate, data: Study, bins: int) -> pd.DataFrame:
     """The mean real answer and the mean `expected` one, in bins of the latter."""
     task, part = one_task(fit, data)
+    assert isinstance(fit.predictor, SpaceDraws)  # only those have tasks
     table = prediction_table(task, fit.predictor, part)[[task.ANSWER, "expected"]]
     return table.groupby((table["expected"].rank(method="first") - 1) * bins // len(table)).mean()
 

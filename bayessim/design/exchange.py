@@ -152,7 +152,7 @@ class CoordinateExchange:
         fisher = fisher_information(weights_of(log_s, axis=1), self.kind)
         return Candidates(displays, *self.normal.precision_of(displays, options, fisher))
 
-    def _keys(self, group: int | np.ndarray, displays: np.ndarray) -> np.ndarray:
+    def _keys(self, group: int | np.integer | np.ndarray, displays: np.ndarray) -> np.ndarray:
         marks = self._mark[displays].sum(axis=-1) + self._query_mark[displays[..., 0]]
         if self.kind.quadruple:
             first, second = option_pairs(displays, self.kind)

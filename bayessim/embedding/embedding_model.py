@@ -95,7 +95,9 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
     @classmethod
     def paper(cls, kernel: str | Kernel = "exponential", dimensions: int = 3) -> Self:
         """Roads and Mozer's likelihood: attention weights for each group, and nothing else."""
-        plain: dict[str, Any] = dict.fromkeys(("lapse", "sharpness", "sensitivity"), False)
+        plain: dict[str, Any] = dict.fromkeys(
+            ("lapse", "sharpness", "sensitivity", "guessing"), False
+        )
         return cls(kernel, dimensions, attention="group", smoothing=0, **plain)
 
     @stoppable()

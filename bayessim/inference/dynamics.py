@@ -121,6 +121,7 @@ class Dynamics:
             self._refreshing = self._step, kept, np.sqrt(1 - kept**2)
         _, kept, fresh = self._refreshing
         momentum = kept * self._momentum + fresh * self._rng.standard_normal(len(kept))
+        momentum = with_new_length(momentum, self._rng)
         self._advance(STEPS_A_LEG)
         spent = 0
         for halvings in range(HALVINGS + 1):
@@ -136,6 +137,13 @@ class Dynamics:
         self._momentum = -momentum
         lp, gradient = self._worker.log_density(self._position)
         return _Leg(self._position, lp, gradient**2, gradient**4, 0.0, spent, True, True)
+
+
+def with_new_length(momentum: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The same direction at a length that is drawn anew, which leaves a standard normal momentum
+    as it is (Bussi, Donadio and Parrinello, 2007). Energy then comes and goes as fast as under high
+    friction, which the log-likelihood needs, while slow motions coast on."""
+    return momentum * np.sqrt(rng.chisquare(len(momentum)) / np.square(momentum).sum())
 
 
 class _Moments:

@@ -128,7 +128,9 @@ def test_bad_data_is_reported_in_stans_words(chain):
     program, data, state = chain
     with (
         pytest.raises(SamplingError, match="variable name=z_unturned") as raised,
-        runner(program, data | {"D": 3, "scale_prior": [1, 1, 1]}) as stan,
+        runner(
+            program, data | {"N": data["N"] + 1, "patterns": np.zeros((data["N"] + 1, 0))}
+        ) as stan,
     ):
         stan.sample(state, **NUTS)
     assert "Default" not in str(raised.value)

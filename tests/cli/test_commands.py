@@ -63,7 +63,7 @@ def test_fit_saves_under_a_free_name_and_keeps_the_defaults(bayessim, calls, fak
         assert "Verdict: converged" in result.out and "Fitting" in result.err
         assert bs.load(name).trials == fake.trials
     assert calls.made[0].model == bs.Model(dimensions=3)
-    assert calls.made[0].settings == {"start": None, "checkpoint": None}
+    assert calls.made[0].settings == {"start": None, "checkpoint": None, "without": {}}
 
 
 @pytest.mark.parametrize(
@@ -90,6 +90,7 @@ def test_sampler_options(bayessim, calls, fake):
     bayessim("fit judgments.csv --seed 0 --target-accept 0.99 --no-progress --start old.nc")
     settings = calls.made[0].settings
     assert settings.pop("start").stimuli == fake.stimuli
+    assert settings.pop("without") == {}
     assert settings == {"seed": 0, "target_accept": 0.99, "progress": False, "checkpoint": None}
 
 
@@ -98,7 +99,7 @@ def test_every_keyword_of_the_model_and_its_fit_has_an_option(bayessim):
     names |= set(inspect.signature(bs.read_trials).parameters)
     text = bayessim("fit --help").out
     for name in names - {"self", "trials", "source", "columns", "check"}:
-        assert f"--{name.replace('_', '-')}" in text
+        assert f"--{name.replace('_', '-').replace('priors', 'prior')}" in text
 
 
 @pytest.mark.parametrize(("option", "code"), [("", 0), ("--strict", 3)])

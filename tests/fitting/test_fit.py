@@ -86,7 +86,7 @@ def test_a_saved_fit_is_extended_without_a_new_warm_up(fit, tmp_path):
     pair = [("s00", "s01")]
     np.testing.assert_allclose(longer.similarity_draws(pair)[:, :100], fit.similarity_draws(pair))
     steps = longer.idata["sample_stats"]["step_size"].values
-    np.testing.assert_allclose(steps[:, -1], steps[:, 0], rtol=1e-6)
+    assert (steps[:, 100] / steps[:, 99]).tolist() == pytest.approx([1, 1])
 
 
 def test_long_runs_are_joined_from_parts(trials, monkeypatch):

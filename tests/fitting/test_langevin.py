@@ -8,7 +8,7 @@ import bayessim as bs
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
 from bayessim.inference.chains import first_state
-from bayessim.inference.dynamics import ENERGY_ERROR, Dynamics
+from bayessim.inference.dynamics import ENERGY_ERROR, Dynamics, with_new_length
 from tests.fits import KERNEL, coordinates, displays, first_values
 
 SUBJECT = bs.VirtualSubject(coordinates(9), KERNEL)
@@ -127,3 +127,14 @@ def test_auto_takes_nuts_for_small_studies_only():
     assert ran == ["nuts", "langevin"]
     with pytest.raises(bs.InputError, match="sampler='fast' is unknown"):
         MODEL.fit(TRIALS, sampler="fast")
+
+
+@pytest.mark.parametrize("size", [1, 3, 200])
+def test_a_new_length_leaves_the_momentum_standard_normal_and_forgets_the_energy(size):
+    rng = np.random.default_rng(0)
+    before = rng.normal(size=(4000, size))
+    after = np.array([with_new_length(momentum, rng) for momentum in before])
+    energies = [np.square(x).sum(axis=1) for x in (before, after)]
+    assert stats.kstest(after[:, 0], "norm").pvalue > 0.01
+    assert stats.kstest(energies[1], stats.chi2(size).cdf).pvalue > 0.01
+    assert abs(np.corrcoef(*energies)[0, 1]) < 0.05 and (np.sign(after) == np.sign(before)).all()

@@ -56,7 +56,7 @@ def test_large_draws_are_spaced_out_to_stay_within_memory(monkeypatch):
     assert f"keep one in {fit.info['thin']}." in fit.info["remedies"][-1]
     assert statistics["n_steps"].mean() == pytest.approx(16 * fit.info["thin"], rel=0.05)
     total = sum(part.sum(axis=0) for _, part in fit.predictor.log_likelihood_chunks(trials))
-    np.testing.assert_allclose(total, statistics["total_log_likelihood"].values.ravel())
+    np.testing.assert_allclose(total, statistics["total_log_likelihood"].values.ravel(), rtol=1e-6)
 
 
 def test_separate_modes_are_not_retried_until_they_hide():

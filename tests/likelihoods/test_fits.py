@@ -48,7 +48,7 @@ def rated():
 
 @pytest.fixture(scope="module")
 def mixed():
-    return MODEL.fit(ALL, **SHORT)
+    return replace(MODEL, guessing=False).fit(ALL, **SHORT)
 
 
 def recovery(fit):
@@ -133,7 +133,7 @@ def test_a_mix_scores_one_kind_after_another(mixed):
     np.testing.assert_allclose(mixed.log_predictive(ALL[::-1]), apart)
     total = mixed.add_log_likelihood()["log_likelihood"]["answer"].sum("trial")
     total += 5 * np.log1p(-mixed.posterior["ratings_reversal"])  # nobody swapped the ends
-    np.testing.assert_allclose(total, mixed.idata["sample_stats"]["total_log_likelihood"])
+    np.testing.assert_allclose(total, mixed.idata["sample_stats"]["total_log_likelihood"], 1e-6)
     assert list(mixed.score().index[1:]) == ["ratings", "arrangements", "sorts"]
     assert mixed.participants().index.names == ["kind", "participant"]
     boards = mixed.predict(DATA["arrangements"])

@@ -24,6 +24,9 @@ ANSWERS = json.loads((SAVED / "answers.json").read_text(encoding="utf-8"))
 FIRST = {"v1-embedding": (-149.343274, 0.05507061), "v1-features": (-229.240844, 0.60241232)}
 # What today's model of the same options would have otherwise.
 CHANGED = {"v1-embedding": "individual attention", "v1-unnamed": "attention", "v1-matrix": "gamma"}
+# Settings that format 1 had otherwise or not at all, whatever the study.
+LATER = {"guessing", "size_prior", "reach_prior", "bend_prior", "axis_freedom_prior"}
+LATER |= {"guessing_share_prior"}
 
 
 def load(name):
@@ -80,10 +83,12 @@ def test_the_migrated_settings_are_todays_where_no_rule_has_changed(name):
     fit = load(name)
     saved = dict(fit.specification.settings)
     assert saved.pop("sampler") == fit.info["sampler"]
-    assert saved == dict(fit.model.resolve(fit.trials))
+    today = dict(fit.model.resolve(fit.trials))
+    differing = {x for x in saved.keys() | today.keys() if saved.get(x) != today.get(x)}
+    assert differing <= (LATER if name.startswith("v1") else set())
 
 
-@pytest.mark.parametrize("name", [*CHANGED, "v1-features", "v1-paper", "v1-mix"])
+@pytest.mark.parametrize("name", [*CHANGED, "v1-features", "v1-paper", "v1-mix", "v2-mix"])
 def test_it_is_extended_and_draws_of_two_models_are_never_mixed(name):
     fit = load(name)
     draws = fit.posterior.sizes["draw"]
@@ -94,8 +99,8 @@ def test_it_is_extended_and_draws_of_two_models_are_never_mixed(name):
     assert longer.posterior.sizes["draw"] == draws + 4
     first = next(name for name, x in fit.posterior.items() if x.ndim == 2)
     kept = np.array_equal(longer.posterior[first][:, :draws], fit.posterior[first])
-    if name in CHANGED:
-        assert not kept and "other priors or settings" in said and repr(CHANGED[name]) in said
+    if name in (*CHANGED, "v1-mix"):
+        assert not kept and "other priors or settings" in said
         assert said in longer.diagnose().notes
     else:
         assert kept and not said

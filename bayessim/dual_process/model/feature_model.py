@@ -85,8 +85,10 @@ class FeatureModel(FeatureOptions, SampledModel[FeatureFit, FeatureSpecification
         return FeatureSpecification(self, only_choices(trials), settings or self.resolve(trials))
 
     def with_priors(self, priors: Mapping[str, Prior]) -> Self:
-        categorical, arguments = categorical_columns(self.features), self.arguments
-        return type(self)(self.features, categorical=categorical, **arguments | {"priors": priors})
+        arguments: dict[str, Any] = self.arguments | {"priors": priors}
+        return type(self)(
+            self.features, categorical=categorical_columns(self.features), **arguments
+        )
 
     def to_dict(self) -> dict[str, Any]:
         settings = {
