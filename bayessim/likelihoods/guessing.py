@@ -1,6 +1,6 @@
 """The part for people who answer without regard to the stimuli; stan/parts/guessing.stan."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from bayessim.fitting.settings import DEFAULT, GIVEN, Setting, Settings, left_ou
 from bayessim.judgments.mixed import Design
 from bayessim.likelihoods.choices import Choices
 from bayessim.likelihoods.task import Task
-from bayessim.likelihoods.task_part import Tasks
+from bayessim.likelihoods.task_part import Tasks, task_classes
 from bayessim.similarity.priors import Normal
 from bayessim.wording import counted, quote_some
 
@@ -63,23 +63,29 @@ class Guessing(Part[Start, Draws]):
         self._indicators += [f"{task.name}_guessing" for task in self._each]
 
     def data(self) -> dict[str, Any]:
-        suspect, place, row, centre, spread = self._traits_of(
-            [x for x in self._each if not x.BLIND]
-        )
-        blind = [task.blind_log_likelihood() for task in self._each]
-        if self._choices:
-            trials = self._choices.fitted
-            blind.insert(
-                0, -np.bincount(trials.participant + 1, np.log(trials.per_row("n_outcomes")))[1:]
-            )
-        first = {task.name: span.start + 1 for task, span in self._spans()}
-        sorts = [
-            np.where(task.person < task.suspects, first.get(task.name, 0) + task.person, 0)
-            for task in (self._tasks.each if self._tasks else [])
-            if task.BLIND
+        suspects = np.arange(self.n_values)
+        routes = [
+            (turn, task, suspects[span], route)
+            for task, span in self._spans()
+            for turn, route in enumerate(task.routes())
         ]
-        return {
+        of, shares = [suspects[: self._n_choosers]], [np.ones(self._n_choosers)]
+        blind, priors, starts = [self._blind_choices()], [], {}
+        for _, task, own, route in sorted(routes, key=lambda x: x[0]):  # first routes come first
+            priors.append((task, start := sum(map(len, of)), route.priors))
+            of.append(own)
+            shares.append(np.broadcast_to(route.share, len(own)))
+            if route.blind_log_likelihood is None:
+                blind.append(np.zeros(len(own)))
+            else:
+                blind.append(route.blind_log_likelihood)
+                starts[task.name] = start
+        count, (owner, place, row, centre, spread) = sum(map(len, of)), self._traits_of(priors)
+        return self._blind_routes(starts) | {
             "n_suspects": self.n_values,
+            "n_routes": count,
+            "route_suspect": np.concatenate(of) + 1,
+            "route_log_share": np.log(np.concatenate(shares)),
             "n_choosers": self._n_choosers,
             "n_guesser_traits": len(place),
             "guessing_centre": self.named_priors[0].numbers[0],
@@ -87,8 +93,7 @@ class Guessing(Part[Start, Draws]):
             "blind_log_likelihood": np.concatenate(blind),
             "idle_lapse_centre": IDLE_LAPSE[0],
             "idle_lapse_spread": IDLE_LAPSE[1],
-            "sort_suspect": np.concatenate([np.zeros(0, dtype=int), *sorts]),
-            "guesser_trait_count": np.bincount(suspect, minlength=self.n_values),
+            "guesser_trait_count": np.bincount(owner, minlength=count),
             "guesser_trait_place": place + 1,
             "guesser_trait_row": row + 1,
             "guesser_trait_centre": centre,
@@ -107,7 +112,8 @@ class Guessing(Part[Start, Draws]):
         guessing = rng.random((*shape, self.n_values)) < expit(log_odds)
         found = {"guessing_log_odds": log_odds, "guessing_chance": 1.0 * guessing}
         if self._each:
-            suspect, place, _, centre, spread = self._traits_of(self._each)
+            listed = ((task, span.start, task.guessers) for task, span in self._spans())
+            suspect, place, _, centre, spread = self._traits_of(listed)
             trait = found["trait"] = drawn["trait"].copy()
             own = rng.normal(centre, spread, (*shape, len(place)))
             trait[..., place] = np.where(guessing[..., suspect], own, trait[..., place])
@@ -128,6 +134,8 @@ class Guessing(Part[Start, Draws]):
             unnamed = len(task.population.people) - task.suspects
             own = np.pad(guessing[..., span], [(0, 0), (0, 0), (0, unnamed)])
             posterior[f"{task.name}_guessing"] = (*DRAWS, task.population.dimension), 1.0 * own
+            if (lapse := f"{task.name}_lapse") in posterior:
+                posterior[lapse] = posterior[lapse].where(~own, 1.0)
             if "guessing_log_prior" in variables:  # they are from Stan, and not from the prior
                 posterior = task.with_blind_traits(posterior, own, rng)
         return posterior
@@ -138,8 +146,8 @@ class Guessing(Part[Start, Draws]):
         posterior, rng, found = draws.posterior, np.random.default_rng(0), {}
         for name in self._indicators:
             found[name] = posterior[name] + rng.random(posterior[name].shape)
-        if self._choices:
-            found["lapse"] = posterior["lapse"].where(posterior["guessing"] == 0, found["guessing"])
+            if (lapse := name.removesuffix("guessing") + "lapse") in posterior:
+                found[lapse] = posterior[lapse].where(posterior[name] == 0, found[name])
         return found
 
     def notes(self, draws: Draws) -> list[str]:
@@ -160,18 +168,35 @@ class Guessing(Part[Start, Draws]):
             "probability that was learned, and informed the space only in so far as they had not."
         ]
 
-    def _traits_of(self, tasks: list[Task]) -> list[np.ndarray]:
-        """Suspect, place among the traits, row among their centres, and the prior's mean and sd."""
+    def _blind_choices(self) -> np.ndarray:
+        if not self._choices:
+            return np.zeros(0)
+        trials = self._choices.fitted
+        return -np.bincount(trials.participant + 1, np.log(trials.per_row("n_outcomes")))[1:]
+
+    def _blind_routes(self, starts: dict[str, int]) -> dict[str, np.ndarray]:
+        """Stan's tables of them, from where each task's begin."""
+        tables = {kind.ROUTES: np.zeros(0, dtype=int) for kind in task_classes() if kind.ROUTES}
+        for task in self._tasks.each if self._tasks else []:
+            if task.ROUTES:
+                person = task.routed_people()
+                own = np.where(person < task.suspects, starts.get(task.name, 0) + person + 1, 0)
+                tables[task.ROUTES] = np.concatenate([tables[task.ROUTES], own])
+        return tables
+
+    def _traits_of(self, listed: Iterable[tuple[Task, int, Any]]) -> list[np.ndarray]:
+        """From each task, the number of its first suspect or route, and its people's priors: that
+        number, place among the traits, row among their centres, and the prior's mean and sd."""
         found = []
-        for task, span in self._spans():
+        for task, start, everybody in listed:
             assert self._tasks
             traits = self._tasks.traits
             places = traits.places(task.name, np.arange(task.suspects))
-            for person, priors in enumerate(task.guessers if task in tasks else []):
+            for person, priors in enumerate(everybody):
                 found += [
-                    (span.start + person, place, traits.row_of(place), *prior)
+                    (start + person, place, traits.row_of(place), mean, sd)
                     for name, prior in priors.items()
-                    for place in places[name][person] - 1
+                    for place, mean, sd in np.broadcast(places[name][person] - 1, *prior)
                 ]
         columns = np.reshape(found, (-1, 5)).T
         return [*columns[:3].astype(int), *columns[3:]]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy.special import expit
+from scipy.special import expit, logsumexp, softmax
 
 from bayessim.fitting.labelled import DRAWS
 from bayessim.fitting.part import Shape, Variables
@@ -17,7 +17,8 @@ from bayessim.judgments.unanswered import lists_pairs, unrated
 from bayessim.likelihoods.pair_task import PairTask
 from bayessim.likelihoods.rating_data import rating_data
 from bayessim.likelihoods.stan_tables import Layout
-from bayessim.likelihoods.task import POWER, Judge, SpaceDraws
+from bayessim.likelihoods.summing_out import weighted_points
+from bayessim.likelihoods.task import POWER, Judge, Route, SpaceDraws
 from bayessim.likelihoods.traits import Trait, Traits
 from bayessim.wording import counted, quote_some
 
@@ -33,7 +34,11 @@ LAPSE = Trait("lapse", "logit of twice the", (-3.0, 1.0), 1.0, precision=0.002)
 REVERSAL = Trait("reversal", "logit", (-4.0, 1.0))  # the share of people who swapped the ends
 LEAST_PEOPLE_TO_REVERSE = 5  # among fewer, the stated direction is all there is to go by
 WIDTH = Trait("width", "log", (0.0, 1.0), 0.4, precision=0.08)
+GUESSERS_USE = {"offset": (0.0, 0.6), "noise": (np.log(0.3), 0.8), "width": (0.0, 0.6)}
 GUESSERS_GAIN = 0.4  # about half the standard error that one random rating leaves
+NO_GAIN = {"gain": (0.0, 1e-4)}  # not quite 0, since the verdict ranks the draws
+ALWAYS = 0.95  # of a person's ratings
+EVEN_ROUTES = 200  # ratings; with fewer, chains mostly take the blind route
 SLIDER_LEVELS = 101
 # The thresholds that bound a slider's steps. Its middle has one, since handles often start there.
 SLIDER_STEPS = (0, 4, 14, 24, 37, 49, 50, 62, 75, 85, 95, 99)
@@ -50,7 +55,7 @@ class RatingTask(PairTask[Ratings]):
 
     STAN_FILE, RANK = "ratings", 1
     ANSWER = "rating"
-    TELLS_GUESSING = True
+    TELLS_GUESSING, ROUTES = True, "rating_route"
     NANOSECONDS = 8
     MOST_FIRST_AXES = 12
 
@@ -153,6 +158,8 @@ class RatingTask(PairTask[Ratings]):
     ) -> dict[str, np.ndarray]:
         """With `reversed`, which is true in the draws in which the person swapped the ends."""
         own, people = super().traits_of(space, person, rng), self.population.people
+        if "guessing" in own:  # their thresholds alone then give the chance of each level
+            own["lapse"] = np.where(own["guessing"], 0, own["lapse"])
         if not self.reversible:
             return own
         share = own.pop("reversal")
@@ -168,10 +175,39 @@ class RatingTask(PairTask[Ratings]):
         return {"offset": place.mean() - 0.1 + totals / (np.bincount(self.person) + 3)}
 
     def guesser(self, observations: np.ndarray) -> dict[str, tuple[float, float]]:
-        """Any use of the scale, with a gain that so many ratings could not tell from 0."""
-        gain = 0.0, GUESSERS_GAIN / np.sqrt(len(observations))
-        widths = {"width": (0.0, 0.6)} if len(self.steps[0]) > 1 else {}
-        return {"offset": (0.0, 0.6), "gain": gain, "noise": (np.log(0.3), 0.8)} | widths
+        """Any use of the scale, and no gain."""
+        return self._had(GUESSERS_USE | NO_GAIN)
+
+    def routes(self) -> list[Route]:
+        """Random ratings can pass for a careless person's with hardly any gain, or with the usual
+        gain and other odd traits. A chain would stick in either, so each has a route out."""
+        counts = self._counts.sum(axis=1)
+        faint = [GUESSERS_USE | {"gain": (0.0, GUESSERS_GAIN / np.sqrt(n))} for n in counts]
+        blind = np.array([logsumexp(log_weights) for _, log_weights in self._blind])
+        share = counts / (counts + EVEN_ROUTES)
+        return [
+            Route(list(map(self._had, faint)), share=share),
+            Route(list(map(self._idle, self._counts)), blind, 1 - share),
+        ]
+
+    def routed_people(self) -> np.ndarray:
+        return np.arange(len(self.population.people))
+
+    def with_blind_traits(
+        self, posterior: xr.Dataset, guessing: np.ndarray, rng: np.random.Generator
+    ) -> xr.Dataset:
+        names = self._had(GUESSERS_USE | NO_GAIN)
+        own = {name: posterior[f"{self.name}_{name}"].values.copy() for name in names}
+        for person, (points, log_weights) in enumerate(self._blind):
+            where = guessing[..., person]
+            use = self._use(rng.choice(points, where.sum(), p=softmax(log_weights)))
+            use["gain"] = rng.normal(*NO_GAIN["gain"], where.sum())
+            for name, values in own.items():
+                values[where, person] = use[name]
+        if self.reversible:  # a guesser has no ends to swap
+            own["reversed"] = posterior[f"{self.name}_reversed"].values * ~guessing
+        named = {f"{self.name}_{name}": x for name, x in own.items()}
+        return posterior.assign({name: posterior[name].copy(data=x) for name, x in named.items()})
 
     def accepts(self, data: Any) -> bool:
         """Held-out ratings may show fewer levels, or pass the ends that the fitted ones showed."""
@@ -251,6 +287,47 @@ class RatingTask(PairTask[Ratings]):
             f"had their own offset, gain, noise{lapses} and spacing of the thresholds, which were "
             "pooled towards those of the others."
         ) + " Each might also have swapped the scale's ends." * self.reversible
+
+    def _had(self, priors: dict[str, Any]) -> dict[str, tuple[Any, float]]:
+        return {x.name: priors[x.name] for x in self.population.traits if x.name in priors}
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        """(suspect, level)"""
+        counts = np.zeros((len(self.population.people), len(self.values)))
+        np.add.at(counts, (self.person, self.level(self.fitted)), 1)
+        return counts[: self.suspects]
+
+    def _idle(self, counts: np.ndarray) -> dict[str, tuple[Any, float]]:
+        """A prior for the blind route, where it affects only efficiency. It lies where the person's
+        traits would if they had attended: at many lapses, or so that one level takes everything."""
+        level, top = counts.argmax(), len(counts) - 1
+        if counts[level] < ALWAYS * counts.sum():
+            return {"lapse": (1.0, 1.5)}
+        if level in (0, top):
+            return {"offset": (1.5 if level else -1.5, 0.5)}
+        own = np.diff(self.steps[1])[:, level - 1] > 0
+        return self._had({"offset": (-0.4, 0.4), "width": (3.5 * own, 0.8)})
+
+    @cached_property
+    def _blind(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each suspect, weighted points of their use of the scale as a guesser."""
+
+        def chances(points: np.ndarray) -> np.ndarray:
+            judge = Judge(0, np.empty(0), self._use(points) | {"gain": np.zeros(1)})
+            return self.probabilities(np.zeros((1, 1)), judge)[0].T
+
+        size = 2 + len(self.steps[0])
+        return [weighted_points(own, chances, size) for own in self._counts]
+
+    @staticmethod
+    def _use(points: np.ndarray) -> dict[str, np.ndarray]:
+        """A guesser's traits, from standard normal values as (point, value)."""
+        columns = points[:, 0], points[:, 1], points[:, 2:]
+        offset, noise, width = (
+            mean + sd * x for (mean, sd), x in zip(GUESSERS_USE.values(), columns, strict=True)
+        )
+        return {"offset": offset, "noise": np.exp(noise), "width": np.exp(width)}
 
     def _thresholds(self, judge: Judge) -> np.ndarray:
         """(threshold, draw), in units of the judge's noise."""

@@ -16,7 +16,7 @@ from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.judgments import Sorts
 from bayessim.likelihoods.set_task import SetTask
 from bayessim.likelihoods.stan_tables import Layout, none, stacked
-from bayessim.likelihoods.task import POWER, Judge, SpaceDraws
+from bayessim.likelihoods.task import POWER, Judge, Route, SpaceDraws
 from bayessim.likelihoods.traits import Trait
 
 # The log attraction of a pile at the typical distance, over that of a new pile.
@@ -34,7 +34,7 @@ class SortTask(SetTask[Sorts]):
 
     STAN_FILE, RANK = "sorts", 3
     ANSWER = "together"
-    BLIND = True
+    ROUTES = "sort_route"
     TELLS_GUESSING = True
     NANOSECONDS = 150
 
@@ -48,8 +48,9 @@ class SortTask(SetTask[Sorts]):
     def guesser(self, observations: np.ndarray) -> dict[str, tuple[float, float]]:
         return {"coarseness": GUESSERS_COARSENESS}
 
-    def blind_log_likelihood(self) -> np.ndarray:
-        return logsumexp(self._blind[1], axis=1)
+    def routes(self) -> list[Route]:
+        """It is blind, since no trait of a sorter can hide the stimuli."""
+        return [Route([], logsumexp(self._blind[1], axis=1))]
 
     def with_blind_traits(
         self, posterior: xr.Dataset, guessing: np.ndarray, rng: np.random.Generator

@@ -59,6 +59,15 @@ class Judge:
     traits: Mapping[str, np.ndarray]
 
 
+@dataclass(frozen=True)
+class Route:
+    """A way in which a chain can take each suspect for a guesser; see guessing.stan."""
+
+    priors: Sequence[Mapping[str, tuple[Any, float]]]  # as from `Task.guesser`; or means by step
+    blind_log_likelihood: np.ndarray | None = None
+    share: np.ndarray | float = 1.0
+
+
 class Task[J: Judgments](AnswerModel):
     """The NumPy twin of a Stan part. Methods take any judgments that it `accepts`.
 
@@ -70,8 +79,7 @@ class Task[J: Judgments](AnswerModel):
     ANSWER: ClassVar[str]  # what a pair's value is called
     FIXED_IN_SEARCH: ClassVar[tuple[str, ...]] = ("power", "gain")
     NANOSECONDS: ClassVar[float]  # of a gradient, for each pair, beyond its similarity
-    # A guesser's answers have a likelihood of their own, since no trait can hide the stimuli.
-    BLIND: ClassVar[bool] = False
+    ROUTES: ClassVar[str] = ""  # its table of blind routes in guessing.stan, if it has one
     fitted: J
 
     def __init__(self, name: str, fitted: J, settings: Settings, search: bool = False) -> None:
@@ -170,14 +178,18 @@ class Task[J: Judgments](AnswerModel):
     def guessers(self) -> list[dict[str, tuple[float, float]]]:
         return [self.guesser(own) for own in runs(self.person)[: self.suspects]]
 
-    def blind_log_likelihood(self) -> np.ndarray:
-        """If it is `BLIND`, that of each suspect's answers."""
-        return np.zeros(self.suspects)
+    def routes(self) -> list[Route]:
+        """At most one is blind."""
+        return [Route(self.guessers)]
+
+    def routed_people(self) -> np.ndarray:
+        """The person of each of its rows in the table `ROUTES`."""
+        return self.person
 
     def with_blind_traits(
         self, posterior: xr.Dataset, guessing: np.ndarray, rng: np.random.Generator
     ) -> xr.Dataset:
-        """With draws of what `blind_log_likelihood` sums out, wherever somebody guesses."""
+        """With draws of what a blind route sums out, wherever somebody guesses."""
         return posterior
 
     def accepts(self, data: Any) -> bool:

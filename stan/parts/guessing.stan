@@ -1,17 +1,22 @@
 // Some people answer without regard to the stimuli. Who does is summed out. A suspect is a named
 // person in one kind of judgment.
 //
-// A guesser's choices and sorts have a likelihood that no parameter changes. In other tasks their
-// traits have a fixed prior in place of the population's, under which the stimuli do not show.
+// A chain takes somebody for a guesser by a route. On a blind one, their answers have a likelihood
+// that no parameter changes, and any prior is right for their traits. On another, their traits have
+// a fixed prior in place of the population's, under which the stimuli do not show.
 data {
-  int<lower=0> n_suspects, n_choosers, n_guesser_traits;
+  int<lower=0> n_suspects, n_routes, n_choosers, n_guesser_traits;
   real guessing_centre, guessing_spread; // the prior of the log odds of the guessers' share
-  vector[n_suspects] blind_log_likelihood; // of the choices or sorts, if they were guessed
-  // The first suspects are the people of the first lapse rates. A guesser's rate has no effect, so
-  // any prior is right for it. A high one lets chains pass between guessing and attending.
+  array[n_routes] int<lower=1, upper=n_suspects> route_suspect; // it begins with each in turn
+  vector[n_routes] route_log_share; // of that suspect's routes
+  vector[n_routes] blind_log_likelihood; // 0 unless the route is blind
+  // The first suspects are the people of the first lapse rates. A high prior on a guesser's rate
+  // lets chains pass between guessing and attending.
   real idle_lapse_centre, idle_lapse_spread;
-  array[(n_suspects > 0) * n_sorts] int<lower=0, upper=n_suspects> sort_suspect; // 0 is nobody
-  array[n_suspects] int<lower=0> guesser_trait_count; // the next four come suspect by suspect
+  // The blind routes, where 0 is none.
+  array[(n_suspects > 0) * n_sorts] int<lower=0, upper=n_routes> sort_route;
+  array[(n_suspects > 0) * n_rating_people] int<lower=0, upper=n_routes> rating_route;
+  array[n_routes] int<lower=0> guesser_trait_count; // the next four come route by route
   array[n_guesser_traits] int<lower=1> guesser_trait_place, guesser_trait_row;
   vector[n_guesser_traits] guesser_trait_centre;
   vector<lower=0>[n_guesser_traits] guesser_trait_spread;
@@ -26,11 +31,16 @@ transformed parameters {
 likelihood {
   if (n_suspects > 0) {
     // Log ratios, of guessing to attending.
-    vector[n_suspects] of_answers = blind_log_likelihood;
-    vector[n_suspects] of_priors = rep_vector(guessing_log_odds[1], n_suspects);
-    for (s in 1 : size(sort_suspect)) {
-      if (sort_suspect[s] > 0) {
-        of_answers[sort_suspect[s]] -= sort_totals[s];
+    vector[n_routes] of_answers = blind_log_likelihood;
+    vector[n_routes] of_priors = guessing_log_odds[1] + route_log_share;
+    for (s in 1 : size(sort_route)) {
+      if (sort_route[s] > 0) {
+        of_answers[sort_route[s]] -= sort_totals[s];
+      }
+    }
+    for (p in 1 : size(rating_route)) {
+      if (rating_route[p] > 0) {
+        of_answers[rating_route[p]] -= rating_totals[p];
       }
     }
     if (n_choosers > 0) {
@@ -51,7 +61,7 @@ likelihood {
         log_spread[t] = trait_size[t] > 1 ? log(trait_spread[t]) : 0;
       }
       int last = 0;
-      for (p in 1 : n_suspects) {
+      for (p in 1 : n_routes) {
         int first = last + 1;
         last += guesser_trait_count[p];
         if (last >= first) {
@@ -62,13 +72,17 @@ likelihood {
         }
       }
     }
-    vector[n_suspects] log_odds = of_answers + of_priors;
+    vector[n_routes] by_route = of_answers + of_priors;
+    vector[n_suspects] log_odds = by_route[ : n_suspects];
+    for (r in n_suspects + 1 : n_routes) {
+      log_odds[route_suspect[r]] = log_sum_exp(log_odds[route_suspect[r]], by_route[r]);
+    }
+    vector[n_suspects] gain = log1p_exp(log_odds);
     guessing_chance = inv_logit(log_odds);
     // The likelihood gets its mean over who guesses, and the prior the rest of the sum.
-    real expected = dot_product(guessing_chance, of_answers);
+    real expected = dot_product(exp(by_route - gain[route_suspect]), of_answers);
     log_likelihood += expected;
-    guessing_log_prior = sum(log1p_exp(log_odds)) - n_suspects * log1p_exp(guessing_log_odds[1])
-                         - expected
+    guessing_log_prior = sum(gain) - n_suspects * log1p_exp(guessing_log_odds[1]) - expected
                          - 0.5 * square((guessing_log_odds[1] - guessing_centre) / guessing_spread);
   }
 }

@@ -29,6 +29,7 @@ transformed parameters {
   vector[n_rating_people] rating_reversed = rep_vector(0, n_rating_people); // its probability
 }
 likelihood {
+  vector[n_rating_people] rating_totals; // of each person's ratings
   if (n_raters > 0) {
     matrix[n_raters, 5 + n_steps] rater;
     vector[n_steps] widths;
@@ -65,12 +66,13 @@ likelihood {
       }
     }
     for (p in 1 : n_rating_people) {
-      log_likelihood += either[p, 1];
+      rating_totals[p] = either[p, 1];
       if (reversal_trait[p] > 0) {
         real log_odds = trait[reversal_trait[p]] + either[p, 2] - either[p, 1];
-        log_likelihood += log1p_exp(log_odds) - log1p_exp(trait[reversal_trait[p]]);
+        rating_totals[p] += log1p_exp(log_odds) - log1p_exp(trait[reversal_trait[p]]);
         rating_reversed[p] = inv_logit(log_odds);
       }
     }
+    log_likelihood += sum(rating_totals);
   }
 }

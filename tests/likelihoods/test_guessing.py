@@ -8,21 +8,22 @@ import pandas as pd
 import pytest
 import xarray as xr
 from scipy import stats
-from scipy.special import expit, logit
+from scipy.special import expit, logit, logsumexp
 
 import bayessim as bs
 from analyses.benchmarks import guessing as benchmark
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
 from bayessim.embedding.results.predictor import EmbeddingPredictor
-from bayessim.fitting.labelled import Draws
+from bayessim.fitting.labelled import DRAWS, Draws
 from bayessim.fitting.lapses import IDLE_LAPSE
+from bayessim.likelihoods.traits import _SCALES
 from bayessim.posterior.convergence import r_hat_and_ess
 from tests.fits import KERNEL, coordinates
 from tests.likelihoods import studies
 from tests.stan.test_embedding import random_point
 
-FAST = benchmark.SHORT | {"draws": 100, "warmup": 100, "sampler": "langevin", "seed": 1}
+FAST = benchmark.SHORT | {"draws": 500, "warmup": 150, "sampler": "langevin", "seed": 1}
 
 
 def with_unnamed(table):
@@ -45,11 +46,20 @@ def test_stans_density_is_the_sum_over_who_guesses():
     )
     one = draws.posterior.isel(chain=0, draw=0)
 
-    def totals(model):
+    def totals(model, draws=draws):
         each = np.empty(len(model.fitted))
         for rows, log_p in model.log_likelihood_chunks(draws, model.fitted):
             each[rows] = log_p[:, 0]
         return np.bincount(model.fitted.participant + 1, each)[1:]
+
+    def summed(task):
+        """Over whether a rater swapped the ends."""
+        if (name := f"{task.name}_reversed") not in one:
+            return totals(task)
+        ways = (draws.posterior.assign({name: 0 * draws.posterior[name] + x}) for x in (0, 1))
+        share = float(one[f"{task.name}_reversal"])
+        each = [totals(task, EmbeddingPredictor(x, plain)) for x in ways]
+        return logsumexp(each, axis=0, b=[[1 - share], [share]])
 
     logits = logit(one["lapse"].values)
     counts = np.bincount(plain.choices.fitted.participant + 1)[1:]
@@ -60,23 +70,21 @@ def test_stans_density_is_the_sum_over_who_guesses():
         - totals(plain.choices)
     ]
     for task, twin in zip(mixed.tasks.each, plain.tasks.each, strict=True):
-        if task.BLIND:
-            ratios.append(task.blind_log_likelihood() - totals(twin))
-            continue
-        for person, priors in enumerate(task.guessers):
-            ratio = 0
-            for trait in (x for x in task.population.traits if x.name in priors):
-                name, normal = (
-                    f"{task.name}_{trait.name}",
-                    np.log if trait.scale == "log" else float,
-                )
-                value, centre = (
-                    normal(one[name].values[person]),
-                    normal(one[f"{name}_centre"].values),
-                )
-                ratio += stats.norm.logpdf(value, *priors[trait.name]).sum()
-                ratio -= stats.norm.logpdf(value, centre, one[f"{name}_spread"].values).sum()
-            ratios.append([ratio])
+        by_route = []
+        for route in task.routes():
+            ratio = np.log(route.share) + np.zeros(task.suspects)
+            if route.blind_log_likelihood is not None:
+                ratio += route.blind_log_likelihood - summed(twin)
+            for person, priors in enumerate(route.priors):
+                for trait in (x for x in task.population.traits if x.name in priors):
+                    name, normal = f"{task.name}_{trait.name}", _SCALES[trait.scale][1]
+                    value = normal(one[name].values[person])
+                    population = normal(one[f"{name}_centre"].values), one[f"{name}_spread"].values
+                    ratio[person] += stats.norm.logpdf(value, *priors[trait.name]).sum()
+                    ratio[person] -= stats.norm.logpdf(value, *population).sum()
+            by_route.append(ratio)
+        assert sum(route.share for route in task.routes()) == pytest.approx(1)
+        ratios.append(logsumexp(by_route, axis=0))
     [log_odds], ratios = point["guessing_log_odds"], np.concatenate(ratios)
     added = np.log(expit(-log_odds) + expit(log_odds) * np.exp(ratios)).sum()
     assert found[0][0] - found[1][0] == pytest.approx(added - (log_odds + 3) ** 2 / 2, rel=1e-5)
@@ -93,8 +101,36 @@ def test_a_guessers_sorts_have_probabilities_that_sum_to_one():
     total = 0
     for piles in partitions:
         sorts = bs.read_sorts(table.assign(pile=[*piles, *[0, 0, 1, 1] * 4]))
-        total += np.exp(bs.Model().specify(sorts).tasks.each[0].blind_log_likelihood()[0])
+        [route] = bs.Model().specify(sorts).tasks.each[0].routes()
+        total += np.exp(route.blind_log_likelihood[0])
     assert len(partitions) == 15 and total == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("scale", "answers"),
+    [
+        ({"levels": range(1, 8)}, [1, 2, 2, 5, 7, 7, 4, 3]),
+        ({"levels": range(1, 8)}, [4] * 40),
+        ({"levels": range(1, 8)}, [1] * 400),
+        ({"levels": [0, 1]}, [0, 1, 1] * 10),
+        ({"slider": (0, 100)}, [50, 3, 97, 50, 100, 61]),
+        ({"slider": (0, 100)}, [73] * 4),
+    ],
+)
+def test_a_guessers_ratings_have_their_mean_probability_under_the_prior(scale, answers):
+    table = studies.pairs(5, len(answers)).assign(item1="other", similarity=answers * 5)
+    [task] = bs.Model().specify(bs.read_ratings(table, **scale)).tasks.each
+    rng, count, level = np.random.default_rng(0), 100_000, task.level(task.fitted)[: len(answers)]
+    even, share = task.steps
+    widths = even * rng.lognormal(0, 0.6, (count, len(even)))
+    edges = (2 * widths @ share / widths.sum(1, keepdims=True) - 1) * (1 - 1 / share.shape[1])
+    noise = task.least_noise + rng.lognormal(np.log(0.3), 0.8, (count, 1))
+    below = np.pad(edges - rng.normal(0, 0.6, (count, 1)), [(0, 0), (1, 1)], constant_values=np.inf)
+    below[:, 0] *= -1
+    seen, times = np.unique(level, return_counts=True)
+    chance = expit(below[:, seen + 1] / noise) - expit(below[:, seen] / noise)
+    expected = logsumexp(np.log(chance + 1e-300) @ times) - np.log(count)
+    assert task.routes()[1].blind_log_likelihood[0] == pytest.approx(expected, abs=0.5)
 
 
 def other_kind(kind):
@@ -118,7 +154,7 @@ def other_kind(kind):
 @pytest.mark.parametrize("kind", ["matrix", "sorts", "boards"])
 def test_the_guesser_is_found_in_every_other_kind(kind):
     chance = bs.Model(dimensions=2).fit(other_kind(kind), **FAST).participants()["p_guessing"]
-    assert chance["p0"] > 0.5 and chance.drop("p0").max() < 0.2
+    assert chance["p0"] > 0.8 and chance.drop("p0").max() < 0.2
 
 
 @pytest.mark.parametrize("kind", benchmark.EACH)
@@ -127,12 +163,38 @@ def test_guessers_are_found_and_their_lapse_rate_says_so(kind):
     fit = bs.Model(dimensions=3).fit(data, **FAST)
     people = fit.participants()
     guessers, others = people[:4], people[4:]
-    assert guessers[["p_guessing", "lapse"]].median().min() > 0.6
+    assert guessers[["p_guessing", "lapse"]].median().min() > 0.8
     assert others[["p_guessing", "lapse"]].median().max() < 0.15
     assert "without regard to the stimuli" in str(fit.diagnose())
     strangers = data.to_frame().assign(participant="new")
     read = bs.read_trials if kind == "triplets" else bs.read_ratings
     assert np.isfinite(fit.log_predictive(read(strangers))).all()
+
+
+@pytest.fixture(scope="module")
+def raters():
+    """Four guess, p04 and p05 never vary, and p06 swaps the ends."""
+    data = benchmark.study("ratings", 4, False, 1)
+    value = np.select(
+        [data.participant == x for x in (4, 5, 6)], [4, 7, 8 - data.value], data.value
+    )
+    return bs.Model(dimensions=3).fit(replace(data, value=value), **FAST | {"warmup": 450})
+
+
+def test_every_rater_who_guesses_is_found_and_widens_no_spread(raters):
+    people = raters.participants()
+    assert people["p_guessing"][:6].min() > 0.9 and people["p_guessing"][6:].max() < 0.2
+    assert people["gain"][:6].abs().max() < 0.05 and people["reversed"][:6].max() < 0.05
+    assert people.loc["p06", "reversed"] > 0.9
+    np.testing.assert_allclose(people["lapse"], raters.posterior["ratings_lapse"].mean(DRAWS))
+    assert raters.parameters().loc["ratings_offset_spread", "mean"] < 0.15  # they differ by 2
+
+
+def test_a_guessers_ratings_are_predicted_by_their_use_of_the_scale(raters):
+    own = raters.trials[raters.trials.participant == 0]
+    shares = np.unique(own.value, return_counts=True)[1] / len(own)
+    assert raters.log_predictive(own).mean() == pytest.approx(shares @ np.log(shares), abs=0.1)
+    assert np.ptp(raters.predict(own)) < 0.01
 
 
 def test_a_strangers_lapse_rate_allows_for_guessing():
@@ -174,4 +236,4 @@ def test_it_is_off_in_the_papers_model_for_few_people_and_for_a_point_estimate()
 @pytest.mark.parametrize("kind", benchmark.EACH)
 def test_the_rates_at_which_people_are_flagged(kind):
     found = benchmark.case(kind, 4, False, studies=10)
-    assert found["guessers flagged"] >= 0.7 and found["others flagged"] <= 0.03
+    assert found["guessers flagged"] >= 0.8 and found["others flagged"] <= 0.02
