@@ -173,11 +173,9 @@ def test_guessers_are_found_and_their_lapse_rate_says_so(kind):
 
 @pytest.fixture(scope="module")
 def raters():
-    """Four guess, p04 and p05 never vary, and p06 swaps the ends."""
+    """Four guess, and p04 and p05 never vary."""
     data = benchmark.study("ratings", 4, False, 1)
-    value = np.select(
-        [data.participant == x for x in (4, 5, 6)], [4, 7, 8 - data.value], data.value
-    )
+    value = np.select([data.participant == x for x in (4, 5)], [4, 7], data.value)
     return bs.Model(dimensions=3).fit(replace(data, value=value), **FAST | {"warmup": 450})
 
 
@@ -185,7 +183,6 @@ def test_every_rater_who_guesses_is_found_and_widens_no_spread(raters):
     people = raters.participants()
     assert people["p_guessing"][:6].min() > 0.9 and people["p_guessing"][6:].max() < 0.2
     assert people["gain"][:6].abs().max() < 0.05 and people["reversed"][:6].max() < 0.05
-    assert people.loc["p06", "reversed"] > 0.9
     np.testing.assert_allclose(people["lapse"], raters.posterior["ratings_lapse"].mean(DRAWS))
     assert raters.parameters().loc["ratings_offset_spread", "mean"] < 0.15  # they differ by 2
 
@@ -195,6 +192,14 @@ def test_a_guessers_ratings_are_predicted_by_their_use_of_the_scale(raters):
     shares = np.unique(own.value, return_counts=True)[1] / len(own)
     assert raters.log_predictive(own).mean() == pytest.approx(shares @ np.log(shares), abs=0.1)
     assert np.ptp(raters.predict(own)) < 0.01
+
+
+def test_somebody_who_swaps_the_ends_on_enough_ratings_is_no_guesser(monkeypatch):
+    monkeypatch.setitem(benchmark.EACH, "ratings", 120)
+    data = benchmark.study("ratings", 0, False, 1)
+    data = replace(data, value=np.where(data.participant == 0, 8 - data.value, data.value))
+    swapper = bs.Model(dimensions=3).fit(data, **FAST).participants().loc["p00"]
+    assert swapper["p_guessing"] < 0.1 and swapper["reversed"] > 0.9 and swapper["agreement"] < 0
 
 
 def test_a_strangers_lapse_rate_allows_for_guessing():
