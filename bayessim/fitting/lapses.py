@@ -39,6 +39,7 @@ SHARPNESS_SPREAD = NamedPrior(
 BALANCED_INFORMATION = 50.0
 ONE_PERSON = "as one more person"
 GUESSING_SHARE = "guessing_share"  # in a posterior that allows for people who guess
+FLAGGED = 0.5  # the `p_guessing` above which somebody probably guessed
 IDLE_LAPSE = (0.5, 1.5)  # it affects only efficiency; see guessing.stan
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import logsumexp
 
 from bayessim.fitting.answer_model import Pairs
+from bayessim.fitting.lapses import FLAGGED
 from bayessim.fitting.predictive_checks import CHECK_DRAWS, replicated_row
 from bayessim.fitting.structure import LEAST_DRAWS, LEAST_GAIN, MOST_TRIALS, MOST_VALUES
 from bayessim.judgments.base.judgment_base import Judgments
@@ -64,6 +65,8 @@ class CheckedTask[J: Judgments](Task[J]):
             row |= {"loss": loss[own].mean()}
             row |= errors(pairs.value[mine], expected[mine], pairs.value[mine].mean())
             row["fitted_correlation"] = row.pop("correlation")  # fitted to these very answers
+            if row.get("p_guessing", 0) > FLAGGED:  # their expected answers vary only by chance
+                row["fitted_correlation"] = np.nan
             times = getattr(data, "rt_ms", None)
             rows[person] = row | (
                 {} if times is None else {"median_rt_ms": pd.Series(times[own]).median()}

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from bayessim.fitting.answer_model import answer_model_of
 from bayessim.fitting.labelled import DRAWS, Draws
-from bayessim.fitting.lapses import GUESSING_SHARE, IDLE_LAPSE, Lapses
+from bayessim.fitting.lapses import FLAGGED, GUESSING_SHARE, IDLE_LAPSE, Lapses
 from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Shape, Start, Variables
 from bayessim.fitting.settings import DEFAULT, GIVEN, Setting, Settings, left_out
@@ -25,7 +25,6 @@ SHARE = NamedPrior(
     GUESSING_SHARE, Normal(-3, 1), "the log odds of the share who guess", GUESSING_SHARE, logit
 )
 LEAST_PEOPLE = 5  # among fewer, the others say too little of what attending looks like
-FLAGGED = 0.5  # the `p_guessing` above which somebody probably guessed
 
 
 def guessing_setting(study: Design, guessing: bool | None, lapse: bool | None) -> Setting:

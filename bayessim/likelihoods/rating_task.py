@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy.special import expit, logsumexp, softmax
 
@@ -20,12 +21,13 @@ from bayessim.likelihoods.stan_tables import Layout
 from bayessim.likelihoods.summing_out import weighted_points
 from bayessim.likelihoods.task import POWER, Judge, Route, SpaceDraws
 from bayessim.likelihoods.traits import Trait, Traits
+from bayessim.similarity.lookup import table_positions
 from bayessim.wording import counted, quote_some
 
 # Impressions are on a scale whose ends are -1 and 1. docs/fitting-other-judgments.md explains them.
 TRAITS = (
     POWER,
-    Trait("offset", "plain", (-0.3, 0.7), 0.25, precision=10),
+    Trait("offset", "plain", (-0.3, 0.7), 0.25, precision=10, mirrored=True),
     Trait("gain", "plain", (0.6, 0.25), 0.15, precision=6),
     Trait("noise", "log", (np.log(0.15), 0.8), 0.4, precision=1),
 )
@@ -107,6 +109,8 @@ class RatingTask(PairTask[Ratings]):
         for task, own in zip(tasks, np.split(swapped, ends, axis=2), strict=False):
             if task.reversible:
                 posterior[f"{task.name}_reversed"] = (*DRAWS, task.population.dimension), own * 1.0
+                offset = f"{task.name}_offset"
+                posterior[offset] = posterior[offset] * (1 - 2 * own)
         return posterior
 
     @classmethod
@@ -167,12 +171,33 @@ class RatingTask(PairTask[Ratings]):
             return own | {
                 "reversed": space.flat(f"{self.name}_reversed")[:, people.index(person)] > 0
             }
-        return own | {"reversed": (rng.random(len(share)) if rng else 1) < share}
+        swapped = ((rng.random(len(share)) if rng else 1) < share) & ~own.get("guessing", np.False_)
+        return own | {"reversed": swapped, "offset": own["offset"] * (1 - 2 * swapped)}
 
     def guesses(self) -> dict[str, np.ndarray]:
         place = 2 * self.level(self.fitted) / (len(self.values) - 1) - 1
         totals = np.bincount(self.person, place - place.mean())
         return {"offset": place.mean() - 0.1 + totals / (np.bincount(self.person) + 3)}
+
+    def after_search(self, draw: xr.Dataset, z: np.ndarray, stimuli: Sequence[str]) -> xr.Dataset:
+        """A search allows no swapped ends, so it bends the traits of somebody whose ratings rise
+        with distance. They go on from the median person's, under which a swap shows at once."""
+        if not (self.search and self.settings[f"{self.name}_reversal"]):
+            return draw
+        first, second = z[table_positions(self.fitted, stimuli, "stimulus")[self.fitted.shown.T]]
+        both = pd.DataFrame({"level": self.level(self.fitted)})
+        both["nearness"] = -np.linalg.norm(first - second, axis=1)
+        level, nearness = (both - both.groupby(self.person).transform("mean")).to_numpy().T
+        # In a small study they bend the map too, so the others' ratings of their pairs also count.
+        others = pd.Series(level).groupby([*np.sort(self.fitted.shown).T]).transform("sum") - level
+        against = [
+            np.bincount(self.person, x) < -np.sqrt(np.bincount(self.person, x**2))
+            for x in (level * nearness, level * others.to_numpy())
+        ]
+        people = self.population.dimension
+        kept = xr.DataArray(~np.any(against, axis=0), dims=people)
+        own = {name: x for name, x in draw.items() if people in x.dims}
+        return draw.assign({name: x.where(kept, x.median(people)) for name, x in own.items()})
 
     def guesser(self, observations: np.ndarray) -> dict[str, tuple[float, float]]:
         """Any use of the scale, and no gain."""

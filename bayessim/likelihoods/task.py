@@ -169,6 +169,10 @@ class Task[J: Judgments](AnswerModel):
         """First values of some traits for each person, on the scale of their prior."""
         return {}
 
+    def after_search(self, draw: xr.Dataset, z: np.ndarray, stimuli: Sequence[str]) -> xr.Dataset:
+        """The traits to go on from, where a search ended at these coordinates of `stimuli`."""
+        return draw
+
     def guesser(self, observations: np.ndarray) -> dict[str, tuple[float, float]]:
         """For somebody who guessed these, the mean and sd of each trait that is then not the
         population's, on the scale of its prior."""

@@ -37,6 +37,7 @@ class Trait:
     steps: int = 0  # if it has a value for each step of a scale
     dimension: str = ""  # or for each of these labels
     labels: tuple[Any, ...] = ()
+    mirrored: bool = False  # draws show it negated where the person is `reversed`; Stan does not
     spread_prior: tuple[float, float] | None = None  # a user's, in place of `spread`
 
     def along(self, dimension: str, labels: Sequence[Any]) -> Self:
@@ -254,6 +255,8 @@ def _earlier(population: Population, trait: Trait, step: int, draw: xr.Dataset) 
     known, steps = draw.get(population.name(trait)), population.step_dimension(trait)
     if known is not None and known.sizes.get(steps, 0) == trait.steps:
         known = known.isel({steps: step}, missing_dims="ignore")
+        if trait.mirrored:
+            known = known * (1 - 2 * draw.get(f"{population.task}_reversed", 0))
         if known.ndim:
             known = known.reindex({population.dimension: list(population.people)})
         values = _SCALES[trait.scale][1](known.values)

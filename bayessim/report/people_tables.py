@@ -8,7 +8,7 @@ import pandas as pd
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.embedding.results.people import MOST_PEOPLE_IN_PAIRS
 from bayessim.fitting.fit import Fit
-from bayessim.likelihoods.guessing import FLAGGED
+from bayessim.fitting.lapses import FLAGGED
 from bayessim.report.table import Table, table, with_intervals
 
 BRACKETS = "Brackets hold central 90% intervals."

@@ -20,7 +20,7 @@ data {
   array[n_ratings] int<lower=1, upper=n_rating_pairs> rating_pair;
   array[n_ratings] int<lower=1> rating_level;
   real<lower=0, upper=1> most_rating_lapse;
-  // Somebody may have swapped the ends of the scale, which negates their gain. That is summed out.
+  // Somebody may have swapped the scale's ends, which negates their impression. That is summed out.
   int<lower=0> n_rating_people;
   array[n_raters] int<lower=1, upper=n_rating_people> rater_person;
   array[n_rating_people] int<lower=0> reversal_trait; // the place of its logit; 0 rules it out
@@ -45,7 +45,7 @@ likelihood {
       real lift = gain * line[1];
       rater[r, 2] = gain * line[2];
       rater[r, 4] = middle + lift;
-      rater[r, 5] = middle - lift;
+      rater[r, 5] = 2 * reach * precision - rater[r, 4];
       rater[r, 3] = most_rating_lapse * inv_logit(trait[rater_trait[r, 5]]);
       for (k in 1 : n_steps) {
         widths[k] = step_width[rater_scale[r], k] * exp(trait[rater_trait[r, 5 + k]]);

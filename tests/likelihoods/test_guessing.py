@@ -45,6 +45,8 @@ def test_stans_density_is_the_sum_over_who_guesses():
         plain.labelled({k: x[None, None] for k, x in found[1][1].items()}), plain
     )
     one = draws.posterior.isel(chain=0, draw=0)
+    for name in [str(x).removesuffix("_reversed") for x in one if str(x).endswith("_reversed")]:
+        one[f"{name}_offset"] = one[f"{name}_offset"] * (1 - 2 * one[f"{name}_reversed"])
 
     def totals(model, draws=draws):
         each = np.empty(len(model.fitted))
@@ -56,7 +58,11 @@ def test_stans_density_is_the_sum_over_who_guesses():
         """Over whether a rater swapped the ends."""
         if (name := f"{task.name}_reversed") not in one:
             return totals(task)
-        ways = (draws.posterior.assign({name: 0 * draws.posterior[name] + x}) for x in (0, 1))
+        offset, none = f"{task.name}_offset", 0 * draws.posterior[name]
+        ways = (
+            draws.posterior.assign({name: none + x, offset: (none + 1 - 2 * x) * one[offset]})
+            for x in (0, 1)
+        )
         share = float(one[f"{task.name}_reversal"])
         each = [totals(task, EmbeddingPredictor(x, plain)) for x in ways]
         return logsumexp(each, axis=0, b=[[1 - share], [share]])
@@ -173,9 +179,11 @@ def test_guessers_are_found_and_their_lapse_rate_says_so(kind):
 
 @pytest.fixture(scope="module")
 def raters():
-    """Four guess, and p04 and p05 never vary."""
+    """Four guess, p04 and p05 never vary, and p06 swaps the ends."""
     data = benchmark.study("ratings", 4, False, 1)
-    value = np.select([data.participant == x for x in (4, 5)], [4, 7], data.value)
+    value = np.select(
+        [data.participant == x for x in (4, 5, 6)], [4, 7, 8 - data.value], data.value
+    )
     return bs.Model(dimensions=3).fit(replace(data, value=value), **FAST | {"warmup": 450})
 
 
@@ -183,6 +191,7 @@ def test_every_rater_who_guesses_is_found_and_widens_no_spread(raters):
     people = raters.participants()
     assert people["p_guessing"][:6].min() > 0.9 and people["p_guessing"][6:].max() < 0.2
     assert people["gain"][:6].abs().max() < 0.05 and people["reversed"][:6].max() < 0.05
+    assert people["fitted_correlation"].isna().tolist() == [True] * 6 + [False] * 14
     np.testing.assert_allclose(people["lapse"], raters.posterior["ratings_lapse"].mean(DRAWS))
     assert raters.parameters().loc["ratings_offset_spread", "mean"] < 0.15  # they differ by 2
 
@@ -194,12 +203,12 @@ def test_a_guessers_ratings_are_predicted_by_their_use_of_the_scale(raters):
     assert np.ptp(raters.predict(own)) < 0.01
 
 
-def test_somebody_who_swaps_the_ends_on_enough_ratings_is_no_guesser(monkeypatch):
-    monkeypatch.setitem(benchmark.EACH, "ratings", 120)
-    data = benchmark.study("ratings", 0, False, 1)
-    data = replace(data, value=np.where(data.participant == 0, 8 - data.value, data.value))
-    swapper = bs.Model(dimensions=3).fit(data, **FAST).participants().loc["p00"]
-    assert swapper["p_guessing"] < 0.1 and swapper["reversed"] > 0.9 and swapper["agreement"] < 0
+def test_somebody_who_swaps_the_ends_is_no_guesser_and_stays_so_in_a_warm_start(raters):
+    again = raters.model.fit(raters.trials, start=raters, **FAST | {"draws": 50, "warmup": 50})
+    for fit in (raters, again):
+        swapper = fit.participants().loc["p06"]
+        assert swapper["p_guessing"] < 0.2 and swapper["reversed"] > 0.8
+        assert swapper["offset"] > 0.5 and swapper["fitted_correlation"] > 0.5
 
 
 def test_a_strangers_lapse_rate_allows_for_guessing():

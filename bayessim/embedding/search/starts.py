@@ -96,16 +96,21 @@ def _climb(
             own = logs[groups:] - logs[model.individuals.roster.group] if individuals else None
             excess = result["log_weight_centre"] - logs[:groups].mean(axis=0)
             z = result["z_raw"] * np.exp(-excess / result["rho"])
-            found[i] = Point(z, logs[:groups], dict(shape), own, draw=_traits(held, result))
+            found[i] = Point(z, logs[:groups], dict(shape), own, draw=_traits(held, result, z))
             heights[i] = result["lp"]
     return found, heights
 
 
-def _traits(model: EmbeddingSpecification, result: dict[str, np.ndarray]) -> xr.Dataset:
+def _traits(
+    model: EmbeddingSpecification, result: dict[str, np.ndarray], z: np.ndarray
+) -> xr.Dataset:
     if not model.tasks:
         return xr.Dataset()
     variables = {name: x[None, None] for name, x in result.items()}
-    return model.tasks.traits.labelled(variables, xr.Dataset()).isel(chain=0, draw=0)
+    draw = model.tasks.traits.labelled(variables, xr.Dataset()).isel(chain=0, draw=0)
+    for task in model.tasks.each:
+        draw = task.after_search(draw, z, model.trials.stimuli)
+    return draw
 
 
 def _top(stan: Runner, progress: Progress, init: dict[str, Any]) -> dict[str, np.ndarray]:
