@@ -34,7 +34,7 @@ from bayessim.tables.labels import recode
 from bayessim.trials import MAX_DIMENSIONS, Displays
 
 # With individuals, the slowest changes move many stimuli and people at once, so chains coast more.
-INDIVIDUALS_FRICTION = 0.2
+INDIVIDUALS_FRICTION = 0.1
 FIXED_ADVICE = Advice(
     modes="dimensions='auto', which lets arrangements pass into one another; or more trials on "
     "these stimuli.",

@@ -52,7 +52,7 @@ def test_matrices_follow_the_chosen_order(fit, monkeypatch):
 
 def test_exported_parameters_keep_their_labels(tmp_path):
     fit = full_fit(draws=20)
-    assert len(bs.export_tables(fit, tmp_path, draws=True)) == 11
+    assert len(bs.export_tables(fit, tmp_path, draws=True)) == len(list(tmp_path.iterdir())) == 15
     table = pd.read_csv(tmp_path / "parameters_draws.csv")
     assert "attention" not in set(table["parameter"])  # whose sum is only a convention
     for query, draws in [
