@@ -36,7 +36,8 @@ SHARPNESS_SPREAD = NamedPrior(
     "sharpness_spread",
 )
 # With this much information a person, in nats, their own trials count as much as the population.
-BALANCED_INFORMATION = 50.0
+# It is high, since lapses are rare, and sensitivity can do much of what sharpness does.
+BALANCED_INFORMATION = 400.0
 ONE_PERSON = "as one more person"
 GUESSING_SHARE = "guessing_share"  # in a posterior that allows for people who guess
 FLAGGED = 0.5  # the `p_guessing` above which somebody probably guessed

@@ -52,26 +52,32 @@ class Remedies:
         if len(fit.info["remedies"]) >= MOST_REMEDIES:
             return None
         length = f"{_iterations(fit):,} iterations"
-        if "modes" in kinds:  # never a new run, which might only lose sight of a mode
+        if kinds & {"modes", "slow_mixing"} and _drifts(fit):
+            note = (
+                f"The chains were still settling, so their first {length} count as warm-up, and "
+                "they went on from there."
+            )
+            return self._again(fit, note, fit.info["target_accept"])
+        if "modes" in kinds:  # never a new start, which might only lose sight of a mode
             reason = f"After {length} the chains were in separate modes"
             return self._longer(fit, reason) if fit.specification.advice.can_cross else None
         stricter = stricter_acceptance(fit.info["target_accept"])
         if kinds & {"divergences", "bias"} and stricter <= HIGHEST_ACCEPTANCE:
-            return self._smaller_steps(fit, stricter, "divergences" in kinds)
+            count = counted(int(fit.idata["sample_stats"]["diverging"].sum()), "divergence")
+            cause = count if "divergences" in kinds else "signs of bias"
+            note = f"After {cause}, all chains ran again with smaller steps (target_accept={stricter})."
+            return self._again(fit, note, stricter)
         if kinds & {"few_draws", "slow_mixing"}:
             return self._longer(fit, f"{length} a chain were too few")
         return None
 
-    def _smaller_steps(self, fit: Fit, stricter: float, diverged: bool) -> Remedy | None:
+    def _again(self, fit: Fit, note: str, target_accept: float) -> Remedy | None:
         assert self._seconds_left is not None
         if _seconds(fit) > self._seconds_left:
             return None
         self._seconds_left -= _seconds(fit)
         self._shortfalls.clear()
-        count = counted(int(fit.idata["sample_stats"]["diverging"].sum()), "divergence")
-        cause = count if diverged else "signs of bias"
-        note = f"After {cause}, all chains ran again with smaller steps (target_accept={stricter})."
-        return Remedy(note, fit.posterior.sizes["draw"], stricter)
+        return Remedy(note, fit.posterior.sizes["draw"], target_accept)
 
     def _longer(self, fit: Fit, reason: str) -> Remedy | None:
         assert self._seconds_left is not None
@@ -92,6 +98,20 @@ class Remedies:
         kept, thin = draws // spacing + added, spacing * fit.info["thin"]
         note = f"{reason}, so all chains ran on to {kept * thin:,}"
         return Remedy(note + f", and keep one in {thin}" * (thin > 1) + ".", added, None, spacing)
+
+
+def _drifts(fit: Fit) -> bool:
+    """Whether every chain's log-likelihood moved the same way after its first quarter, and on
+    average by more than its later scatter. Such draws would spoil a run many times as long."""
+    heights = fit.idata["sample_stats"]["total_log_likelihood"].values
+    chains, draws = heights.shape
+    early, late = heights[:, : draws // 4], heights[:, draws // 2 :]
+    moves = late.mean(axis=1) - early.mean(axis=1)
+    return (
+        chains > 1
+        and abs(np.sign(moves).sum()) == chains
+        and abs(moves.mean()) > late.std(axis=1).mean()
+    )
 
 
 def _iterations(fit: Fit) -> int:

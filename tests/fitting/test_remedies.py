@@ -33,6 +33,15 @@ def test_divergences_get_smaller_steps_up_to_a_limit():
     assert remedy_for(z, divergent=True, target_accept=0.995) is None
 
 
+def test_chains_that_all_still_settle_warm_up_again_and_slow_ones_do_not():
+    for signs, again in (([1, 1, 1, 1], True), ([1, -1, 1, 1], False)):
+        fit = fake_fit(noisy_draws(coordinates(5)))
+        settling = np.outer(signs, 8 * np.exp(-np.arange(250) / 50))
+        fit.idata["sample_stats"]["total_log_likelihood"].values -= settling
+        remedy = Remedies().next(fit)
+        assert (remedy.target_accept == 0.9) == ("count as warm-up" in remedy.note) == again
+
+
 def test_signs_of_bias_get_smaller_steps():
     fit = fake_fit(noisy_draws(coordinates(5)))
     errors = np.full((4, 250), 0.01)
