@@ -3,7 +3,6 @@
 import argparse
 import json
 import warnings
-from functools import partial
 from pathlib import Path
 
 import bayessim as bs
@@ -24,22 +23,15 @@ from analyses.benchmarks import (
 )
 from analyses.folders import OUTPUT, RESULTS
 
-FILES = {
-    "birds": "birds16",
-    "faces": "faces",
-    "words": "animal_words",
-    "odd-one-out": "shape_color_odd_one_out",
-    "shape-triplets": "shape_color_triplets",
-}
 PARTS = {
     "speed": speed.run,
-    **{part: partial(real_data.default_fit, name, "auto") for part, name in FILES.items()},
-    "birds-shared": partial(real_data.default_fit, FILES["birds"], "group"),
+    "birds-shared": real_data.shared_attention,
     "new-people": individuals.new_people,
     "people-alike": individuals.alike,
     "people-coverage": individuals.coverage,
     "psiz": real_data.psiz,
     "bias": bias.run,
+    "bias-individuals": bias.individuals,
     "calibration": calibration.run,
     "calibration-individuals": calibration.run_individuals,
     "dimensions": dimensions.run,

@@ -8,7 +8,8 @@ import pandas as pd
 import xarray as xr
 
 import bayessim as bs
-from analyses.benchmarks.real_data import fixed_split, log_ratios
+from analyses.benchmarks.real_data import log_ratios
+from analyses.benchmarks.studies import fixed_split
 
 DRAWS = ("chain", "draw")
 NUTS_DRAWS = 800
@@ -68,7 +69,7 @@ def run(options: Namespace) -> dict:
     }
     results = {}
     for name, trials in (studies | {"two groups": two_groups()}).items():
-        kept = options.fits / f"{name}_group.nc"  # by the parts on real data
+        kept = options.fits / f"{name}_group.nc"  # by the part birds-shared
         model = bs.Model(attention="group")
         fast = bs.load(kept) if kept.exists() else model.fit(trials, seed=1, sampler="langevin")
         exact = model.fit(trials, seed=2, sampler="nuts", draws=NUTS_DRAWS)
@@ -79,3 +80,13 @@ def run(options: Namespace) -> dict:
             "longer steps": compared(with_longer_steps(fast), exact),
         }
     return results
+
+
+def individuals(options: Namespace) -> dict:
+    """The default model, on a tenth of the faces so that NUTS ends in minutes."""
+    trials = bs.read_trials(options.data / "faces.csv")[::10]
+    fast = bs.Model().fit(trials, seed=1, sampler="langevin")
+    exact = bs.Model(max_dimensions=fast.posterior.sizes["dimension"]).fit(
+        trials, seed=2, sampler="nuts", draws=NUTS_DRAWS // 2
+    )
+    return {"nuts": " ".join(str(exact.diagnose()).split()), "default": compared(fast, exact)}

@@ -14,7 +14,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 import bayessim as bs
-from analyses.benchmarks.real_data import fixed_split, loss
+from analyses.benchmarks.real_data import loss
+from analyses.benchmarks.studies import fixed_split
 from analyses.folders import OUTPUT, RESULTS
 from bayessim.backend.build import build
 

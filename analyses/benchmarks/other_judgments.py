@@ -8,7 +8,8 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.isotonic import IsotonicRegression
 
 import bayessim as bs
-from analyses.benchmarks.real_data import SHORT, fixed_split, timed
+from analyses.benchmarks.real_data import SHORT, timed
+from analyses.benchmarks.studies import fixed_split
 from bayessim.judgments import Ratings
 
 SMACOF_DIMENSIONS = range(1, 11)

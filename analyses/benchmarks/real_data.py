@@ -12,13 +12,9 @@ import xarray as xr
 
 import bayessim as bs
 from analyses.benchmarks.baseline import gradient_seconds
+from analyses.benchmarks.studies import fixed_split
 
 SHORT = {"chains": 2, "draws": 200, "thin": 1}  # enough for a held-out loss
-
-
-def fixed_split(trials: bs.Trials) -> tuple[bs.Trials, bs.Trials]:
-    held_out = np.arange(len(trials)) % 10 == 9
-    return trials[~held_out], trials[held_out]
 
 
 def loss(estimate, trials: bs.Trials) -> float:
@@ -71,10 +67,10 @@ def timed[T](options: Namespace, work: Callable[[], T]) -> tuple[T, dict]:
     }
 
 
-def default_fit(name: str, attention: str, options: Namespace) -> dict:
-    train, test = fixed_split(bs.read_trials(options.data / f"{name}.csv"))
-    fit, times = timed(options, lambda: bs.Model(attention=attention).fit(train, seed=1))
-    fit.save(options.fits / f"{name}_{attention}.nc")
+def shared_attention(options: Namespace) -> dict:
+    train, test = fixed_split(bs.read_trials(options.data / "birds16.csv"))
+    fit, times = timed(options, lambda: bs.Model(attention="group").fit(train, seed=1))
+    fit.save(options.fits / "birds16_group.nc")
     return described(fit, test) | times
 
 
