@@ -65,8 +65,8 @@ class Remedies:
         if kinds & {"divergences", "bias"} and stricter <= HIGHEST_ACCEPTANCE:
             count = counted(int(fit.idata["sample_stats"]["diverging"].sum()), "divergence")
             cause = count if "divergences" in kinds else "signs of bias"
-            note = f"After {cause}, all chains ran again with smaller steps (target_accept={stricter})."
-            return self._again(fit, note, stricter)
+            note = f"After {cause}, all chains ran again with smaller steps"
+            return self._again(fit, f"{note} (target_accept={stricter}).", stricter)
         if kinds & {"few_draws", "slow_mixing"}:
             return self._longer(fit, f"{length} a chain were too few")
         return None
