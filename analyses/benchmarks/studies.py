@@ -56,13 +56,12 @@ def study(name: str, folder: Path) -> Study:
 
 
 def scores(fit: bs.Fit, test: Any) -> dict[str, float]:
-    """On at most 1,000 draws, so that a longer run does not score better for that alone."""
     if test is None:
         return {}
     shown = test.to_frame().astype(str)
     unseen = set(test.stimuli) - set(fit.stimuli)  # a thin slice may lack some
     test = test[~shown.isin(unseen).any(axis=1).to_numpy()] if unseen else test
-    found = {"loss": -fit.predictor.thinned(1000).log_predictive(test).mean()}
+    found = {"loss": -fit.log_predictive(test).mean()}
     if not isinstance(test, bs.Trials):
         found["rmse"] = np.sqrt(np.mean(np.square(fit.predict(test) - test.value)))
     return {name: round(float(x), 4) for name, x in found.items()}
