@@ -45,6 +45,7 @@ PARTS = {
     "calibration-people": kind_calibration.as_people,
     "reliability": reliability.run,
     "guessing": guessing.run,
+    "guessing-real": guessing.run_real,
     "things": things.real,
     "things-simulated": things.simulated,
     "trees": structure.trees,

@@ -1,17 +1,21 @@
 """Whether `p_guessing` finds the people who guess, and only those."""
 
+import os
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import bayessim as bs
+from analyses.benchmarks import studies as real
 
 SHORT = {"chains": 1, "draws": 200, "warmup": 150, "thin": 1, "check": False, "cores": 1}
 STUDIES, PEOPLE, GUESSERS, STIMULI = 50, 20, 4, 20
 EACH = {"triplets": 60, "ratings": 40}
+REAL = ("shape-ratings", "shape-triplets", "odd-one-out")
 KERNEL = bs.Exponential(tau=1, beta=5, gamma=0.001)
 NAMES = [f"p{i:02}" for i in range(PEOPLE)]
 
@@ -51,6 +55,24 @@ def case(kind: str, guessers: int, wide: bool, studies: int = STUDIES) -> dict[s
         found["guessers flagged"] = flagged[guessed].mean()
         found["guessers' median lapse rate"] = people["lapse"][guessed].median()
     return {name: round(x, 3) for name, x in found.items()}
+
+
+def on_and_off(name: str, folder: Path) -> dict[str, dict[str, float]]:
+    """The held-out loss of a real study, and the processor's time for fits of one length."""
+    _, train, test = real.study(name, folder)
+    found = {}
+    for guessing in (True, False):
+        began = sum(os.times()[:4])
+        fit = bs.Model(guessing=guessing).fit(train, seed=1, **SHORT | {"chains": 2})
+        own = {"CPU seconds": round(sum(os.times()[:4]) - began, 1), **real.scores(fit, test)}
+        if guessing:
+            own["flagged"] = int((fit.participants()["p_guessing"] > 0.5).sum())
+        found["on" if guessing else "off"] = own
+    return found
+
+
+def run_real(options: Namespace) -> dict:
+    return {name: on_and_off(name, options.data) for name in REAL}
 
 
 def run(options: Namespace) -> dict:

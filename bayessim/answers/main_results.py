@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from bayessim.embedding.embedding_model import EmbeddingFit
 from bayessim.fitting.fit import Fit
+from bayessim.fitting.lapses import GUESSING_SHARE
 from bayessim.fitting.true_correlation import MOST_DRAWS, scored_pairs
 from bayessim.similarity.lookup import positions
 
@@ -16,9 +17,9 @@ MOST_PAIRS = 20_000
 
 
 def parameter_draws(fit: Fit) -> pd.DataFrame:
-    return pd.DataFrame(
-        {name: x.values.ravel() for name, x in fit.posterior.items() if x.ndim == 2}
-    )
+    """Without the share who guess, which must fall when they are left out."""
+    posterior = fit.posterior.drop_vars(GUESSING_SHARE, errors="ignore")
+    return pd.DataFrame({name: x.values.ravel() for name, x in posterior.items() if x.ndim == 2})
 
 
 def effect_draws(fit: Fit, like: Fit) -> pd.DataFrame:

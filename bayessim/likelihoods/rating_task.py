@@ -163,7 +163,7 @@ class RatingTask(PairTask[Ratings]):
         """With `reversed`, which is true in the draws in which the person swapped the ends."""
         own, people = super().traits_of(space, person, rng), self.population.people
         if "guessing" in own:  # their thresholds alone then give the chance of each level
-            own["lapse"] = np.where(own["guessing"], 0, own["lapse"])
+            own |= {name: np.where(own["guessing"], 0, own[name]) for name in ("gain", "lapse")}
         if not self.reversible:
             return own
         share = own.pop("reversal")

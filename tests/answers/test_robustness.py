@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import bayessim as bs
+from analyses.benchmarks import guessing
 from bayessim.answers import main_results, variants
 from bayessim.cli.left_out import Rule, by_rules
 from bayessim.report import methods
@@ -58,6 +59,15 @@ def test_an_effect_that_rests_on_some_people_is_said_to():
     sentence = table.attrs["sentence"]
     assert "'p00', 'p02', 'p04'" in sentence and "dimensions 1 - 2' went from" in sentence
     assert "did NOT converge" in sentence  # so short a refit cannot
+
+
+def test_those_who_guessed_are_left_out_by_default_and_had_bent_nothing():
+    short = guessing.SHORT | {"draws": 400}
+    fit = bs.Model(dimensions=3).fit(guessing.study("triplets", 4, False, 1), seed=1, **short)
+    table = bs.robustness(fit, priors={}, **short)
+    assert "who probably guessed ('p00', 'p01', 'p02', 'p03')" in table.attrs["sentence"]
+    assert not table["changed"].any()
+    assert table.loc["correlation of the map", "mean"].min() > 0.99
 
 
 def test_a_saved_fit_says_who_was_left_out_and_why(tmp_path):
