@@ -39,6 +39,7 @@ WIDTH = Trait("width", "log", (0.0, 1.0), 0.4, precision=0.08)
 GUESSERS_USE = {"offset": (0.0, 0.6), "noise": (np.log(0.3), 0.8), "width": (0.0, 0.6)}
 GUESSERS_GAIN = 0.4  # about half the standard error that one random rating leaves
 NO_GAIN = {"gain": (0.0, 1e-4)}  # not quite 0, since the verdict ranks the draws
+CLEARLY = 3.0  # a z score
 ALWAYS = 0.95  # of a person's ratings
 EVEN_ROUTES = 200  # ratings; with fewer, chains mostly take the blind route
 SLIDER_LEVELS = 101
@@ -185,17 +186,10 @@ class RatingTask(PairTask[Ratings]):
         if not (self.search and self.settings[f"{self.name}_reversal"]):
             return draw
         first, second = z[table_positions(self.fitted, stimuli, "stimulus")[self.fitted.shown.T]]
-        both = pd.DataFrame({"level": self.level(self.fitted)})
-        both["nearness"] = -np.linalg.norm(first - second, axis=1)
-        level, nearness = (both - both.groupby(self.person).transform("mean")).to_numpy().T
+        with_map = self._follows(-np.linalg.norm(first - second, axis=1))
         # In a small study they bend the map too, so the others' ratings of their pairs also count.
-        others = pd.Series(level).groupby([*np.sort(self.fitted.shown).T]).transform("sum") - level
-        against = [
-            np.bincount(self.person, x) < -np.sqrt(np.bincount(self.person, x**2))
-            for x in (level * nearness, level * others.to_numpy())
-        ]
         people = self.population.dimension
-        kept = xr.DataArray(~np.any(against, axis=0), dims=people)
+        kept = xr.DataArray(np.minimum(with_map, self._follows_others) > -1, dims=people)
         own = {name: x for name, x in draw.items() if people in x.dims}
         return draw.assign({name: x.where(kept, x.median(people)) for name, x in own.items()})
 
@@ -209,10 +203,12 @@ class RatingTask(PairTask[Ratings]):
         counts = self._counts.sum(axis=1)
         faint = [GUESSERS_USE | {"gain": (0.0, GUESSERS_GAIN / np.sqrt(n))} for n in counts]
         blind = np.array([logsumexp(log_weights) for _, log_weights in self._blind])
-        share = counts / (counts + EVEN_ROUTES)
+        # A careful but unusual rater could slip onto the blind route in warm-up, and never return.
+        careful = np.abs(self._follows_others[: self.suspects]) > CLEARLY
+        share = np.where(careful, 1e-300, EVEN_ROUTES / (counts + EVEN_ROUTES))
         return [
-            Route(list(map(self._had, faint)), share=share),
-            Route(list(map(self._idle, self._counts)), blind, 1 - share),
+            Route(list(map(self._had, faint)), share=1 - share),
+            Route(list(map(self._idle, self._counts)), blind, share),
         ]
 
     def routed_people(self) -> np.ndarray:
@@ -312,6 +308,24 @@ class RatingTask(PairTask[Ratings]):
             f"had their own offset, gain, noise{lapses} and spacing of the thresholds, which were "
             "pooled towards those of the others."
         ) + " Each might also have swapped the scale's ends." * self.reversible
+
+    def _centred(self, values: np.ndarray) -> np.ndarray:
+        return values - (np.bincount(self.person, values) / np.bincount(self.person))[self.person]
+
+    def _follows(self, values: np.ndarray) -> np.ndarray:
+        """For each person, a z score of how their ratings rise with these values of their pairs."""
+        products = self._centred(self.level(self.fitted)) * self._centred(values)
+        scatter = np.sqrt(np.bincount(self.person, products**2))
+        return np.bincount(self.person, products) / scatter.clip(min=1e-9)
+
+    @cached_property
+    def _follows_others(self) -> np.ndarray:
+        level, pair = (
+            pd.Series(self._centred(self.level(self.fitted))),
+            np.sort(self.fitted.shown).T,
+        )
+        everybody, own = (level.groupby([*pair, *x]).transform("sum") for x in ([], [self.person]))
+        return self._follows((everybody - own).to_numpy())
 
     def _had(self, priors: dict[str, Any]) -> dict[str, tuple[Any, float]]:
         return {x.name: priors[x.name] for x in self.population.traits if x.name in priors}

@@ -211,6 +211,18 @@ def test_somebody_who_swaps_the_ends_is_no_guesser_and_stays_so_in_a_warm_start(
         assert swapper["offset"] > 0.5 and swapper["fitted_correlation"] > 0.5
 
 
+def test_a_careful_rater_who_uses_only_the_ends_is_no_guesser(monkeypatch):
+    monkeypatch.setitem(benchmark.EACH, "ratings", 110)
+    data = benchmark.study("ratings", 1, False, 1)
+    ends = np.where(data.value > 2, 7, 1)
+    data = replace(data, value=np.where(data.participant == 1, ends, data.value))
+    fit = bs.Model(dimensions=3).fit(data, **FAST)
+    guesser, careful = fit.participants()["p_guessing"][:2]
+    assert guesser > 0.9 and careful < 0.05
+    blind = fit.specification.tasks.each[0].routes()[1]
+    assert blind.share[0] > 0.5 and blind.share[1] < 1e-100
+
+
 def test_a_strangers_lapse_rate_allows_for_guessing():
     trials = benchmark.study("triplets", 0, False, 0)
     model = bs.Model(priors={"guessing_share": bs.Normal(0, 0.01)})
