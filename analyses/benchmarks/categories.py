@@ -1,7 +1,11 @@
 """Category answers, confusions, quadruples and asymmetry: real data, and simulated truths."""
 
+import os
 from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +14,6 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.special import expit, log_softmax
 
 import bayessim as bs
-from analyses.benchmarks import baseline
 from analyses.benchmarks.kind_calibration import summary
 from analyses.benchmarks.studies import fixed_split
 from bayessim.likelihoods import category_task
@@ -19,7 +22,8 @@ from bayessim.likelihoods.matrix_task import asymmetry_p_value
 THREE_PARAMETERS = {"attention": False, "bias": False}
 # For fits of all the ratings that start from the default one. They are too short to converge.
 SHORT = {"chains": 2, "warmup": 60, "draws": 50, "check": False, "seed": 1}
-STUDIES = 30
+FEW_SPACES = {"draws": 100, "check": False, "seed": 1}  # where only a mean prediction is scored
+STUDIES = 21
 
 
 def _ratings(options: Namespace):
@@ -31,9 +35,9 @@ def _answers(options: Namespace):
     return bs.read_categorisations(file, exemplars=file)
 
 
-def _space(options: Namespace) -> bs.EmbeddingFit:
-    if not (kept := options.fits / "rocks.nc").exists():
-        bs.Model().fit(_ratings(options), seed=1).save(kept)
+def _space(options: Namespace, name: str = "rocks", part: Any = lambda x: x) -> bs.EmbeddingFit:
+    if not (kept := options.fits / f"{name}.nc").exists():
+        bs.Model().fit(part(_ratings(options)), draws=300, seed=1).save(kept)
     return bs.load(kept)
 
 
@@ -42,14 +46,20 @@ def _converged(fit: bs.Fit) -> bool:
     return all(problem.kind == "space" for problem in fit.diagnose().problems)
 
 
-def _described(fit: bs.Fit) -> dict:
+def _score(fit: bs.Fit) -> dict:
     score = fit.score().iloc[0]
     return {
         "variance_explained": round(score["variance_explained"], 4),
         "minus_log_likelihood": round(score["loss"] * score["trials"], 1),
-        "converged": _converged(fit),
-        "seconds": round(fit.info["seconds"], 1),
     }
+
+
+def _timed(fit_it: Callable[[], bs.Fit]) -> tuple[Any, dict]:
+    """The seconds are of CPU, with those of the workers."""
+    before = sum(os.times()[:4])
+    fit = fit_it()
+    seconds = round(sum(os.times()[:4]) - before, 1)
+    return fit, {"converged": _converged(fit), "cpu_seconds": seconds}
 
 
 def _loss(fit: bs.Fit, held_out) -> float:
@@ -58,35 +68,32 @@ def _loss(fit: bs.Fit, held_out) -> float:
 
 def rocks(options: Namespace) -> dict:
     space, answers = _space(options), _answers(options)
-    fits = {
-        "three parameters": space.categorise(answers, seed=1, **THREE_PARAMETERS),
-        "default": space.categorise(answers, seed=1),
-        "prototype": space.categorise(answers, "prototype", seed=1),
-    }
+    rivals = {"three parameters": THREE_PARAMETERS, "default": {}}
+    rivals["prototype"] = {"model": "prototype"}
+    found, fits = {"space_converged": space.diagnose().converged}, {}
+    for name, own in rivals.items():
+        fits[name], run = _timed(partial(space.categorise, answers, seed=1, **own))
+        found[name] = _score(fits[name]) | run
     labels = pd.read_csv(options.data / "rocks" / "categorisation.csv", index_col=0)["category"]
     frame = answers.to_frame()
     errors = (frame["response"] != frame["stimulus"].map(labels)).groupby(frame["stimulus"]).mean()
     forecast = space.forecast_categories(answers.exemplars, labels)
-    birds = bs.read_trials(options.data / "birds16.csv")
-    return {
-        "space_converged": space.diagnose().converged,
-        **{name: _described(fit) for name, fit in fits.items()},
-        "elpd_diff": bs.compare(fits)["elpd_diff"].round(1).to_dict(),
+    return found | {
+        "loo": bs.compare(fits)[["elpd_diff", "dse"]].round(1).to_dict(),
         "forecast_r": round(forecast["mean"].corr(errors), 3),
-        "baseline_ms": round(1000 * baseline.gradient_seconds(fixed_split(birds)[0]), 1),
     }
 
 
 def rocks_tenth(options: Namespace) -> dict:
-    space = bs.Model().fit(fixed_split(_ratings(options))[1], seed=1)
-    learned = space.categorise(_answers(options), seed=1, **THREE_PARAMETERS)
-    return {"space_converged": space.diagnose().converged, **_described(learned)}
+    space = _space(options, "rocks_tenth", lambda ratings: fixed_split(ratings)[1])
+    learned = space.categorise(_answers(options), **FEW_SPACES, **THREE_PARAMETERS)
+    return {"space_converged": space.diagnose().converged, **_score(learned)}
 
 
 def rocks_features(options: Namespace) -> dict:
     model = bs.Model(features=options.data / "rocks" / "attributes.csv")
     space = model.fit(_ratings(options), start=_space(options), **SHORT)
-    return _described(space.categorise(_answers(options), attention=True, seed=1))
+    return _score(space.categorise(_answers(options), attention=True, **FEW_SPACES))
 
 
 def rocks_joint(options: Namespace) -> dict:
@@ -96,7 +103,7 @@ def rocks_joint(options: Namespace) -> dict:
     is_unseen = answers.to_frame()["stimulus"].isin(unseen).to_numpy()
     train, test = fixed_split(answers[~is_unseen])
     joint = bs.Model().fit([_ratings(options), train], start=space, **SHORT)
-    fits = {"categorise": space.categorise(train, seed=1), "joint": joint}
+    fits = {"categorise": space.categorise(train, **FEW_SPACES), "joint": joint}
     return {
         name: {"answers": _loss(fit, test), "stimuli": _loss(fit, answers[is_unseen])}
         for name, fit in fits.items()
@@ -136,13 +143,12 @@ def consonants(options: Namespace) -> dict:
     file, results = options.data / "classics" / "consonants.csv", {}
     for name, role in {"pooled": "ignore", "by level of noise": "group"}.items():
         train, test = fixed_split(bs.read_categorisations(file, columns={"snr_db": role}))
-        fit = bs.Model().fit(train, seed=1)
+        fit, run = _timed(partial(bs.Model().fit, train, seed=1))
         clusters = fit.tree().clusters
         results[name] = {
             "loss": _loss(fit, test),
             "luce": _luce_loss(train, test),
-            "converged": _converged(fit),
-            "seconds": round(fit.info["seconds"], 1),
+            **run,
             "clusters": {
                 " ".join(sorted(x.members)): round(x.support, 2) for x in clusters.itertuples()
             },
@@ -162,7 +168,7 @@ def quadruples(options: Namespace) -> dict:
 def morse(options: Namespace) -> dict:
     file = options.data / "classics" / "morse.csv"
     cells = bs.read_matrix(file, columns={"percent_same": "similarity"})
-    fit = bs.Model(bias=True).fit(cells, seed=1)
+    fit = bs.Model(bias=True).fit(cells, draws=200, seed=1)
     asymmetry = np.log(fit.parameters().filter(like="asymmetry", axis=0)["mean"])
     beeps = pd.read_csv(file.with_name("morse_stimuli.csv"), dtype={"stimulus": str}, index_col=0)
     r = np.corrcoef(asymmetry, beeps.loc[list(cells.stimuli), "beeps"])[0, 1]
@@ -204,7 +210,7 @@ def calibration(options: Namespace) -> dict:
         quick = {"seed": seed, "check": False}
         space = bs.Model(dimensions=2).fit(ratings, chains=1, draws=100, **quick)
         rivals = picked if seed % 3 == 0 or seed >= STUDIES else ["exemplar"]
-        fits = {x: space.categorise(answers, x, bias=False, spaces=15, **quick) for x in rivals}
+        fits = {x: space.categorise(answers, x, bias=False, draws=60, **quick) for x in rivals}
         if len(fits) > 1:
             picked[true_model].append(bs.compare(fits).index[0] == true_model)
         if true_model == "exemplar":

@@ -1,7 +1,7 @@
 """The numbers behind the figures: ellipses, the kernel's band, a clustering and calibration."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,6 @@ from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.predictive_checks import CHECK_DRAWS
 from bayessim.judgments.mixed import Study
 from bayessim.likelihoods.checks import prediction_table
-from bayessim.likelihoods.task import SpaceDraws
 from bayessim.posterior.intervals import interval_ends, summarise
 from bayessim.similarity.selection import outcomes
 from bayessim.trials import MAX_REFERENCES, Trials
@@ -98,8 +97,8 @@ def option_forecasts(fit: Estimate, trials: Trials) -> pd.DataFrame:
 def answer_bins(fit: Estimate, data: Study, bins: int) -> pd.DataFrame:
     """The mean real answer and the mean `expected` one, in bins of the latter."""
     task, part = one_task(fit, data)
-    assert isinstance(fit.predictor, SpaceDraws)  # only those have tasks
-    table = prediction_table(task, fit.predictor, part)[[task.ANSWER, "expected"]]
+    space: Any = fit.predictor  # whatever has tasks can serve them
+    table = prediction_table(task, space, part)[[task.ANSWER, "expected"]]
     return table.groupby((table["expected"].rank(method="first") - 1) * bins // len(table)).mean()
 
 

@@ -73,11 +73,10 @@ def run(args: argparse.Namespace) -> int:
     with own_verdicts():
         settings = options.sampler_settings(args)
         if args.space:
-            fit = _categorised(args, trials, settings)
+            fitted = _categorising(args, trials, settings)
         else:
-            fit = _without_people(
-                args, partial(model.fit, trials, start=start, **settings), without
-            )
+            fitted = partial(model.fit, trials, start=start, **settings)
+        fit = _without_people(args, fitted, without)
     with claimed(args.output, default) as path:
         fit.save(path, keep=args.keep)
     print_fit(fit)
@@ -104,17 +103,28 @@ def _without_people(
     return fit
 
 
-def _categorised(args: argparse.Namespace, answers: Study, settings: dict[str, Any]) -> Fit:
+def _categorising(
+    args: argparse.Namespace, answers: Study, settings: dict[str, Any]
+) -> Callable[..., Fit]:
     space = load(args.space)
     if answers.KIND != "categorisations" or not isinstance(space, EmbeddingFit):
         raise InputError("--space needs the fit of an embedding, and files of category answers.")
     others = ("kernel", "dimensions", "parameter", "features", "paper", "start", "checkpoint")
-    taken = ("categories", "bias", "lapse", "seed", "target_accept", "cores", "progress")
-    for name in (*others, "without", "without_if", *options.MODEL_OPTIONS, *settings):
+    taken = ["categories", "bias", "lapse", "guessing"]
+    taken += ["seed", "draws", "target_accept", "cores", "progress"]
+    taken += ["attention"] * (args.attention == "none")
+    for name in (*others, *options.MODEL_OPTIONS, *settings):
         if name not in taken and getattr(args, name) not in (None, []):
             raise InputError(f"--{name.replace('_', '-')} does not go with --space. Leave it out.")
-    own = {"bias": args.bias is not False, "lapse": args.lapse}
-    return space.categorise(answers, args.categories or "exemplar", **own, **settings)
+    own: dict[str, Any] = settings | {
+        "bias": args.bias is not False,
+        "lapse": args.lapse,
+        "guessing": args.guessing,
+    }
+    own["attention"] = False if args.attention == "none" else None
+    own["priors"] = options.priors_from(args)
+    rival = args.categories or "exemplar"
+    return lambda without, checkpoint: space.categorise(answers, rival, without=without, **own)
 
 
 def print_fit(fit: Fit) -> None:

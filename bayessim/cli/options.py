@@ -187,8 +187,7 @@ def models_from(
         settings["attention"] = None
     if files := feature_files(args):
         settings["features"] = FeatureTables.read(files)  # once for all models
-    priors = _once_each(args.prior, "--prior").items()
-    settings["priors"] = {name: _number_or_prior(name, x, "--prior") for name, x in priors}
+    settings["priors"] = priors_from(args)
     if args.paper:
         for name, value in (paper := PAPER | {"sharpness": False, "guessing": False}).items():
             if settings.get(name, value) != value:
@@ -205,6 +204,11 @@ def models_from(
             suffix = "" if len(dimensions) == 1 else "-auto" if count == "auto" else f"-{count}d"
             models[name + suffix] = Model(kernel, count, **own)
     return models
+
+
+def priors_from(args: argparse.Namespace) -> dict[str, Any]:
+    priors = _once_each(args.prior, "--prior").items()
+    return {name: _number_or_prior(name, x, "--prior") for name, x in priors}
 
 
 def add_sampler_options(parser: argparse.ArgumentParser) -> None:

@@ -36,6 +36,7 @@ class AnswerModel(ABC):
     TELLS_SIZE: ClassVar[bool] = True  # well enough that an optimum does not shrink the space
     TELLS_GUESSING: ClassVar[bool] = False  # whether its people may be guessers; see guessing.py
     HIDES_SENSITIVITY: ClassVar[bool] = False  # a trait of its own does nearly the same job
+    POOLS_PAIRS: ClassVar[bool] = False  # an answer speaks of several pairs at once; see `beside`
     NEEDS_EUCLIDEAN: ClassVar[bool] = False
     # People's weights are then too extreme for a normal population, or for spare axes.
     EXTREME_WEIGHTS: ClassVar[bool] = False
@@ -107,6 +108,11 @@ class AnswerModel(ABC):
     @abstractmethod
     def finds_structure(self, space: Any, total: np.ndarray | None) -> bool:
         """`total` is the part's log-likelihood as (chain, draw), if the sampler recorded that."""
+
+    def beside(self, data: Any, closeness: pd.Series, stimuli: Sequence[str]) -> pd.DataFrame:
+        """If it `POOLS_PAIRS`, two columns that rise together if another kind has the same space.
+        `closeness` is that kind's, for pairs of positions in `stimuli` with the lower first."""
+        raise NotImplementedError
 
     def predicted(self, space: Any, data: Any) -> Any:
         """What `fit.predict` gives."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from bayessim.arguments import check_switches
 from bayessim.errors import InputError
-from bayessim.fitting.settings import DEFAULT, GIVEN, Setting, given, left_out
+from bayessim.fitting.settings import GIVEN, Setting, given, left_out
 from bayessim.judgments import Categorisations
 from bayessim.wording import quote_some
 
@@ -37,9 +37,7 @@ class CategoryOptions:
             raise InputError(f"categories has {quote_some(unknown)}. Use {quote_some(names)}.")
         return cls(**source)
 
-    def settings(
-        self, name: str, data: Categorisations, lapse: bool | None, axes: Setting
-    ) -> dict[str, Setting]:
+    def settings(self, name: str, data: Categorisations, axes: Setting) -> dict[str, Setting]:
         """`axes` says which can have a weight: "all", "none", or their numbers."""
         scaling = given(self.scaling is not False, True)
         if scaling.value and (self.model == "prototype" or data.has_lone_exemplars):
@@ -55,5 +53,4 @@ class CategoryOptions:
             f"{name}_response_scaling": scaling,
             f"{name}_response_bias": given(self.bias is not False, True),
             f"{name}_weighted_axes": axes,
-            f"{name}_guessing": Setting(lapse is not False, DEFAULT if lapse is None else GIVEN),
         }

@@ -11,8 +11,9 @@ from scipy.special import softmax
 from bayessim.chunks import CHUNK_VALUES, slices
 from bayessim.errors import InputError
 from bayessim.fitting.answer_model import Pairs
-from bayessim.fitting.settings import Setting, Settings
+from bayessim.fitting.settings import DEFAULT, GIVEN, Setting, Settings
 from bayessim.judgments import Categorisations
+from bayessim.judgments.reading.intake import read_as
 from bayessim.likelihoods.category_options import CategoryOptions
 from bayessim.likelihoods.checks import CheckedTask, errors
 from bayessim.likelihoods.stan_tables import Layout
@@ -50,7 +51,12 @@ class CategoryTask(CheckedTask[Categorisations]):
     STAN_FILE, RANK = "categories", 3.5
     ANSWER = "same category"
     FIXED_IN_SEARCH = ("scaling",)
+    TELLS_GUESSING = POOLS_PAIRS = True
     MOST_FIRST_AXES = 12
+
+    @classmethod
+    def resolve(cls, name: str, data: Any, lapse: bool | None) -> dict[str, Setting]:
+        return {f"{name}_lapse": Setting(lapse is not False, DEFAULT if lapse is None else GIVEN)}
 
     @classmethod
     def resolve_link(
@@ -64,7 +70,7 @@ class CategoryTask(CheckedTask[Categorisations]):
             axes = Setting("none", "no other task shows the space")
         elif settings["attention"] == "participant" or settings["rho"] != 2:
             axes = Setting("all", "the axes cannot rotate")
-        return (options.categories or CategoryOptions()).settings(name, data, options.lapse, axes)
+        return (options.categories or CategoryOptions()).settings(name, data, axes)
 
     @classmethod
     def stan_data(cls, tasks: Sequence[Any], layout: Layout) -> dict[str, Any]:
@@ -95,13 +101,27 @@ class CategoryTask(CheckedTask[Categorisations]):
         if self.setting("weighted_axes") == "all":  # the space's own, where people have theirs
             weight = replace(WEIGHT.along("dimension", self.axes), spread=0.0)
         bias = BIAS.along(f"{self.name}_category", self.fitted.categories)
+        # A rate of their own would explain a guesser a second way, and chains would stick in one.
+        shared = self.settings["guessing"] and self.fitted.participants and not self.leads
+        lapse = replace(LAPSE, spread=0.0) if shared else LAPSE
         return [
             *[SENSITIVITY] * (not self.leads),
             *[SCALING] * self.setting("response_scaling"),
-            *[LAPSE] * self.setting("guessing"),
+            *[lapse] * self.setting("lapse"),
             *[bias] * self.setting("response_bias"),
             *[weight] * bool(self.axes),
         ]
+
+    def guesser(self, observations: np.ndarray) -> dict[str, tuple[float, float]]:
+        """Any leaning towards the responses, with a product of sensitivity and scaling that hardly
+        shows the stimuli. A task that leads has no sensitivity, so there all answers are lapses."""
+        if self.leads:
+            return {"lapse": (3.0, 1.0)}
+        bias = {"bias": (0.0, 1.5)} if self.setting("response_bias") else {}
+        if not self.setting("response_scaling"):
+            return {"sensitivity": (np.log(0.15), 0.8)} | bias
+        # Both are wide, so that a chain which lowers either one arrives here.
+        return {"sensitivity": (np.log(0.4), 1.2), "scaling": (np.log(0.12), 1.0)} | bias
 
     @property
     def nanoseconds(self) -> float:
@@ -174,6 +194,21 @@ class CategoryTask(CheckedTask[Categorisations]):
     def predicted(self, space: SpaceDraws, data: Categorisations) -> pd.DataFrame:
         return _by_stimulus(self.mean_chances(space, data), data)
 
+    def unanswered(self, source: Any) -> Categorisations | None:
+        """A table of stimuli, or of answers, is of people who learned the fitted exemplars."""
+        if not isinstance(source, pd.DataFrame) or "stimulus" not in source:
+            return None
+        taught = self.fitted.exemplars
+        if not {"response", *self.fitted.categories} & set(source):
+            response = taught["category"].iat[0]
+            if "group" in taught and "group" in source:
+                firsts = taught.groupby("group", observed=True)["category"].first()
+                response = source["group"].astype(str).map(dict(firsts)).fillna(response)
+            source = source.assign(response=response, count=source.get("count", 1))
+        if not self.fitted.lesson.any():  # it then holds for any group, or none
+            taught = taught[["stimulus", "category"]].drop_duplicates()
+        return read_as(Categorisations.KIND, source, exemplars=taught)
+
     def simulated(
         self, space: SpaceDraws, data: Categorisations, rng: np.random.Generator
     ) -> Categorisations:
@@ -187,6 +222,24 @@ class CategoryTask(CheckedTask[Categorisations]):
         row, place = np.nonzero(data.shown[:, 1:] >= 0)
         same = data.category[row, place + 1] == data.category[row, 0]
         return Pairs(row, data.shown[row, 0], data.shown[row, place + 1], same.astype(float))
+
+    def beside(
+        self, data: Categorisations, closeness: pd.Series, stimuli: Sequence[str]
+    ) -> pd.DataFrame:
+        """For each stimulus and category that it is no exemplar of: the share of the answers, and
+        the closeness of the nearest exemplar. Far ones may be anywhere, and would hide a clash."""
+        shown, found = recode(data.shown, data.stimuli, stimuli), []
+        for rows in runs(data.lesson):
+            _, categories, sizes = data.taught(rows[0])
+            shares = pd.crosstab(shown[rows, 0], data.category[rows, 0], normalize="index")
+            shares = shares.reindex(columns=categories, fill_value=0)
+            exemplars, starts = shown[rows[0], 1 : 1 + sizes.sum()], sizes.cumsum() - sizes
+            ends = np.sort(np.meshgrid(exemplars, shares.index), axis=0)
+            near = closeness.reindex(pd.MultiIndex.from_arrays(ends.reshape(2, -1))).to_numpy()
+            nearest = np.fmax.reduceat(near.reshape(ends[0].shape), starts, axis=1)
+            other = ~np.logical_or.reduceat(ends[0] == ends[1], starts, axis=1)
+            found.append(np.column_stack([shares.to_numpy()[other], nearest[other]]))
+        return pd.DataFrame(np.vstack(found))
 
     def expected(self, space: SpaceDraws, data: Categorisations) -> np.ndarray:
         p = self.mean_chances(space.thinned(EXPECTED_DRAWS), data)
@@ -220,7 +273,7 @@ class CategoryTask(CheckedTask[Categorisations]):
         exemplars = self.setting("model") == "exemplar"
         basis = "summed similarity to its exemplars" if exemplars else "similarity to its mean"
         name = "generalised context model (Nosofsky, 1986)" if exemplars else "prototype model"
-        words = {"scaling": "response scaling", "lapse": "a rate of guessing"}
+        words = {"scaling": "response scaling", "lapse": "a rate of random answers (lapses)"}
         words |= {"bias": "response biases", "weight": "attention weights for this task"}
         own = ", ".join(words.get(x.name, x.name) for x in self.population.traits)
         decay = " Here similarity fell exponentially with distance." * (not self.leads)

@@ -34,7 +34,7 @@ def guessing_setting(study: Design, guessing: bool | None, lapse: bool | None) -
         return Setting(False, "it goes with lapses")
     telling = (x for x in study.parts.values() if answer_model_of(x.kind).TELLS_GUESSING)
     if not any(len(part.participants) >= LEAST_PEOPLE for part in telling):
-        why = f"it needs similarity judgments of one kind by {LEAST_PEOPLE} or more named people"
+        why = f"it needs judgments of one kind by {LEAST_PEOPLE} or more named people"
         return left_out("Guessing", why, said=bool(guessing))
     return Setting(True, GIVEN if guessing else DEFAULT)
 
@@ -43,6 +43,10 @@ def flagged(people: pd.DataFrame) -> list[str]:
     """From `fit.participants()`: who probably guessed, in any kind of judgment."""
     chance = people.reindex(columns=["p_guessing"])["p_guessing"]
     return sorted(set(chance.index[chance > FLAGGED].get_level_values(-1)))
+
+
+def _by_person(posterior: xr.Dataset, name: str) -> bool:
+    return name in posterior and posterior[name].ndim > len(DRAWS)
 
 
 class Guessing(Part[Start, Draws]):
@@ -133,7 +137,7 @@ class Guessing(Part[Start, Draws]):
             unnamed = len(task.population.people) - task.suspects
             own = np.pad(guessing[..., span], [(0, 0), (0, 0), (0, unnamed)])
             posterior[f"{task.name}_guessing"] = (*DRAWS, task.population.dimension), 1.0 * own
-            if (lapse := f"{task.name}_lapse") in posterior:
+            if _by_person(posterior, lapse := f"{task.name}_lapse"):
                 posterior[lapse] = posterior[lapse].where(~own, 1.0)
             if "guessing_log_prior" in variables:  # they are from Stan, and not from the prior
                 posterior = task.with_blind_traits(posterior, own, rng)
@@ -145,7 +149,7 @@ class Guessing(Part[Start, Draws]):
         posterior, rng, found = draws.posterior, np.random.default_rng(0), {}
         for name in self._indicators:
             found[name] = posterior[name] + rng.random(posterior[name].shape)
-            if (lapse := name.removesuffix("guessing") + "lapse") in posterior:
+            if _by_person(posterior, lapse := name.removesuffix("guessing") + "lapse"):
                 found[lapse] = posterior[lapse].where(posterior[name] == 0, found[name])
         return found
 

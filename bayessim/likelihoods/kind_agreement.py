@@ -26,22 +26,33 @@ def correlations(space: SpaceDraws, study: Mixed) -> dict[tuple[str, str], Any]:
     """For each two parts: their shared pairs, their correlation, and the simulated ones."""
     rng = np.random.default_rng(0)
     models = space.specification.answer_models
-    real = pd.DataFrame({x.name: _closeness(x, x.fitted, study) for x in models})
+    real = _correlated({x: x.fitted for x in models}, study)
     simulated = []
     for one in singly(space):
         # If different people did each task, their own weights could absorb the difference.
         one = one.with_people_shuffled(rng)
-        answers = {x.name: _closeness(x, x.simulated(one, x.fitted, rng), study) for x in models}
-        simulated.append(pd.DataFrame(answers).corr("spearman", LEAST_PAIRS))
-    observed = real.corr("spearman", LEAST_PAIRS)
+        simulated.append(_correlated({x: x.simulated(one, x.fitted, rng) for x in models}, study))
     return {
-        (a, b): (
-            len(real[[a, b]].dropna()),
-            observed.at[a, b],
-            np.array([each.at[a, b] for each in simulated]),
-        )
-        for a, b in combinations(real, 2)
+        names: (*found, np.array([each[names][1] for each in simulated]))
+        for names, found in real.items()
     }
+
+
+def _correlated(
+    answers: dict[AnswerModel, Any], study: Mixed
+) -> dict[tuple[str, str], tuple[int, float]]:
+    """For each two parts: how many values they share, and the rank correlation of those."""
+    means = {x: _closeness(x, data, study) for x, data in answers.items() if not x.POOLS_PAIRS}
+    found = {}
+    for a, b in combinations(answers, 2):
+        if a in means and b in means:
+            table = pd.DataFrame({0: means[a], 1: means[b]})
+        else:
+            pooling, other = (b, a) if a in means else (a, b)
+            table = pooling.beside(answers[pooling], means[other], study.stimuli)
+        table = table.dropna()
+        found[a.name, b.name] = len(table), table.corr("spearman", LEAST_PAIRS).iat[0, 1]
+    return found
 
 
 def agreement_table(found: dict[tuple[str, str], Any], probability: float) -> pd.DataFrame:

@@ -9,6 +9,7 @@ data {
   matrix[N, D] z_raw;
   real<lower=1> rho;
   int<lower=1, upper=1> n_rows;
+  int<lower=0, upper=0> n_sorts, n_rating_people;
 }
 transformed data {
   int euclidean = rho == 2;
@@ -18,4 +19,9 @@ transformed data {
   vector[0] kernel_theta;
   real slope = 0;
   real smoothing = 0;
+  // There are no choices, ratings or sorts, of which people might have guessed.
+  vector[0] sort_totals, rating_totals, choice_totals, lapse_raw;
+  real lapse_location = 0;
+  real lapse_spread = 1;
+  real lapse_pooling = 0;
 }

@@ -1,5 +1,7 @@
 """From the fit of a space to category learning."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,13 @@ import xarray as xr
 
 from bayessim.arguments import check_switches, is_number, usable_seed, whole_number
 from bayessim.embedding.categorising import teaching
-from bayessim.embedding.categorising.category_model import CategoryFit, CategoryModel
+from bayessim.embedding.categorising.category_model import DRAWS, KEPT, CategoryFit, CategoryModel
 from bayessim.embedding.categorising.given_space import CategoryPredictor, CategorySpecification
 from bayessim.embedding.results.caveats import verdict_notes
 from bayessim.embedding.results.estimates import EmbeddingPosterior
 from bayessim.errors import InputError
+from bayessim.fitting.exclusion import Without, reasons_of, without_people
+from bayessim.fitting.named_priors import Priors
 from bayessim.fitting.settings import GIVEN, Setting, Settings
 from bayessim.judgments import Categorisations
 from bayessim.judgments.categories.exemplars import Exemplars, read_exemplars
@@ -21,11 +25,13 @@ from bayessim.judgments.reading.intake import read_as
 from bayessim.likelihoods.category_options import CategoryOptions
 from bayessim.noted import noted
 from bayessim.similarity.lookup import positions, table_positions
+from bayessim.similarity.priors import Prior
+from bayessim.wording import counted
 
-SPACES, FORECAST_DRAWS = 100, 400
+FORECAST_DRAWS = 400
 UNTRAINED = (
     "No category answers were seen, so what you did not fix of sensitivity, response scaling and "
-    "guessing comes from their priors. Trust the order of these figures more than their level."
+    "lapses comes from their priors. Trust the order of these figures more than their level."
 )
 
 
@@ -41,8 +47,11 @@ class Categorising(EmbeddingPosterior):
         bias: bool = True,
         scaling: bool | None = None,
         lapse: bool | None = None,
+        guessing: bool | None = None,
+        priors: Mapping[str, Prior] | None = None,
+        without: Without | None = None,
         group: str | None = None,
-        spaces: int = SPACES,
+        draws: int | None = None,
         target_accept: float = 0.9,
         seed: int | None = None,
         cores: int | None = None,
@@ -59,28 +68,39 @@ class Categorising(EmbeddingPosterior):
             bias: A bias towards each response.
             scaling: An exponent on the categories' summed similarities. By default on, unless
                 each category is one point, when it is the same as sensitivity.
-            lapse: A rate of guessing. By default on.
-            spaces: How many draws of the space are visited.
-            target_accept, seed, cores, progress, check: As for `Model.fit`.
+            lapse: A rate of random answers. By default on.
+            guessing, priors: As for `Model`. The result's `list_priors()` gives the names.
+            draws: For each chain, with four under each draw of the space. By default 400, and if
+                the verdict then asks for it, the chains run again for longer.
+            without, target_accept, seed, cores, progress, check: As for `Model.fit`.
         """
-        check_switches(lapse=lapse)
+        check_switches(lapse=lapse, guessing=guessing)
+        if guessing and lapse is False:
+            raise InputError("guessing=True needs lapses. Leave out lapse=False.")
         answers = read_as(Categorisations.KIND, answers)
         if not len(answers):
             raise InputError("There are no answers to fit. Check the subset that you took.")
-        if any(x.fingerprint == answers.fingerprint for x in parts_of(self.trials, answers.KIND)):
+        reasons = reasons_of(without)
+        kept: Any = without_people(answers, reasons)
+        seen = {x.fingerprint for x in parts_of(self.trials, answers.KIND)}
+        if seen & {answers.fingerprint, kept.fingerprint}:
             raise InputError("This fit has seen these answers, so they would count twice.")
-        table_positions(answers, self.stimuli, "stimulus")
-        options = CategoryOptions(model, attention, bias, scaling)
-        info = {"seed": usable_seed(seed), "thin": 1, "target_accept": target_accept}
-        info["space_converged"] = self.diagnose().converged
-        return CategoryModel(options).fit(
-            self._category_specification(answers, options, lapse, group),
-            self._spaces(whole_number("spaces", spaces, 1), group),
-            info,
-            cores,
-            progress,
-            check,
+        table_positions(kept, self.stimuli, "stimulus")
+        learner = replace(
+            self._category_model(CategoryOptions(model, attention, bias, scaling), group),
+            lapse=lapse,
+            guessing=guessing,
+            priors=Priors.checked(priors) or None,
         )
+        info: dict[str, Any] = {
+            "seed": usable_seed(seed),
+            "thin": 1,
+            "target_accept": target_accept,
+        }
+        info |= {"without": reasons, "space_converged": self.diagnose().converged}
+        info["draws"] = None if draws is None else whole_number("draws", draws, 2 * KEPT)
+        visited = self._spaces(-(-(draws or DRAWS) // KEPT), group)
+        return learner.over(visited, learner.specify(kept), info, cores, progress, check)
 
     def forecast_categories(
         self,
@@ -153,7 +173,7 @@ class Categorising(EmbeddingPosterior):
         table = pd.DataFrame({"stimulus": list(asked), "response": taught.iat[0], "count": 1})
         answers = read_as(Categorisations.KIND, table, exemplars=taught)
         options = CategoryOptions(attention=False, bias=False)
-        settings = self._category_specification(answers, options, None, group).settings
+        settings = self._category_model(options, group).resolve(answers)
         # With one exemplar a category, the prior of sensitivity alone would be too low.
         scaled = settings.changed(GIVEN, categorisations_response_scaling=True)
         model, spaces = CategorySpecification(answers, scaled), self._spaces(FORECAST_DRAWS, group)
@@ -168,7 +188,7 @@ class Categorising(EmbeddingPosterior):
 
     def _spaces(self, count: int, group: str | None) -> xr.Dataset:
         """At most so many draws of `z`, and of a learned `rho`, evenly spaced."""
-        z = self.embedding(group)
+        z = self.embedding(group)[..., : max(self.dimensions_that_matter)]
         total = z.shape[0] * z.shape[1]
         picked = np.unique(np.linspace(0, total - 1, count).round().astype(int))
         found = {"z": (z.dims[1:], z.values.reshape(total, *z.shape[2:])[picked])}
@@ -176,9 +196,7 @@ class Categorising(EmbeddingPosterior):
             found["rho"] = ("draw",), self.predictor.flat("rho")[picked]
         return xr.Dataset(found, {name: z[name].values for name in ("stimulus", "dimension")})
 
-    def _category_specification(
-        self, answers: Any, options: CategoryOptions, lapse: bool | None, group: str | None
-    ) -> CategorySpecification:
+    def _category_model(self, options: CategoryOptions, group: str | None) -> CategoryModel:
         matter, free = self.dimensions_that_matter, [k for axes in self.free_axes for k in axes]
         weighted = matter if options.attention else [k for k in matter if k not in free]
         axes = Setting(
@@ -189,15 +207,15 @@ class Categorising(EmbeddingPosterior):
             axes = Setting("none", "only one dimension matters")
         elif not weighted:
             axes = Setting("none", "the space's fit fixes the direction of no axis")
-        unused = Setting(False, "it is for choices")
-        of_space = "as in the space's fit"
+        of_space, count = "as in the space's fit", max(matter)
+        spare = f"We used the space's {counted(count, 'established dimension')}, and no spare ones."
+        dimensions = Setting(count, "the spare ones would add more noise than structure", spare)
+        whole = count == self.posterior.sizes["dimension"]
         entries = {
             "leading": Setting("the space's judgments", "the category answers do not change it"),
             "view": Setting(group or "everybody's", GIVEN if group else "no group was named"),
-            "dimensions": Setting(self.posterior.sizes["dimension"], of_space),
+            "dimensions": Setting(count, of_space) if whole else dimensions,
             "rho": Setting(self.specification.settings["rho"], of_space),
-            "lapse": unused,
-            "sharpness": unused,
+            "axes": axes,
         }
-        settings = Settings(entries | options.settings(answers.KIND, answers, lapse, axes))
-        return CategorySpecification(answers, settings)
+        return CategoryModel(options, Settings(entries))

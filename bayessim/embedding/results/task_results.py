@@ -92,12 +92,16 @@ def one_task(fit: Estimate, design: Design) -> tuple[Task, Any]:
 
 
 def with_steps(table: pd.DataFrame, fit: Any, probability: float) -> pd.DataFrame:
-    """A table of parameters, and the typical person's traits that have a value for each label."""
-    columns = {}
+    """A table of parameters, and the typical person's traits that have a value for each label.
+    Where groups stand in for people, whom `participants` would list, it has theirs too."""
+    columns: dict[str, np.ndarray] = {}
     for task in fit.specification.answer_models:
         for trait in task.population.traits if isinstance(task, Task) else ():
+            name, people = task.population.name(trait), task.population.people
+            if trait.spread and not trait.steps and not task.fitted.participants:
+                own = zip(people, fit.posterior[name].values.T, strict=True)
+                columns |= {f"{name}[{group}]": x.ravel() for group, x in own}
             if trait.labels:
-                name = task.population.name(trait)
                 logs = np.log(fit.posterior.get(f"{name}_centre", fit.posterior[name]))
                 logs = fit._view.turned(logs) if trait.dimension == "dimension" else logs
                 logs = logs - logs.mean(trait.dimension) * (logs.shape[-1] > 1)
