@@ -11,6 +11,7 @@ from .answers import probability_more_similar as probability_more_similar
 from .answers import robustness as robustness
 from .answers import similarity_contrast as similarity_contrast
 from .answers import similarity_table as similarity_table
+from .answers import space_contrast as space_contrast
 from .comparison import assign_folds as assign_folds
 from .comparison import compare as compare
 from .comparison import cross_validate as cross_validate

@@ -63,6 +63,7 @@ def _from_version_1(saved: Saved, trials: Any) -> Saved:
         model = later | {"bias": False} | model
         values = _embedding_settings(model, trials, posterior)
         paper = model["lapse"] is False and model["sensitivity"] is False and not model["smoothing"]
+        model["places"] = "shared" if paper else "auto"
         if paper and model["attention"] == "auto":  # those three options then left out individuals
             model["attention"] = "group"
     else:
@@ -116,6 +117,8 @@ def _embedding_settings(model: Values, trials: Any, posterior: xr.Dataset) -> Va
     if values["spare_dimensions"]:
         most = model["max_dimensions"] or (8 if boards and not pooled_boards else 64)
         values["max_dimensions"] = min(most, len(trials.stimuli) - 1)
+    if len(trials.groups) > 1:
+        values["places"] = "shared"
     if pooled_boards:
         values["arrangements_attention"] = "group"
     if individuals:

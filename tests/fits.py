@@ -69,6 +69,7 @@ def fake_fit(z, trials=None, *, model=None, stimuli=None, **variables):
     model = replace(
         model,
         attention=attention if {"attention", "individual_attention"} & set(variables) else None,
+        places="group" if "shift" in variables else "shared",
         sensitivity=bool({"sensitivity", "individual_sensitivity"} & set(variables)),
         lapse="lapse" in variables,
         sharpness="sharpness" in variables,
@@ -83,6 +84,8 @@ def fake_fit(z, trials=None, *, model=None, stimuli=None, **variables):
             "individual_participant": ("individual", roster.participants),
             "individual_group": ("individual", roster.groups),
         }
+    if shifts := model.specify(trials).shifts:
+        coords["view"] = shifts.labels
     variables["z"] = (("stimulus", "dimension"), z)
     posterior = xr.Dataset(
         {name: (("chain", "draw", *dims), x) for name, (dims, x) in variables.items()}, coords

@@ -5,6 +5,7 @@ from bayessim.answers.axis_meanings import interpret_axes
 from bayessim.answers.contrasts import attention_contrast, similarity_contrast
 from bayessim.answers.neighbours import nearest_neighbours, probability_more_similar
 from bayessim.answers.robust import robustness
+from bayessim.answers.spaces import space_contrast
 from bayessim.answers.tables import (
     coordinate_table,
     distance_table,
@@ -24,4 +25,5 @@ __all__ = [
     "robustness",
     "similarity_contrast",
     "similarity_table",
+    "space_contrast",
 ]

@@ -203,7 +203,5 @@ def _template(subject: VirtualSubject, n_groups: int) -> Predictor:
     row = np.arange(max(count, n_groups))
     shown = {"query": row % count, "ref1": (row + 1) % count, "ref2": (row + 2) % count}
     displays = pd.DataFrame(shown).assign(group=row % n_groups, n_select=1)
-    model = Model(
-        subject.kernel, dimensions, attention="group", lapse=False, sensitivity=False, smoothing=0
-    )
+    model = Model.paper(subject.kernel, dimensions)
     return model.prior(displays, draws=1, seed=0).predictor

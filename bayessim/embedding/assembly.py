@@ -17,7 +17,10 @@ from bayessim.embedding.parts.covariates import Covariates
 from bayessim.embedding.parts.feature_prior import FeaturePrior
 from bayessim.embedding.parts.individuals import Individuals, Roster
 from bayessim.embedding.parts.kernel import KernelPart
+from bayessim.embedding.parts.maps import Maps
 from bayessim.embedding.parts.point import Point
+from bayessim.embedding.parts.repeats import Repeats
+from bayessim.embedding.parts.shifts import SHIFT, Shifts
 from bayessim.embedding.parts.space import Space
 from bayessim.embedding.resolution import resolved_kernel
 from bayessim.errors import InputError
@@ -51,24 +54,30 @@ AUTO_ADVICE = replace(
 
 def program_files() -> tuple[str, ...]:
     """One program serves every model and study. A part that they lack has sizes of 0."""
-    space = ("learned", "kernel", "coordinates", "space", "attention", "covariates", "individuals")
-    answers = ("feature_prior", "lapses", "bias", "pairs", "fused_choices", "similarities")
+    space = ("learned", "kernel", "coordinates", "space")
+    weights = ("attention", "covariates", "repeats", "individuals")
+    places = ("feature_prior", "lapses", "bias", "shifts")
+    answers = ("pairs", "fused_choices", "similarities")
     tasks = ("traits", "anchors", *(kind.STAN_FILE for kind in task_classes()))
-    return *space, *answers, *tasks, *Guessing.stan_files
+    return *space, *weights, *places, *answers, *tasks, *Guessing.stan_files
 
 
 class EmbeddedChoices(Choices):
-    """Their pairs' similarities come from the coordinates of a study's `stimuli`."""
+    """Their pairs' similarities come from the coordinates of a study's `stimuli`.
+    `first_point` is where the map of each row of weights begins; see shifts.stan."""
 
     stan_files = ("fused_choices",)
 
-    def __init__(self, trials: Displays, stimuli: Sequence[str], *rows: np.ndarray) -> None:
+    def __init__(
+        self, trials: Displays, stimuli: Sequence[str], first_point: np.ndarray, *rows: np.ndarray
+    ) -> None:
         super().__init__(trials, *rows)
-        self._stimuli = stimuli
+        self._stimuli, self._first_point = stimuli, first_point
 
     def data(self) -> dict[str, Any]:
         pairs = self.table["choice_pairs"]
         ends = recode(pairs[1:] - 1, self.fitted.stimuli, self._stimuli) + 1
+        ends = ends + self._first_point[pairs[0] - 1]
         return self.table | {"choice_pairs": np.vstack([pairs[:1], ends])}
 
 
@@ -106,6 +115,8 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         known = options.covariates
         self.covariates = Covariates(known, people, dimensions, pooled, settings) if known else None
         self.individuals = Individuals(trials, roster, self.groups, settings, held)
+        paired = self.individuals.paired
+        self.repeats = Repeats(self.individuals, dimensions, settings, held) if paired else None
         self.friction = INDIVIDUALS_FRICTION if roster else 1.0
         self.known = (
             FeaturePrior(options.features, self.space, settings, held) if options.features else None
@@ -116,13 +127,19 @@ class EmbeddingSpecification(Specification[Point, Axes]):
 
         row = trials.group.clip(min=0) * bool(self.groups.weighting)
         row = np.where(roster.of_trial < 0, row, n_groups + roster.of_trial)
+        self.shifts, first_point = None, np.zeros(n_groups + len(roster), dtype=int)
+        if settings.get("places") == "group":
+            maps = Maps(n_groups, roster, row, halved=not held)
+            self.shifts = Shifts(trials, maps, self.space, settings, held)
+            first_point = len(trials.stimuli) * maps.of_row
         self.choices, self.tasks = None, None
         for _, part, span in spans(trials):
             if part is chosen:
-                self.choices = EmbeddedChoices(part, trials.stimuli, row[span], self.lapses.row)
+                rows = row[span], self.lapses.row
+                self.choices = EmbeddedChoices(part, trials.stimuli, first_point, *rows)
         responses: list[Any] = [self.choices] if self.choices else []
         if chosen is not trials:
-            self.tasks = Tasks(trials, settings, row, held, pooled)
+            self.tasks = Tasks(trials, settings, row, first_point, held, pooled)
             responses += [self.tasks.traits, self.tasks]
             self.slow_to_settle = bool(roster)
         self.guessing = None
@@ -137,10 +154,12 @@ class EmbeddingSpecification(Specification[Point, Axes]):
             self.space,
             self.groups,
             *([self.covariates] if self.covariates else []),
+            *([self.repeats] if self.repeats else []),
             self.individuals,
             *([self.known] if self.known else []),
             self.lapses,
             *adjustments,
+            *([self.shifts] if self.shifts else []),
             *responses,
         ]
 
@@ -181,6 +200,10 @@ class EmbeddingSpecification(Specification[Point, Axes]):
                 if "dimension" in x.dims and name != "z":
                     own = order.reshape(*shape[:2], *[1] * (x.ndim - 3), -1)
                     changed[name] = x.copy(data=np.take_along_axis(x.values, own, axis=-1))
+            if self.shifts:  # unlike a weight, a shift changes its sign with its axis
+                before = np.take_along_axis(axes.flat("z"), order[:, None], axis=-1)
+                signs = np.where(np.vecdot(before, z, axis=1) < 0, -1, 1)
+                changed[SHIFT].values *= signs.reshape(*shape[:2], 1, 1, -1)
         moved = posterior.assign({"z": (posterior["z"].dims, z.reshape(shape)), **changed})
         return self.known.realigned(posterior, moved) if self.known else moved
 

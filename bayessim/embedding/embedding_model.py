@@ -19,6 +19,7 @@ from bayessim.embedding.parts.feature_tables import Features, FeatureTables
 from bayessim.embedding.resolution import resolve
 from bayessim.embedding.results.difference_scale import DifferenceScale
 from bayessim.embedding.results.estimates import EmbeddingPosterior, PointEstimate, PriorDraws
+from bayessim.embedding.results.other_frames import OtherFrames
 from bayessim.embedding.results.reliability import Reliability
 from bayessim.embedding.results.structure import Structure
 from bayessim.embedding.search import ceiling, starts
@@ -37,8 +38,12 @@ from bayessim.similarity.kernel_storage import kernel_from_dict, kernel_to_dict
 from bayessim.similarity.kernels import Kernel
 from bayessim.similarity.priors import Prior
 
+NO_SHIFTS = "a point estimate cannot weigh which stimuli moved"
 
-class EmbeddingFit(Categorising, Reliability, Structure, DifferenceScale, EmbeddingPosterior):
+
+class EmbeddingFit(
+    Categorising, Reliability, Structure, DifferenceScale, OtherFrames, EmbeddingPosterior
+):
     """The posterior of an embedding, as `Model.fit` returns it."""
 
     model: "Model"
@@ -66,6 +71,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         attention: Weights on the dimensions for each "group", for each "participant" within their
             group, or None. "auto" is "participant" where the data name two or more people,
             and "group" elsewhere.
+        places: "group" lets a stimulus lie elsewhere for each group, as far as the data ask for it;
+            "shared" gives it one place. "auto" is "group" for 2 to 12 groups with attention.
         lapse: A rate of random answers for each participant. By default on if any are named.
         sharpness: An exponent on similarity for each participant, so that some choose more
             decisively than others. It goes with lapses: `lapse=False` turns it off too.
@@ -98,7 +105,7 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
         plain: dict[str, Any] = dict.fromkeys(
             ("lapse", "sharpness", "sensitivity", "guessing"), False
         )
-        return cls(kernel, dimensions, attention="group", smoothing=0, **plain)
+        return cls(kernel, dimensions, attention="group", places="shared", smoothing=0, **plain)
 
     @stoppable()
     def point_estimate(
@@ -126,6 +133,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
             )
         if not priors and self.features:
             raise InputError("Features act through the prior. Leave out priors=False.")
+        if self.places == "group":
+            raise InputError(f"places='group' needs fit(), since {NO_SHIFTS}.")
         trials = usable_trials(trials)
         if not priors and choices_in(trials) is not trials:
             raise InputError(
@@ -138,6 +147,8 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
             plain = replace(self, attention="group", priors=None)
             settings = plain.resolve(trials) | {"attention": pooled}
         settings |= {"guessing": Setting(False, "a point estimate cannot weigh who guessed")}
+        if settings.get("places") == "group":
+            settings |= {"places": Setting("shared", NO_SHIFTS)}
         held = EmbeddingSpecification(self, trials, settings, held=True)
         if not priors and held.individuals.on:
             warn(
@@ -199,7 +210,7 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Model":
-        settings = {item.name: saved[item.name] for item in fields(cls)}
+        settings = {item.name: saved[item.name] for item in fields(cls) if item.name in saved}
         settings["kernel"] = kernel_from_dict(saved["kernel"])
         settings["priors"] = Priors.from_dict(saved["priors"])
         if settings["features"]:

@@ -29,6 +29,7 @@ class EmbeddingOptions:
     kernel: Kernel
     dimensions: int | Literal["auto"]
     attention: Literal["auto", "group", "participant"] | None
+    places: Literal["auto", "group", "shared"]
     lapse: bool | None
     sharpness: bool | None
     guessing: bool | None
@@ -47,6 +48,7 @@ class EmbeddingOptions:
         dimensions: int | Literal["auto"] = "auto",
         *,
         attention: Literal["auto", "group", "participant"] | None = "auto",
+        places: Literal["auto", "group", "shared"] = "auto",
         lapse: bool | None = None,
         sharpness: bool | None = None,
         guessing: bool | None = None,
@@ -74,6 +76,13 @@ class EmbeddingOptions:
             raise InputError(
                 f"attention={attention!r} is unknown. Use 'auto', 'group', 'participant' or None."
             )
+        if places not in ("auto", "group", "shared"):
+            raise InputError(f"places={places!r} is unknown. Use 'auto', 'group' or 'shared'.")
+        if places == "group" and attention is None:
+            raise InputError(
+                "Without attention, places='group' would take the stretch of an axis for a shift "
+                "of every stimulus. Leave out attention=None."
+            )
         check_switches(sensitivity=sensitivity, bias=bias, guessing=guessing)
         check_lapse_options(lapse, sharpness)
         if guessing and lapse is False:
@@ -91,6 +100,7 @@ class EmbeddingOptions:
             "kernel": kernel,
             "dimensions": dimensions,
             "attention": attention,
+            "places": places,
             "lapse": lapse,
             "sharpness": sharpness,
             "guessing": guessing,
@@ -109,5 +119,6 @@ class EmbeddingOptions:
     def __repr__(self) -> str:
         shown = {item.name: getattr(self, item.name) for item in fields(self)}
         shown["sharpness"] = False not in (self.lapse, self.sharpness)
+        shown["places"] = None if self.places == "auto" else self.places
         listed = (f"{k}={v!r}" for k, v in shown.items() if v is not None or k == "attention")
         return f"Model({', '.join(listed)})"

@@ -1,6 +1,7 @@
 """From a model's options and a study to concrete settings. Every rule by which the data change the
 embedding model is here, or in the `resolve` of a kind of judgment."""
 
+from collections import Counter
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
@@ -22,9 +23,10 @@ from bayessim.wording import counted
 LEAST_FIRST_AXES = 8
 CONVENTIONAL_BETA = 2.0  # in a space of size 1, a typical pair then has a similarity of about 0.06
 LEAST_MODELS = 20  # participants, for a stranger to be modelled on them
+MOST_GROUPS = 12  # that get places of their own by default; each adds to the time of a fit
 LIKE_PARTICIPANTS = "like the participants"
 DERIVED_BETA = f"{SLOPE:g} / tau"
-_TAKEN = {item.name for item in fields(EmbeddingOptions)} | {"sampler", "strangers", "leading"}
+_TAKEN = {item.name for item in fields(EmbeddingOptions)} | {"sampler", "strangers", "leading", "paired"}
 
 
 class _Part(NamedTuple):
@@ -42,7 +44,11 @@ def resolve(options: EmbeddingOptions, study: Design) -> Settings:
     lead = min(parts, key=lambda part: part.model.RANK)
     _refuse_the_impossible(options, parts, lead)
     attention, own = _attention(options, study, parts)
-    people = len({(p.data.participants[i], g) for p in own for i, g in _named_rows(p.data)})
+    individuals = {
+        (p.data.participants[i], (p.data.groups or ("",))[g])
+        for p in own
+        for i, g in _named_rows(p.data)
+    }
     sensitivity = _sensitivity(options, parts, lead, bool(own) or len(study.groups) > 1)
     entries = {
         **_kernel(options.kernel, lead),
@@ -50,7 +56,9 @@ def resolve(options: EmbeddingOptions, study: Design) -> Settings:
         **_dimensions(options, study, lead, own),
         **attention,
         "sensitivity": sensitivity,
-        **_strangers(options, lead, people, bool(sensitivity.value)),
+        **_places(options, study),
+        **_paired([person for person, _ in individuals]),
+        **_strangers(options, lead, len(individuals), bool(sensitivity.value)),
         **_lapses(options, study, parts),
         "guessing": guessing_setting(study, options.guessing, options.lapse),
         **unnamed_settings(study, bool(own)),
@@ -173,6 +181,29 @@ def _attention(
         return {"attention": Setting("participant", reason), **nameless, **pooled}, own
     lone = Setting("group", "only one participant is named")
     return {"attention": next(iter(pooled.values()), lone)}, []
+
+
+def _places(options: EmbeddingOptions, study: Design) -> dict[str, Setting]:
+    if (count := len(study.groups)) < 2:
+        return {}
+    if options.places != "auto":
+        return {"places": Setting(options.places, GIVEN)}
+    if options.attention is None:
+        return {"places": Setting("shared", "places for each group go with attention")}
+    if count > MOST_GROUPS:
+        why = f"{count:,} groups are too many for the default; places='group' gives each its own"
+        note = f"All {count:,} groups shared one place for each stimulus."
+        return {"places": Setting("shared", why, note)}
+    return {"places": Setting("group", f"there are {count} groups")}
+
+
+def _paired(people: list[str]) -> dict[str, Setting]:
+    """`people` lists each person once for each of their groups."""
+    if not (count := sum(n > 1 for n in Counter(people).values())):
+        return {}
+    why = f"several groups name {counted(count, 'participant')}"
+    note = "A participant's label that occurs in several groups was taken to be one person."
+    return {"paired": Setting(True, why, note)}
 
 
 def _sensitivity(

@@ -34,7 +34,7 @@ HIGHEST_FREQUENCY = 1.6
 FRICTION_RANGE = (0.03, 1.0)
 FIRST_FRICTION = 0.5
 # Large variables that no fit keeps, and that the worker therefore need not send.
-UNUSED = ("z_unturned", "individual_raw", "loading_raw", "trait_raw")
+UNUSED = ("z_unturned", "individual_raw", "loading_raw", "trait_raw", "shift_raw", "person_raw")
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ EXPORT_COLUMNS = ("stimulus", "choices", "response", "head", "left", "right", "w
 DIRECTIONS = ("similarity", "dissimilarity")
 MEANS = ("mean_similarity", "mean_dissimilarity")
 VALUES = (*DIRECTIONS, *MEANS, "rating", "response", "value", "score", "distance")
+CROSSED = "/"  # joins the levels of several factors into the name of a group
 PEOPLE = ("participant", "group")
 # Taken for the participant in every kind, in this order.
 PARTICIPANT_NAMES = (

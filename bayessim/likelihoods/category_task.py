@@ -148,9 +148,8 @@ class CategoryTask(CheckedTask[Categorisations]):
         self, space: SpaceDraws, data: Categorisations, rng: np.random.Generator | None = None
     ) -> Iterator[Chances]:
         place = table_positions(data, space.stimuli, "stimulus")
-        z = space.flat("z").swapaxes(0, 1)
         for judge in self.judges(space, data, rng):
-            own = judge.traits
+            own, z = judge.traits, space.places(judge.row)
             for lesson in runs(data.lesson[judge.observations]):
                 rows = judge.observations[lesson]
                 exemplars, categories, sizes = data.taught(rows[0])

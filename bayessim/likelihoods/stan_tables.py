@@ -13,17 +13,21 @@ from bayessim.tables.labels import recode
 
 @dataclass
 class Layout:
-    """`rows` holds the row of weights of each task's observations, from 0. `done` counts the
-    pairs that the pair table has so far."""
+    """`rows` holds the row of weights of each task's observations, from 0, and `first_point`
+    where each row's map of the stimuli begins among Stan's points. `done` counts the pairs that the
+    pair table has so far."""
 
     stimuli: Sequence[str]
     rows: Mapping[str, np.ndarray]
+    first_point: np.ndarray
     traits: Traits
     done: int = 0
     pairs: list[np.ndarray] = field(default_factory=list)  # (row, first, second) by pair, from 1
 
     def shown(self, task: Task) -> np.ndarray:
-        return recode(task.fitted.shown, task.fitted.stimuli, self.stimuli)
+        """As points, from 0. Its pads mean nothing."""
+        first = self.first_point[self.rows[task.name], None]
+        return first + recode(task.fitted.shown, task.fitted.stimuli, self.stimuli)
 
     def add_pairs(self, task: Task) -> np.ndarray:
         """Puts the task's distinct pairs into the table, and returns each pair's place there."""
@@ -33,7 +37,9 @@ class Layout:
         shape = row.max() + 1, size, size
         keys = np.ravel_multi_index((row, *np.sort(ends, axis=0)), shape)
         distinct, index = np.unique(keys, return_inverse=True)
-        self.pairs.append(1 + np.array(np.unravel_index(distinct, shape)))
+        table = np.array(np.unravel_index(distinct, shape))
+        table[1:] += self.first_point[table[0]]
+        self.pairs.append(1 + table)
         self.done += len(distinct)
         return index + self.done - len(distinct) + 1
 

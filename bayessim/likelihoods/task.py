@@ -31,6 +31,10 @@ class SpaceDraws(Predictor):
         """(2, draw): log similarity at the typical distance of two stimuli, and at a near one."""
 
     @abstractmethod
+    def places(self, row: int) -> np.ndarray:
+        """(stimulus, draw, dimension): where the stimuli lie for a row, before its weights."""
+
+    @abstractmethod
     def seen(self, stimuli: np.ndarray, row: int) -> np.ndarray:
         """(draw, stimulus, dimension): coordinates under a row's weights, with a total variance
         of 1 over the judged stimuli."""

@@ -27,17 +27,18 @@ def task_classes() -> list[type[Task]]:
 
 
 class Tasks(Part[Start, Draws]):
-    """`row` is each observation's row of weights."""
+    """`row` is each observation's row of weights, and `first_point` is as in `Layout`."""
 
     def __init__(
         self,
         study: Design,
         settings: Settings,
         row: np.ndarray,
+        first_point: np.ndarray,
         held: bool,
         search: bool,
     ) -> None:
-        self._study = study
+        self._study, self._first_point = study, first_point
         self._rows = {name: row[span] for name, _, span in spans(study)}
         self._pulled = (
             held and not answer_model_of(study.parts[settings["leading"]].kind).TELLS_SIZE
@@ -57,7 +58,7 @@ class Tasks(Part[Start, Draws]):
 
     @cached_property
     def table(self) -> dict[str, Any]:
-        layout = Layout(self._study.stimuli, self._rows, self.traits)
+        layout = Layout(self._study.stimuli, self._rows, self._first_point, self.traits)
         data: dict[str, Any] = {}
         for model, tasks in self._by_kind.items():
             data |= model.stan_data(tasks, layout)

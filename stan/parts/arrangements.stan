@@ -8,7 +8,7 @@ data {
   array[n_boards] int<lower=1, upper=n_rows> board_row;
   array[n_boards] int<lower=1> board_trait; // the place of the log noise
   array[n_boards] int<lower=3> board_size;
-  array[n_placed] int<lower=1, upper=N> placed_item; // board by board
+  array[n_placed] int<lower=1, upper=max(N, N * n_maps)> placed_item; // board by board
   matrix[n_placed, 2] place; // on each board centred, with squares that sum to 1
   real<lower=0> least_board_noise;
 }
@@ -19,7 +19,7 @@ likelihood {
       noise[b] = (least_board_noise + exp(trait[board_trait[b]]))
                  * sqrt(typical_squared[board_row[b]] / 2);
     }
-    log_likelihood += boards_log_likelihood(z_raw, weight, noise, board_row, board_size,
+    log_likelihood += boards_log_likelihood(points, weight, noise, board_row, board_size,
                                             placed_item, place);
   }
 }

@@ -27,7 +27,7 @@ data {
   array[n_learners, 3] int<lower=1> learner_size; // exemplars, answered stimuli, categories
   // Places in `trait`, or 0 for none: log sensitivity, log scaling, logit lapse, axes' log weights.
   array[n_learners, 3 + D] int<lower=0> learner_trait;
-  array[n_seen] int<lower=1, upper=N> seen; // the exemplars by category, then the answered stimuli
+  array[n_seen] int<lower=1> seen; // points: the exemplars by category, then the answered stimuli
   array[n_taught] int<lower=1> category_size;
   array[n_taught] int<lower=0> category_trait; // the place of its log bias, or 0
   vector[n_counts] answer_count; // by stimulus, and then by category
@@ -65,10 +65,10 @@ likelihood {
       for (d in 1 : D) {
         real length = pow(factor * stretch[d], 1 / rho);
         for (e in 1 : E) {
-          stored[d, e] = length * z_raw[seen[done_seen + e], d];
+          stored[d, e] = length * points[seen[done_seen + e], d];
         }
         for (s in 1 : S) {
-          tested[d, s] = length * z_raw[seen[done_seen + E + s], d];
+          tested[d, s] = length * points[seen[done_seen + E + s], d];
         }
       }
       int R = prototypes ? K : E;

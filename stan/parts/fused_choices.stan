@@ -4,7 +4,7 @@ functions {
 }
 data {
   int<lower=0> n_choice_pairs, n_blocks, n_options, n_trials; // see selection_log_likelihood
-  array[3, n_choice_pairs] int<lower=1, upper=max(N, n_rows)> choice_pairs;
+  array[3, n_choice_pairs] int<lower=1, upper=max({N, N * n_maps, n_rows})> choice_pairs;
   array[n_blocks, 5] int<lower=0> blocks;
   array[n_options] int<lower=1, upper=n_choice_pairs> option;
   array[n_trials] int<lower=1, upper=max(1, n_lapses)> lapse_row;
@@ -12,8 +12,9 @@ data {
 likelihood {
   vector[n_trials > 0 ? max(1, n_lapses) : 0] choice_totals; // of each lapse rate's trials
   if (n_trials > 0) {
-    choice_totals = embedded_choices(z_raw, weight, rho, kernel_theta, bias, slope, smoothing, form,
-                                     choice_pairs, lapse, sharpness, blocks, option, lapse_row);
+    choice_totals = embedded_choices(points, weight, rho, kernel_theta, point_bias, slope,
+                                     smoothing, form, choice_pairs, lapse, sharpness, blocks,
+                                     option, lapse_row);
     log_likelihood += sum(choice_totals);
   }
 }

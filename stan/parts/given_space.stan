@@ -12,6 +12,7 @@ data {
   int<lower=0, upper=0> n_sorts, n_rating_people;
 }
 transformed data {
+  matrix[N, D] points = z_raw;
   int euclidean = rho == 2;
   matrix[1, D] weight = rep_matrix(1, 1, D);
   // No kernel is used.

@@ -1,5 +1,5 @@
 // What all tables of pairs share. Such a table lists each distinct pair of stimuli under each row
-// of weights that judged it, in three arrays: the rows, the first stimuli, and the second ones.
+// of weights that judged it, in three arrays: the rows, the first points, and the second ones.
 data {
   // These affect only speed, and only in the C++.
   int<lower=0, upper=1> single_precision;

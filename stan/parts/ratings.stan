@@ -5,7 +5,7 @@ functions {
 }
 data {
   int<lower=0> n_raters, n_ratings, n_scales, n_rating_pairs;
-  array[3, n_rating_pairs] int<lower=1, upper=max(N, n_rows)> rating_pairs;
+  array[3, n_rating_pairs] int<lower=1, upper=max({N, N * n_maps, n_rows})> rating_pairs;
   int<lower=0> n_steps, n_edges; // the most that any scale has
   array[n_scales] int<lower=2, upper=n_edges + 1> n_levels;
   // A step is a stretch of the scale, whose width is each person's own.
@@ -56,7 +56,7 @@ likelihood {
       }
     }
     matrix[n_rating_people, 2] either = rep_matrix(0, n_rating_people, 2);
-    matrix[n_raters, 2] own = embedded_ratings(z_raw, weight, rho, kernel_theta, bias, slope,
+    matrix[n_raters, 2] own = embedded_ratings(points, weight, rho, kernel_theta, point_bias, slope,
                                 smoothing, form, rating_pairs, rater, step_share, n_levels,
                                 rater_scale, rater_count, rating_pair, rating_level,
                                 1 + (max(reversal_trait) > 0));

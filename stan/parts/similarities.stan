@@ -4,12 +4,12 @@ functions {
 }
 data {
   int<lower=0> n_pairs;
-  array[3, n_pairs] int<lower=1, upper=max(N, n_rows)> pairs;
+  array[3, n_pairs] int<lower=1, upper=max({N, N * n_maps, n_rows})> pairs;
 }
 likelihood {
   vector[n_pairs] log_s;
   if (n_pairs > 0) {
-    log_s = pair_log_similarity(z_raw, weight, rho, kernel_theta, bias, slope, smoothing, form,
-                                pairs);
+    log_s = pair_log_similarity(points, weight, rho, kernel_theta, point_bias, slope, smoothing,
+                                form, pairs);
   }
 }

@@ -17,9 +17,10 @@ from tests.stan import test_embedding, test_features
 
 FOLDER = Path(__file__).with_name("recorded")
 # Participants' own weights have had other priors since, so these cases are of groups. Nobody
-# could be a guesser then.
+# could be a guesser then, and groups shared their places.
+THEN = {"guessing": False, "places": "shared"}
 CASES = {
-    f"embedding, {name}": replace(model, attention=model.attention and "group", guessing=False)
+    f"embedding, {name}": replace(model, attention=model.attention and "group", **THEN)
     for name, model in test_embedding.MODELS.items()
 }
 CASES |= {f"features, {name}": model for name, model in test_features.MODELS.items()}

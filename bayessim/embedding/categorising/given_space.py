@@ -112,6 +112,10 @@ class CategoryPredictor(Predictor):
     def attention_rows(self, displays: Any) -> np.ndarray:
         return np.zeros(len(displays), dtype=int)
 
+    def places(self, row: int) -> np.ndarray:
+        """As that of `SpaceDraws`."""
+        return self.flat("z").swapaxes(0, 1)
+
     def metric(self, row: int) -> tuple[np.ndarray, np.ndarray, Any]:
         """As that of `SpaceDraws`."""
         rho = self.flat("rho") if "rho" in self.posterior else self.specification.settings["rho"]

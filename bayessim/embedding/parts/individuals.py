@@ -27,11 +27,17 @@ PRIORS = (
     ),
     NamedPrior("sensitivity_spread", _SPREAD, "the sd of what people add to all axes", SPREADS[1]),
 )
+_CHANGE, _BETWEEN = LogNormal(np.log(0.2), 0.75), "the sd of a person's change between groups, "
+CHANGE_PRIORS = tuple(
+    NamedPrior(f"{name}_change_spread", _CHANGE, _BETWEEN + where, f"{name}_change_spread")
+    for name, where in (("attention", "on one axis"), ("sensitivity", "on all axes"))
+)
 
 
 class Roster:
-    """The individuals of the `wanted` observations that name one. Somebody in two groups is one
-    in each. `of_trial` is each observation's individual, or -1."""
+    """The individuals of the `wanted` observations that name one. An *individual* is a person in
+    one group. `of_trial` is each observation's individual, or -1, and `person` is each individual's
+    place among the `people`."""
 
     def __init__(self, trials: Design, wanted: np.ndarray) -> None:
         wanted = wanted & (trials.participant >= 0)
@@ -43,11 +49,19 @@ class Roster:
         self.participants = [trials.participants[p] for p in pairs[:, 0]]
         self.groups = [(trials.groups or ("",))[g] for g in self.group]
         self.labels = self.participants
-        if len(set(self.labels)) < len(self.labels):
+        self.people, self.person = np.unique(pairs[:, 0], return_inverse=True)
+        self.paired = len(self.people) < len(keys)
+        if self.paired:
             self.labels = [f"{p} ({g})" for p, g in zip(self.labels, self.groups, strict=True)]
 
     def __len__(self) -> int:
         return len(self.group)
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """Each person's mean row, of a row for each individual."""
+        totals = np.zeros((len(self.people), values.shape[1]))
+        np.add.at(totals, self.person, values)
+        return totals / np.bincount(self.person)[:, None]
 
 
 class Individuals(Part[Point, Axes]):
@@ -62,9 +76,10 @@ class Individuals(Part[Point, Axes]):
         sensitivity = self.on and groups.sensitivity
         self.weighting = Weighting("individual", "individual_", self.on, sensitivity)
         self.n_values = len(roster) * (groups.dimensions + 1)
-        self._spreads = SPREADS[: self.on + sensitivity]
-        named = [x.under(settings) for x in PRIORS]
-        self.named_priors = named[: len(self._spreads)]
+        self.paired = roster.paired and settings.get("paired", False)  # see repeats.py
+        named = [x.under(settings) for x in (CHANGE_PRIORS if self.paired else PRIORS)]
+        self.named_priors = named[: self.on + sensitivity]
+        self._spreads = [x.variable for x in self.named_priors]
         self._prior = np.array([x.numbers for x in named])
         self.precision = np.zeros(2)
         if self.on and not held:
@@ -91,14 +106,13 @@ class Individuals(Part[Point, Axes]):
         )
         if not self.on:
             return {"individual_raw": own, "individual_spread_learned": spreads}
-        width = np.array(
-            [spreads[0], np.hypot(spreads[0], own.shape[1] ** 0.5 * spreads[1:].sum())]
-        )
-        signal = self.precision * width**2
+        if self.paired:
+            kept = self.roster.means(own)[self.roster.person]
+            expected, own = expected + kept, own - kept
+        width, signal = centring(spreads, self.precision, own.shape[1])
         own = own + signal[0] / (1 + signal[0]) * (expected - expected.mean(axis=0))
-        raw = _scaled(own - own.mean(axis=0), np.sqrt(1 + signal) / width)
         return {
-            "individual_raw": raw + _scaled(own.mean(axis=0), 1 / width),
+            "individual_raw": raw_departures(own, width, signal),
             "individual_spread_learned": spreads[: 0 if self._held else None],
         }
 
@@ -110,7 +124,8 @@ class Individuals(Part[Point, Axes]):
         log_weight = drawn["log_weight"].copy()
         of_groups = log_weight[:, :, self.roster.group]
         own = log_weight[:, :, self._groups.n_groups :]
-        own += _scatter(of_groups, spreads[:, :, None], not self._groups.sensitivity, rng)
+        same_sum = not self._groups.sensitivity
+        own[:] = of_groups + scatter(of_groups, spreads[:, :, None], same_sum, rng, own - of_groups)
         centre = np.log(np.exp(own).mean(axis=2))
         return {"log_weight": log_weight, "log_weight_centre": centre, "individual_spread": spreads}
 
@@ -128,11 +143,16 @@ class Individuals(Part[Point, Axes]):
         )
 
     def newcomers(
-        self, draws: Draws, of_groups: np.ndarray, same_sum: bool, rng: np.random.Generator
+        self,
+        draws: Draws,
+        of_groups: np.ndarray,
+        same_sum: bool,
+        rng: np.random.Generator,
+        kept: np.ndarray | float = 0.0,
     ) -> np.ndarray:
         """For log weights as (group, draw, dimension), those of one new member in each draw."""
         spreads = np.stack([draws.flat(name) for name in self._spreads], axis=-1)
-        return of_groups + _scatter(of_groups, spreads, same_sum, rng)
+        return of_groups + scatter(of_groups, spreads, same_sum, rng, kept)
 
     def identified(self, draws: Axes) -> dict[str, xr.DataArray]:
         return draws.identified(self.weighting)
@@ -148,8 +168,9 @@ class Individuals(Part[Point, Axes]):
         spreads = " and ".join(
             dict.fromkeys(log_normal_text(*x.numbers) for x in self.named_priors)
         )
+        about = "what is expected of them" if self.paired else "their group's"
         text = (
-            f"participants' log weights normal about their group's{shared}, with standard "
+            f"participants' log weights normal about {about}{shared}, with standard "
             f"deviations {spreads}; the coordinates' prior is for the "
             "participants' mean weights"
         )
@@ -163,11 +184,29 @@ class Individuals(Part[Point, Axes]):
         ] * self.on
 
 
-def _scatter(
-    of_group: np.ndarray, spreads: np.ndarray, same_sum: bool, rng: np.random.Generator
+def centring(
+    spreads: np.ndarray, precision: np.ndarray, dimensions: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`width` and `signal` of individuals.stan."""
+    width = np.array([spreads[0], np.hypot(spreads[0], dimensions**0.5 * spreads[1:].sum())])
+    return width, precision * width**2
+
+
+def raw_departures(own: np.ndarray, width: np.ndarray, signal: np.ndarray) -> np.ndarray:
+    """What Stan samples, for departures as (person, dimension)."""
+    mean = own.mean(axis=0)
+    return _scaled(own - mean, np.sqrt(1 + signal) / width) + _scaled(mean, 1 / width)
+
+
+def scatter(
+    of_group: np.ndarray,
+    spreads: np.ndarray,
+    same_sum: bool,
+    rng: np.random.Generator,
+    expected: np.ndarray | float = 0.0,
 ) -> np.ndarray:
     """Random people's log weights less their group's. The last axes are dimensions and spreads."""
-    own = spreads[..., :1] * rng.normal(size=of_group.shape)
+    own = expected + spreads[..., :1] * rng.normal(size=of_group.shape)
     if same_sum:
         own -= logsumexp(of_group + own, -1, keepdims=True) - logsumexp(of_group, -1, keepdims=True)
     if spreads.shape[-1] > 1:

@@ -16,6 +16,7 @@ from bayessim.embedding.results import people, view
 from bayessim.embedding.results.feature_shares import idle_tables, share_table
 from bayessim.embedding.results.task_results import TaskEstimate, TaskPosterior
 from bayessim.errors import InputError, warn
+from bayessim.fitting.group_contrast import Compared, GroupContrast
 from bayessim.posterior.intervals import summarise
 from bayessim.similarity.lookup import positions
 
@@ -36,17 +37,19 @@ class EmbeddingEstimate(TaskEstimate):
 
         They are as the typical person sees them, so in each draw their distances are those that
         give `similarity`. A `group` or a `participant` stretches the same axes by their own
-        weights. By default, groups that differ have the geometric mean of their weights.
+        weights, and has their group's places. By default, groups that differ have the geometric
+        mean of their weights and the mean of their places.
         """
         own, axes = self._sampled.seen_by(participant), self._view
         rows, seen = own.group_rows(group), axes.coordinates
+        judged, z = self.posterior["z"], self.predictor.posterior["z"].rename("embedding")
+        points = None if z.shape == judged.shape else z.values
         if not np.array_equal(rows, self._sampled.group_rows(None)):
             seen = axes.seen(view.stretch(own, group))
-        judged, z = self.posterior["z"], self.predictor.posterior["z"].rename("embedding")
+            if self.specification.shifts:
+                points = self.predictor.mean_places(rows).swapaxes(0, 1).reshape(z.shape)
         seen = seen.reshape(judged.shape)
-        return z.copy(
-            data=seen if z.shape == seen.shape else carried(z.values, judged.values, seen)
-        )
+        return z.copy(data=seen if points is None else carried(points, judged.values, seen))
 
     def distance(self, group: str | None = None, *, participant: str | None = None) -> xr.DataArray:
         """The posterior mean distance in `embedding`, (stimulus, other).
@@ -141,7 +144,12 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
         return share_table(known, self._sampled, seen, self.dimensions_that_matter, probability)
 
     def attention_ratios(
-        self, group: str, other: str, probability: float = 0.9, *, between_dimensions: bool = False
+        self,
+        group: Compared,
+        other: str | None = None,
+        probability: float = 0.9,
+        *,
+        between_dimensions: bool = False,
     ) -> pd.DataFrame:
         """log(group's full weight / other's) on each dimension that matters.
 
@@ -160,12 +168,12 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
         return summarise(self.log_ratio_draws(group, other, between_dimensions), probability)
 
     def log_ratio_draws(
-        self, group: str, other: str, between_dimensions: bool = False
+        self, group: Compared, other: str | None = None, between_dimensions: bool = False
     ) -> pd.DataFrame:
         """The draws behind `attention_ratios`: a column for each of its rows."""
         weights = xr.ufuncs.log(self.attention(relative=True))
-        first, second = positions([group, other], self.groups, "group")
-        ratio = weights.isel(group=first) - weights.isel(group=second)
+        terms = GroupContrast.of(self.groups, group, other).weights
+        ratio = (weights * xr.DataArray(terms, dims="group")).sum("group")
         draws = ratio.stack(sample=("chain", "draw")).to_pandas().T
         return axis_differences(draws) if between_dimensions else draws
 
@@ -218,8 +226,6 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
         covariates = self.specification.covariates
         if not covariates:
             raise InputError("This fit has no covariates. Fit bs.Model(covariates=table).")
-        for note in self._counted_twice():
-            warn(note)
         [logs] = covariates.identified(self._view).values()
         if standardised:
             coding = covariates.coding
@@ -243,7 +249,6 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
             notes += idle_tables(self.posterior)
         if note := self._crowding():
             notes.append(note)
-        notes += self._counted_twice()
         if self._view.adrift:
             notes.append(
                 "Axes that all groups weigh in the same proportion can rotate among themselves, as "
@@ -251,15 +256,6 @@ class EmbeddingPosterior(EmbeddingEstimate, TaskPosterior):
                 "similarity, and embedding() takes it out."
             )
         return notes
-
-    def _counted_twice(self) -> list[str]:
-        people = self.specification.individuals.roster.participants
-        note = (
-            "Some participants are in several groups, and count as a new person in each, so the "
-            "intervals of the covariates' effects are too narrow. For those, fit the trials "
-            "without their `group` column."
-        )
-        return [note] if self.specification.covariates and len(set(people)) < len(people) else []
 
     def _orientation(self) -> str:
         free = self.free_axes

@@ -11,6 +11,7 @@ import numpy as np
 from bayessim.chunks import slices
 from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.geometry.full_weights import Weighting
+from bayessim.embedding.parts.shifts import SHIFT
 from bayessim.embedding.resolution import LIKE_PARTICIPANTS
 from bayessim.errors import InputError
 from bayessim.judgments.base.labelled_rows import LabelledRows
@@ -53,6 +54,33 @@ class EmbeddingPredictor(SpaceDraws):
         """(stimulus, draw, dimension), with the draws adjacent in memory for long inner loops."""
         return np.ascontiguousarray(self.flat("z").transpose(1, 2, 0)).mT
 
+    def places(self, row: int) -> np.ndarray:
+        first = self._first_point[row] if self.specification.shifts else 0
+        return self._points[first : first + len(self.stimuli)]
+
+    def mean_places(self, rows: np.ndarray) -> np.ndarray:
+        """As `places`. Those of all groups together are the common ones."""
+        if not self.specification.shifts or np.array_equal(rows, np.arange(len(self.groups))):
+            return self.coordinates
+        return sum(map(self.places, rows[1:]), self.places(rows[0])) / len(rows)
+
+    @cached_property
+    def _points(self) -> np.ndarray:
+        """As `coordinates`, for one view of the shifts after another."""
+        if not self.specification.shifts:
+            return self.coordinates
+        points = np.add(self.flat(SHIFT).transpose(2, 1, 3, 0), self.coordinates.mT, order="C")
+        return points.reshape(-1, *points.shape[2:]).mT
+
+    @cached_property
+    def _first_point(self) -> np.ndarray:
+        """Where each attention row's view begins. Anybody new has their population's."""
+        assert self.specification.shifts
+        view = np.arange(max(self._row_of.values()) + len(self.groups) + 1) % len(self.groups)
+        view[list(self._row_of.values())] = [self.groups.index(name) for _, name in self._row_of]
+        view[self.individual_rows] = self.specification.shifts.view_of_individual
+        return view * len(self.stimuli)
+
     @property
     def group_log_weights(self) -> np.ndarray:
         """(group, draw, dimension)"""
@@ -84,6 +112,7 @@ class EmbeddingPredictor(SpaceDraws):
         if not roster or self.weights is None:
             return self
         own = copy(self)
+        vars(own).pop("_first_point", None)
         own._row_of = self._row_of | {(None, name): row for row, name in enumerate(names)}
         fitted = set(zip(roster.participants, roster.groups, strict=True))
         if new := [key for key in product(participants, names) if key not in fitted]:
@@ -153,10 +182,11 @@ class EmbeddingPredictor(SpaceDraws):
     def seen(self, stimuli: np.ndarray, row: int) -> np.ndarray:
         stretch = 1 if self.weights is None else np.sqrt(self.weights[row])
         size = np.linalg.norm(stretch * self._typical_gap, axis=1, keepdims=True) / np.sqrt(2)
-        return self.flat("z")[:, stimuli] * (stretch / size)[:, None]
+        return self.places(row)[stimuli].swapaxes(0, 1) * (stretch / size)[:, None]
 
     def metric(self, row: int) -> tuple[np.ndarray, np.ndarray, Any]:
-        weight = np.ones_like(self._typical_gap) if self.weights is None else self.weights[row]
+        weights = self._weights_for(np.array([row]))
+        weight = np.ones_like(self._typical_gap) if weights is None else weights[row]
         return weight, self._typical_gap, self.kernel_values["rho"]
 
     def kernel_at(self, distance: np.ndarray) -> np.ndarray:
@@ -191,9 +221,18 @@ class EmbeddingPredictor(SpaceDraws):
     def log_similarity_in_each(
         self, first: np.ndarray, second: np.ndarray, rows: np.ndarray
     ) -> np.ndarray:
-        """(row, pair, draw): the same pairs in many attention rows, by one matrix product."""
+        """(row, pair, draw): the same pairs in many attention rows, by a matrix product."""
+        views = self._first_point[rows] if self.specification.shifts else np.zeros_like(rows)
+        if not np.ptp(views):
+            return self._in_one_view(first, second, rows)
+        found = np.empty((len(rows), len(first), self.n_draws))
+        for view in np.unique(views):
+            found[views == view] = self._in_one_view(first, second, rows[views == view])
+        return found
+
+    def _in_one_view(self, first: np.ndarray, second: np.ndarray, rows: np.ndarray) -> np.ndarray:
         assert self.weights is not None
-        z, values = self.flat("z"), self.kernel_values
+        z, values = np.ascontiguousarray(self.places(rows[0]).swapaxes(0, 1)), self.kernel_values
         rho = np.reshape(values["rho"], (-1, 1, 1))
         gap = z.take(first, axis=1) - z.take(second, axis=1)
         euclidean, weights = (
@@ -209,7 +248,9 @@ class EmbeddingPredictor(SpaceDraws):
         return found
 
     def _log_similarity(self, first: np.ndarray, second: np.ndarray, row: np.ndarray) -> np.ndarray:
-        z, values, smoothing = self.coordinates, self.kernel_values, self.smoothing
+        z, values, smoothing = self._points, self.kernel_values, self.smoothing
+        if self.specification.shifts:
+            first, second = first + self._first_point[row], second + self._first_point[row]
         weights, result = self._weights_for(row), np.empty((len(first), self.n_draws))
         weights = None if weights is None else np.ascontiguousarray(weights.mT)
 
@@ -244,7 +285,9 @@ class EmbeddingPredictor(SpaceDraws):
         expected = self.group_log_weights[group]
         if model.settings["strangers"] == LIKE_PARTICIPANTS:
             return expected + self._like_participants(len(keys), rng)
-        logs = model.individuals.newcomers(self, expected, model.settings["fixed_weight_sum"], rng)
+        kept = model.repeats.newcomers(self, people, rng) if model.repeats else 0.0
+        same_sum = model.settings["fixed_weight_sum"]
+        logs = model.individuals.newcomers(self, expected, same_sum, rng, kept)
         if model.covariates:
             logs += model.covariates.newcomer_shifts(self, people, group, rng)
         return logs

@@ -1,7 +1,7 @@
 """Distances in the one view that coordinates, similarities and plots share.
 
 It is that of a group's typical member, or of one participant. Several groups are seen together
-under the geometric mean of their weights.
+under the geometric mean of their weights, with the stimuli at their common places.
 """
 
 import numpy as np
@@ -21,11 +21,17 @@ def stretch(predictor: EmbeddingPredictor, group: str | None) -> np.ndarray:
     return np.exp(np.log(predictor.weights[rows]).mean(axis=0) / rho)
 
 
+def log_sizes(predictor: EmbeddingPredictor) -> np.ndarray:
+    """(group, draw): the log of the typical distance under each group's weights."""
+    _, gap, rho = predictor.metric(0)
+    return np.log(minkowski(gap, np.exp(predictor.group_log_weights), rho))
+
+
 def distances(
     predictor: EmbeddingPredictor, first: np.ndarray, second: np.ndarray, group: str | None
 ) -> np.ndarray:
     """(pair, draw)"""
-    z, factors = predictor.coordinates, stretch(predictor, group)
+    z, factors = predictor.mean_places(predictor.group_rows(group)), stretch(predictor, group)
     parts = slices(len(first), CHUNK_VALUES // z[0].size)
     gaps = ((z[first[part]] - z[second[part]]) * factors for part in parts)
     return np.vstack([minkowski(gap, None, predictor.kernel_values["rho"]) for gap in gaps])
@@ -34,6 +40,7 @@ def distances(
 def mean_distance(predictor: EmbeddingPredictor, group: str | None) -> np.ndarray:
     """(stimulus, stimulus)"""
     rho = np.broadcast_to(predictor.kernel_values["rho"], predictor.n_draws)
-    draws = zip(predictor.flat("z"), stretch(predictor, group), rho, strict=True)
+    places = predictor.mean_places(predictor.group_rows(group)).swapaxes(0, 1)
+    draws = zip(places, stretch(predictor, group), rho, strict=True)
     total = sum(pdist(z * factors, "minkowski", p=p) for z, factors, p in draws)
     return squareform(total / predictor.n_draws)
