@@ -229,11 +229,10 @@ def helm(options: Namespace, **lengths: Any) -> dict:
     table = pd.read_csv(options.data / "groups" / "helm.csv").query("session == 1")
     ratings = bs.read_ratings(table, slider=(0, table["dissimilarity"].max()))
     fit, _ = _timed(bs.Model(), ratings, **lengths)
-    [deficient] = set(fit.groups) - {"normal"}
-    redness = {"RPur": 1, "Red": 1, "Yel": 0, "GYel1": -0.5, "GYel2": -1, "Green": -1}
-    redness |= {"Blue": -0.5, "PurB": 0, "Pur1": 0.5, "Pur2": 0.5}
+    redness = {"RPur": 1, "Red": 1, "Yel": 0, "Gy1": -0.5, "Gy2": -1, "Green": -1}
+    redness |= {"Blue": -0.5, "BlP": 0, "Pur1": 0.5, "Pur2": 0.5}
     along = pd.DataFrame({"red-green": redness})
-    found = bs.space_contrast(fit, deficient, "normal", along=along)
+    found = bs.space_contrast(fit, "deficient", "normal", along=along)
     return _summary(found) | {"converged": fit.diagnose().converged}
 
 

@@ -146,7 +146,7 @@ def export_notes(fit: Fit, group: str | None, probability: float, scaled: bool) 
     if group is None and fit.predictor.groups_differ:
         notes.append(
             "The groups differ. Similarities are the mean of theirs, and coordinates and distances "
-            "are under the geometric mean of their weights."
+            "are of their mean places, under the geometric mean of their weights."
         )
     if not scaled:
         notes.append("Only ratios of similarities have a meaning, so the diagonal is not 1.")

@@ -44,6 +44,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add = parser.add_argument_group("choosing").add_argument
     add("--strategy", choices=STRATEGIES, default="search", help="default: search")
     add("--aim", choices=AIMS, default="similarity", help="of the search (default: similarity)")
+    add("--contrast", nargs=2, metavar="GROUP", help="aim at the difference between two groups")
     add("--group", action="append", metavar="NAME", help="who will answer; several share evenly")
     add("--participant", metavar="NAME", help="design for this one of the fit's participants")
     add(
@@ -101,7 +102,7 @@ def run(args: argparse.Namespace) -> None:
         **trial_type_options(args),
         rating=args.rating,
         strategy=args.strategy,
-        aim=args.aim,
+        aim=args.contrast or args.aim,
         participant=args.participant,
         costs=dict(args.cost) if args.cost else None,
         new_stimuli=stimuli,

@@ -19,6 +19,7 @@ from bayessim.similarity.priors import Prior
 PAPER = {"lapse": False, "smoothing": 0.0, "sensitivity": False}
 MODEL_OPTIONS = (
     "attention",
+    "places",
     "lapse",
     "sharpness",
     "guessing",
@@ -76,6 +77,13 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         help="read only the rows with this value, such as phase=test; may be repeated",
     )
     add(
+        "--group",
+        dest="factors",
+        action="append",
+        metavar="COLUMN",
+        help="the column that names the groups; repeat it to cross several, as in dense/after",
+    )
+    add(
         "--missing",
         action="append",
         metavar="CODE",
@@ -109,6 +117,7 @@ def reading_settings(args: argparse.Namespace, files: Sequence[str]) -> dict[str
     return {
         "layout": args.layout,
         "where": {name: own if len(own) > 1 else own[0] for name, own in where.items()},
+        "group": args.factors,
         "missing": [] if args.missing == ["none"] else args.missing,
         "columns": _once_each(args.column, "--column") or None,
         "skip_bad_rows": args.skip_bad_rows,
@@ -161,6 +170,12 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
         help="who gets weights of their own on the dimensions (default: auto, which is participant "
         "where every trial names one, and else group)",
     )
+    add(
+        "--places",
+        choices=("auto", "group", "shared"),
+        help="whether a stimulus may lie elsewhere for each group (default: auto, which is group "
+        "for 2 to 12 groups)",
+    )
     add("--covariates", metavar="FILE", help="a table of participants, to explain their attention")
     add("--lapse", action=_SWITCH, help="a rate of random answers for each participant")
     add("--sharpness", action=_SWITCH, help="an exponent on similarity for each participant")
@@ -173,8 +188,8 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
         "--paper",
         default=None,
         action="store_true",
-        help="Roads and Mozer's likelihood: --attention group --no-lapse --no-sensitivity "
-        "--smoothing 0",
+        help="Roads and Mozer's likelihood: --attention group --places shared --no-lapse "
+        "--no-sensitivity --smoothing 0",
     )
 
 
@@ -192,7 +207,7 @@ def models_from(
         for name, value in (paper := PAPER | {"sharpness": False, "guessing": False}).items():
             if settings.get(name, value) != value:
                 raise InputError(f"--paper turns --{name} off. Give one or the other.")
-        settings = {"attention": "group"} | settings | paper
+        settings = {"attention": "group", "places": "shared"} | settings | paper
         if args.covariates:
             raise InputError("--paper has no covariates. Give one or the other.")
     models = {}

@@ -44,6 +44,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add = parser.add_argument_group("power for two groups, before any data").add_argument
     add("--difference", type=float, metavar="X", help="the log ratio of weights on a dimension")
     add("--spread", type=float, metavar="SD", help="of log attention within a group")
+    add("--shift", type=float, metavar="SIZE", help="of a stimulus, over the typical distance")
     parser.set_defaults(run=run)
 
 
@@ -61,8 +62,12 @@ def run(args: argparse.Namespace) -> None:
         seed=seed,
     )
     power = None if args.spread is None else plan.power(args.difference, spread=args.spread)
+    of_shift = None if args.shift is None else plan.shift_power(args.shift)
     print(plan if args.goal is None else plan.summary(args.goal))
     if power is not None:
         print("\nThe participants in each of two groups, and the power of a 90% interval:")
         print_table(power.round(3), digits=",.6g")
+    if of_shift is not None:
+        print("\nThe participants in each of two groups, and the chance of p_moved over 0.9:")
+        print_table(of_shift.round(3), digits=",.6g")
     tell(f"Planned with seed {seed}.")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.embedding.results.task_results import TaskEstimate
 from bayessim.errors import InputError
 from bayessim.fitting.estimate import Estimate
+from bayessim.fitting.group_contrast import GroupContrast
 from bayessim.judgments.base.labelled_rows import LabelledRows
 from bayessim.judgments.mixed import parts_of
 from bayessim.judgments.unanswered import unrated
@@ -46,7 +48,7 @@ def design_trials(
     quadruple: bool = False,
     rating: bool = False,
     strategy: str = "search",
-    aim: str = "similarity",
+    aim: str | tuple[str, str] | Mapping[str, float] = "similarity",
     group: str | None = None,
     participant: str | None = None,
     costs: Mapping[str, float] | None = None,
@@ -66,6 +68,7 @@ def design_trials(
         strategy: "search" takes the trials that gain most together; "heuristic" is Roads and
             Mozer's section 5.3; "random" covers the stimuli evenly.
         aim: What the search is to pin down: the "similarity" matrix, or all "parameters" alike.
+            Or a contrast of groups: two, as in `("expert", "novice")`, or a dict of weights.
         group: Who will answer. By default all groups of the fit: the search gives each trial to
             the group that it gains most from, and the other strategies split the trials evenly.
         participant: Design for this person, under their own weights. By default the trials are
@@ -77,7 +80,8 @@ def design_trials(
         seed: The same seed and fit give the same table.
     """
     request.one_of("strategy", strategy, STRATEGIES)
-    request.one_of("aim", aim, AIMS)
+    if not (aimed := isinstance(aim, Mapping | tuple | list)):
+        request.one_of("aim", aim, AIMS)
     rng = np.random.default_rng(usable_seed(seed))
     if isinstance(fit, Model):
         fit = prior_from_features(fit, _shares(n_trials, group, None)[0], rng)
@@ -110,6 +114,7 @@ def design_trials(
     if estimate and participant is not None:
         among = tuple(filter(None, estimate.predictor.groups_of(participant)))
     groups, total, quotas = _shares(n_trials, group, among)
+    target = _contrast(aim, estimate if searching else None, groups) if aimed else str(aim)
     if costs is not None and not (searching and quotas is None and len(groups) > 1):
         raise InputError(
             "costs guide the search in sharing trials among the groups of a fit. Here there is no "
@@ -129,7 +134,7 @@ def design_trials(
         predictor = predictor_of(estimate, APPROXIMATION_DRAWS if searching else HEURISTIC_DRAWS)
         predictor = with_new_stimuli(predictor.seen_by(participant), added, rng)
         if searching:
-            normal = NormalApproximation(Float32Similarities(predictor, groups), aim, rng)
+            normal = NormalApproximation(Float32Similarities(predictor, groups), target, rng)
             if task:
                 fill_pairs(normal, task, batch, prices, rng)
             elif kind:
@@ -142,6 +147,24 @@ def design_trials(
         else _pair_table(batch, estimate, stimuli, groups, rng)
     )
     return table if participant is None else table.assign(participant=str(participant))
+
+
+def _contrast(aim: Any, fit: Estimate | None, groups: tuple[str, ...]) -> np.ndarray:
+    """Its weight for each of the groups to design for."""
+    if fit is None or not fit.predictor.groups_differ:
+        raise InputError(
+            "To aim at a contrast, give a fit in which groups can differ, and strategy='search'."
+        )
+    if not isinstance(aim, Mapping) and len(aim) != 2:
+        raise InputError(f"aim is {aim!r}. Give two groups, or a dict of weights on the groups.")
+    group, other = (aim, None) if isinstance(aim, Mapping) else aim
+    weights = dict(GroupContrast.of(fit.groups, group, other).terms)
+    if lacking := [name for name in weights if name not in groups]:
+        raise InputError(
+            f"The contrast needs {quote_some(lacking)}, for whom nothing is being designed. Leave "
+            "out group= and participant=, and give n_trials for each group, which may be 0."
+        )
+    return np.array([weights.get(name, 0.0) for name in groups])
 
 
 def _listed_stimuli(given: object) -> tuple[str, ...]:

@@ -7,7 +7,8 @@ trial's Fisher information about them becomes precision for the blocks that it t
 of similarities are used, which makes this the same for every kernel and model.
 
 In the terms of optimal design, the aim "similarity" is the Bayesian L criterion (a weighted sum of
-variances), and "parameters" is the D criterion (the log determinant of the precision).
+variances), and "parameters" is the D criterion (the log determinant of the precision). A contrast of
+groups is an L criterion too, for the differences between their similarities.
 """
 
 import itertools
@@ -50,8 +51,12 @@ class NormalApproximation:
             that its product with a little more precision is the gain.
     """
 
-    def __init__(self, pairs: Float32Similarities, aim: str, rng: np.random.Generator) -> None:
-        self.pairs, self.aim = pairs, aim
+    def __init__(
+        self, pairs: Float32Similarities, aim: str | np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """`aim` is one of AIMS, or a contrast's weight for each group."""
+        contrast = None if isinstance(aim, str) else aim
+        self.pairs, self.aim = pairs, aim if isinstance(aim, str) else "similarity"
         predictor, count = pairs.predictor, pairs.n_stimuli
         self.separate = isinstance(predictor, EmbeddingPredictor)
         if self.separate:
@@ -62,10 +67,14 @@ class NormalApproximation:
             owners, wanted = rng.permutation(count)[None, : SHARED_PAIRS // each], SHARED_FACTORS
         self._level, scale = self._levels(rng)
         groups, draws = scale.shape
+        wanted *= 1 if contrast is None else 2  # for the common place, and for the difference
         size = min(wanted, owners.shape[1] * (count - 1), draws - 1)
         self.factors = np.empty((len(owners), draws, size), dtype=np.float32)
         self.loss_weights = np.empty((groups, len(owners), size, size))
         for part in slices(len(owners), CHUNK_VALUES // (groups * each * draws)):
+            if contrast is not None:
+                self._aim_at(contrast, part, owners[part], each, rng)
+                continue
             sampled = [self._sample(group, owners[part], each, rng) for group in range(groups)]
             self.factors[part] = _principal_components(
                 np.hstack([x for x, _ in sampled]), size, rng
@@ -121,6 +130,30 @@ class NormalApproximation:
         """What is left of each group's squared error."""
         return np.einsum("gbkl,bkl->g", self.loss_weights, self.covariance)
 
+    def _aim_at(
+        self,
+        contrast: np.ndarray,
+        blocks: slice,
+        owners: np.ndarray,
+        each: int,
+        rng: np.random.Generator,
+    ) -> None:
+        """Sets these blocks' factors and loss. All groups need the same pairs for that."""
+        seed = rng.integers(2**31)
+        sampled = [
+            self._sample(group, owners, each, np.random.default_rng(seed), ranked_by=0)
+            for group in range(len(contrast))
+        ]
+        log_s, weight = np.stack([x for x, _ in sampled]), sampled[0][1]
+        common = log_s.mean(axis=0)
+        gap = np.tensordot(contrast.astype(np.float32), log_s, 1)
+        # The difference gets factors of its own, however small it is beside the common part.
+        spreads = [x.std(axis=2, keepdims=True).mean(axis=1, keepdims=True) for x in (common, gap)]
+        both = np.hstack([common, gap * spreads[0] / (spreads[1] + 1e-30)])
+        self.factors[blocks] = _principal_components(both, self.factors.shape[2], rng)
+        slope = np.exp(common.mean(axis=2, keepdims=True), dtype=float) * gap @ self.factors[blocks]
+        self.loss_weights[:, blocks] = slope.mT * weight @ slope
+
     def _refresh(self, blocks: np.ndarray) -> None:
         covariance = self.covariance[blocks] = np.linalg.inv(self._precision[blocks])
         if self.aim == "similarity":
@@ -146,11 +179,16 @@ class NormalApproximation:
         return level, scale
 
     def _sample(
-        self, group: int, owners: np.ndarray, each: int, rng: np.random.Generator
+        self,
+        group: int,
+        owners: np.ndarray,
+        each: int,
+        rng: np.random.Generator,
+        ranked_by: int | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Log similarities (block, pair, draw) of the stimuli (block, stimulus) to samples of the
         others, and the pairs' weights."""
-        order = self.pairs.by_nearness(group, owners.ravel())
+        order = self.pairs.by_nearness(group if ranked_by is None else ranked_by, owners.ravel())
         ranks, weight = sampled_ranks(order.shape, each, rng)
         log_s = self._log_similarity(
             group, owners.reshape(-1, 1), np.take_along_axis(order, ranks, axis=1)

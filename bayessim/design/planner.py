@@ -82,14 +82,15 @@ def plan_study(
     if seconds is None and (costs is not None or minutes is not None):
         raise InputError(f"To count hours and pay, say how long each {kind} trial takes: seconds=.")
     pay = Pay.checked(groups, seconds, costs, minutes, overhead)
-    prices, information = [*pay.units.values()][-1], None
+    prices = [*pay.units.values()][-1]
+    information: list[np.ndarray] = []
     if isinstance(fit, Fit):
         curve = forecast_from_pilot(fit, kind, strategy, prices, costs is not None, rng)
         basis = f"The correlation with the truth is now about {curve.correlation()[0].min():.3f}."
     else:
-        curve, information = forecast_before_data(subjects, kind, strategy, prices, rng)
+        curve, *information = forecast_before_data(subjects, kind, strategy, prices, rng)
     description = f"{'designed' if strategy == 'search' else 'random'} {kind} trials"
-    return Plan(description, basis, groups, curve, pay, probability, information)
+    return Plan(description, basis, groups, curve, pay, probability, *information)
 
 
 def _subjects(

@@ -6,6 +6,7 @@ model's prior on groups, which draws the estimate towards 0 by more than it narr
 """
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,13 +81,14 @@ class GroupTest:
         critical = stats.t.ppf(interval_ends(self.probability)[1], freedom) * width / scatter
         return float(stats.nct.sf(critical, freedom, min(mean / scatter, 100)))
 
-    def participants_for(self, power: float) -> int:
-        """The fewest in each group."""
-        sizes = range(2, MOST_PARTICIPANTS + 1)
-        at = bisect_left(sizes, power, key=self.power)
-        if at == len(sizes):
-            raise InputError(
-                f"Not even {sizes[-1]:,} participants in each group give a power of {power}. Plan "
-                "for a larger difference, or name the numbers of participants."
-            )
-        return sizes[at]
+
+def fewest(chance: Callable[[int], float], power: float) -> int:
+    """The participants in each group that give this power."""
+    sizes = range(2, MOST_PARTICIPANTS + 1)
+    at = bisect_left(sizes, power, key=chance)
+    if at == len(sizes):
+        raise InputError(
+            f"Not even {sizes[-1]:,} participants in each group give a power of {power}. Plan "
+            "for a larger difference, or name the numbers of participants."
+        )
+    return sizes[at]

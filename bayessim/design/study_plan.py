@@ -1,7 +1,8 @@
 """A forecast in trials, hours, participants and money."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from textwrap import fill
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ from bayessim.arguments import is_number, whole_number
 from bayessim.design import power, request
 from bayessim.design.learning_curve import LearningCurve
 from bayessim.design.pay import Pay, over_groups
+from bayessim.design.shift_power import power_of_shift
+from bayessim.embedding.parts import shifts
 from bayessim.errors import InputError, warn
 from bayessim.fitting.true_correlation import EVERYONE
 from bayessim.posterior.intervals import interval_ends
@@ -20,8 +23,13 @@ from bayessim.posterior.intervals import interval_ends
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+USUAL_QUIRKS = float(np.exp(shifts.QUIRKS.numbers[0]))
 USUAL_POWERS = (0.8, 0.9, 0.95)
 LEAST_R_FOR_POWER = 0.9
+NEEDS_SUBJECT = (
+    "Power is planned from a count of stimuli or from a VirtualSubject, not from a fit. Give "
+    "plan_study one of those, with what the pilot has shown you."
+)
 
 Amounts = float | Iterable[float] | None
 
@@ -37,6 +45,7 @@ class Plan:
     _pay: Pay
     _probability: float
     _person_information: np.ndarray | None = None  # of a trial; only before any data
+    _place_information: np.ndarray | None = None  # likewise
 
     def __repr__(self) -> str:
         now = self._curve.correlation()[0].min()
@@ -129,10 +138,7 @@ class Plan:
             probability: That of the interval which is to exclude 0.
         """
         if (information := self._person_information) is None:
-            raise InputError(
-                "Power is planned from a count of stimuli or from a VirtualSubject, not from a "
-                "fit. Give plan_study one of those, with what the pilot has shown you."
-            )
+            raise InputError(NEEDS_SUBJECT)
         if not is_number(difference):
             raise InputError(f"difference is {difference!r}. Give a log ratio, such as 0.5.")
         each, dimensions = self._pay.trials_each, information.shape[-1] - 2
@@ -145,14 +151,52 @@ class Plan:
         )
         test = power.GroupTest(difference, contrast, covariance, probability)
         if participants is None:
-            participants = [test.participants_for(x) for x in USUAL_POWERS]
+            participants = [power.fewest(test.power, x) for x in USUAL_POWERS]
+        return self._power_table(test.power, participants)
+
+    def shift_power(
+        self,
+        size: float,
+        participants: int | Iterable[int] | None = None,
+        *,
+        quirks: float = USUAL_QUIRKS,
+        moved: float = shifts.MOVED,
+    ) -> pd.DataFrame:
+        """The chance that `space_contrast` gives a `p_moved` over 0.9 to one stimulus that lies
+        elsewhere for one of two groups. The rows are those of `power`.
+
+        Args:
+            size: How far it moved, as a share of the typical distance between two stimuli.
+            participants: In each group. By default the fewest for a power of 0.8, 0.9 and 0.95.
+            quirks: How far two people of one group differ in a stimulus's place, in the same unit;
+                a fit's `quirk_spread`.
+            moved: As in `space_contrast`.
+        """
+        if (information := self._place_information) is None:
+            raise InputError(NEEDS_SUBJECT)
+        if request.positive("size", size) <= request.positive("moved", moved):
+            raise InputError(
+                f"A shift of {size:g} is no move, since moved is {moved:g}. Give a smaller moved=."
+            )
+        if not is_number(quirks) or quirks < 0:
+            raise InputError(f"quirks is {quirks!r}. Give a number of at least 0, such as 0.2.")
+        of_one = 2 * np.mean(1 / self._pay.trials_each) / information
+        of_one += quirks**2 / information.shape[-1]
+        chance = cache(lambda count: power_of_shift(size, of_one / count, moved))
+        if participants is None:
+            participants = [power.fewest(chance, x) for x in USUAL_POWERS]
+        return self._power_table(chance, participants)
+
+    def _power_table(
+        self, chance: Callable[[int], float], participants: int | Iterable[int]
+    ) -> pd.DataFrame:
         listed = participants if isinstance(participants, Iterable) else [participants]
-        rows = {}
+        each, rows = self._pay.trials_each, {}
         for count in (whole_number("participants", n, 2, power.MOST_PARTICIPANTS) for n in listed):
             amounts = self._pay.of_trials(count * np.resize(each, max(2, len(each))))
             row = {unit: over_groups(unit, x) for unit, x in amounts.items()}
             r = np.interp(row["trials"], self._totals("trials"), self._correlation(0).min(axis=1))
-            rows[count] = {"power": test.power(count), **row, "r": r}
+            rows[count] = {"power": chance(count), **row, "r": r}
         if not rows:
             raise InputError("participants is empty. Give numbers, or leave it out.")
         if poor := [count for count, row in rows.items() if row["r"] < LEAST_R_FOR_POWER]:

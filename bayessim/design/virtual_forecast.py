@@ -45,6 +45,7 @@ class Waves:
     trials: np.ndarray  # (wave, group), so far
     correlation: np.ndarray  # (wave, replicate, group)
     person_information: np.ndarray  # for each group, from an average trial
+    place_information: np.ndarray  # (stimulus, axis), likewise; see `_about_places`
 
 
 def forecast_before_data(
@@ -53,8 +54,9 @@ def forecast_before_data(
     strategy: str,
     prices: np.ndarray,
     rng: np.random.Generator,
-) -> tuple[LearningCurve, np.ndarray]:
-    """The curve over all the subjects, and a trial's information about a person of each group."""
+) -> tuple[LearningCurve, np.ndarray, np.ndarray]:
+    """The curve over all the subjects; a trial's information about a person of each group; and that
+    about each subject's stimuli."""
     studies = [VirtualStudy(subject, kind, strategy, rng).run(prices) for subject in subjects]
     totals = [study.trials.sum(axis=1) for study in studies]
     end = HORIZON * max(total[-1] for total in totals)
@@ -73,7 +75,8 @@ def forecast_before_data(
     spread = np.hypot(error.std(axis=1), FORECAST_ERROR * -np.expm1(mean))
     trials = np.maximum.accumulate(sizes[:, None] * np.mean(shares, axis=0))
     curve = LearningCurve(*(np.insert(x, 0, 0, axis=0) for x in (trials, mean, spread)))
-    return curve, np.mean([study.person_information for study in studies], axis=0)
+    of_people = np.mean([study.person_information for study in studies], axis=0)
+    return curve, of_people, np.array([study.place_information for study in studies])
 
 
 def _interpolated(sizes: np.ndarray, known: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -129,7 +132,18 @@ class VirtualStudy:
             correlations.append(self._correlations())
             if correlations[-1].mean(axis=0).min() > GOOD_ENOUGH:
                 break
-        return Waves(np.array(so_far), np.array(correlations), of_person / trials[:, None, None])
+        information = of_person / trials[:, None, None], self._about_places() / trials.sum()
+        return Waves(np.array(so_far), np.array(correlations), *information)
+
+    def _about_places(self) -> np.ndarray:
+        """Each stimulus's information on its principal axes, in units of the typical distance."""
+        count, axes = self.z.shape
+        blocks = self.information
+        if self.joint:
+            blocks = np.einsum("nanb->nab", blocks.reshape(count, axes, count, axes))
+        weights = self.weights.mean(axis=0).clip(min=1e-12)
+        unit = np.sqrt(2 * weights @ self.z.var(axis=0, ddof=1) / weights)
+        return np.linalg.eigvalsh(blocks * unit * unit[:, None]).clip(min=1e-12)
 
     def _random(self, count: float) -> PartialBatch:
         """A sample of a wave's displays, as `_searched` gives too: each stands for several."""

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 _FEW_BYTES = 50_000  # of a file that is tried as every kind
-_SHARED = {"layout", "columns", "where", "missing", "skip_bad_rows", "sheet"}
+_SHARED = {"layout", "columns", "where", "group", "missing", "skip_bad_rows", "sheet"}
 
 
 def read_any(

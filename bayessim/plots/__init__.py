@@ -6,6 +6,7 @@ from bayessim.plots.explorer.widget import explore
 from bayessim.plots.individual_differences import covariate_effects, participant_space
 from bayessim.plots.matrix import similarity
 from bayessim.plots.meanings import difference_scale, extremes
+from bayessim.plots.moves import shifts
 from bayessim.plots.parameters import attention, dimensions, kernel, participants
 from bayessim.plots.tree import tree
 
@@ -23,6 +24,7 @@ __all__ = [
     "participant_space",
     "participants",
     "shepard",
+    "shifts",
     "similarity",
     "tree",
 ]

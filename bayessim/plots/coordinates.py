@@ -50,7 +50,7 @@ def embedding(
     Args:
         dimensions: Which to show, counted from 1: a pair, or one for a sorted list of intervals.
             By default the two widest.
-        group: Show the space as this group sees it: the same axes, each stretched by its weight.
+        group: Show the space as this group sees it: its own places and weights, on the same axes.
         stimuli: A table, or its path, with a `stimulus` column.
         color: One of its columns, or a dict by label.
         labels: Names to show, likewise; False for none. By default the labels: all of up to 60,

@@ -51,7 +51,7 @@ def maps(fit: EmbeddingFit, appearance: dict[str, Any]) -> list[Picture]:
 def of_tree(tree: Tree, appearance: dict[str, Any]) -> Picture:
     text = "The clusters that most draws share. The darker a cluster's bracket, the surer it is."
     height = min(9, 1.8 + (0.17 if appearance["images"] is None else 0.36) * len(tree.stimuli))
-    return _picture("Tree", text, partial(plots.tree, tree, **appearance), height, height)
+    return picture("Tree", text, partial(plots.tree, tree, **appearance), height, height)
 
 
 def of_fit(
@@ -62,7 +62,7 @@ def of_fit(
     if isinstance(fit, FeatureFit):
         features = fit.weights().index.get_level_values("feature").nunique()
         for suffix, group in views.items():
-            yield _picture(
+            yield picture(
                 f"Feature weights{suffix}",
                 "How much each feature counts, under each way of comparing it.",
                 partial(fit.plot_weights, group),
@@ -71,7 +71,7 @@ def of_fit(
             )
     means = _mean_similarities(fit)
     for suffix, group in views.items():
-        yield _picture(
+        yield picture(
             f"Similarity{suffix}",
             "Bright blocks are clusters. Only ratios of similarities are identified, not levels.",
             partial(matrix_of, fit, means, group=group, **appearance),
@@ -80,45 +80,45 @@ def of_fit(
         )
     if isinstance(fit, EmbeddingFit):
         for name in fit.trials.parts:
-            yield _picture(
+            yield picture(
                 "Shepard plot" + f", {name}" * (len(fit.trials.parts) > 1),
                 "The map against the raw answers. Pairs with few answers scatter more.",
                 partial(plots.shepard, fit, kind=name),
             )
-        yield _picture(
+        yield picture(
             "Kernel",
             "How similarity falls with distance, on a log scale, which shows its ratios.",
             partial(plots.kernel, fit, log=True),
         )
-        yield _picture(
+        yield picture(
             "Dimensions",
             "The spread of the stimuli along each dimension of the embedding.",
             partial(plots.dimensions, fit),
         )
         for by in ("group", "participant"):
             if fit.weighting(by).attention:
-                yield _picture(
+                yield picture(
                     f"Attention by {by}",
                     f"A higher weight stretches that dimension. 1 is the average {by}'s weight.",
                     partial(plots.attention, fit, by=by),
                 )
         if fit.weighting("participant"):
             text = "Who attends to what, on the dimensions on which people differ most."
-            yield _picture(
+            yield picture(
                 "The participants' space", text, partial(plots.participant_space, fit), 4.6
             )
         if fit.specification.covariates:
             text = "How participants' weights change with what is known about them."
-            yield _picture("Covariates", text, partial(plots.covariate_effects, fit), 4.6)
+            yield picture("Covariates", text, partial(plots.covariate_effects, fit), 4.6)
     elif isinstance(fit, FeatureFit) and fit.specification.shape.alpha_prior:
-        yield _picture(
+        yield picture(
             "Alpha", "The weight of common against distinctive features.", fit.plot_alpha
         )
     if people is not None:
         text = "The most doubtful are at the top. All of them are in the fit."
-        yield _picture("Participants", text, partial(participant_rows, fit, people))
+        yield picture("Participants", text, partial(participant_rows, fit, people))
     for name, part, _ in spans(held_out) if held_out is not None else ():
-        yield _picture(
+        yield picture(
             "Calibration" + f", {name}" * (part is not held_out),
             "How often an option was selected first, against the chance that the fit gave it."
             if only_choices(part) is not None
@@ -130,7 +130,7 @@ def of_fit(
 def of_ranking(ranking: pd.DataFrame) -> Picture:
     height = 1.4 + 0.3 * min(len(ranking), 20)
     text = "Further right predicts better."
-    return _picture("Comparison", text, partial(plots.comparison, ranking), height, height)
+    return picture("Comparison", text, partial(plots.comparison, ranking), height, height)
 
 
 def _mean_similarities(fit: Fit) -> Callable[[str | None], np.ndarray]:
@@ -162,7 +162,7 @@ def _embeddings(fit: EmbeddingFit, suffix: str, options: dict[str, Any]) -> Iter
         yield Picture(title, "", _image(partial(draw, dimensions=pair), PAPER, 5))
 
 
-def _picture(
+def picture(
     title: str,
     text: str,
     draw: Callable[..., Any],

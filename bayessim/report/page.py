@@ -20,7 +20,7 @@ from bayessim.judgments.mixed import only_choices
 from bayessim.plots.explorer.content import content
 from bayessim.plots.explorer.widget import Explorer, policy, templates
 from bayessim.plots.stimuli import PerStimulus, StimulusTable
-from bayessim.report import figures, findings, methods, page_tables, people_tables, trust
+from bayessim.report import figures, findings, groups, methods, page_tables, people_tables, trust
 from bayessim.report.properties import examine
 from bayessim.report.stimulus_results import StimulusResults
 from bayessim.tables.files import TableSource
@@ -121,7 +121,7 @@ def _of_stimuli(
     stage: Callable[[str], None],
 ) -> dict[str, Any]:
     """The map, and the first findings, figures and tables."""
-    parts: dict[str, Any] = {"explorer": None}
+    parts: dict[str, Any] = {"explorer": None, "groups": None}
     parts |= {name: [] for name in ("maps", "findings", "figures", "tables", "asides")}
     if not isinstance(fit, EmbeddingFit):
         if wanted:
@@ -141,6 +141,9 @@ def _of_stimuli(
         parts["asides"] = known.notes
         if results.tree is not None:
             parts["figures"].append(figures.of_tree(results.tree, appearance))
+        if fit.specification.shifts:
+            parts["groups"] = groups.of_groups(fit, appearance)
+            parts["findings"].append((parts["groups"].finding, []))
     stage("Finding neighbours")
     shown = content(fit, table, colours, appearance["labels"], appearance["images"])
     return parts | {"explorer": Explorer(shown)}

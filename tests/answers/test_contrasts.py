@@ -43,10 +43,11 @@ def test_contrasts_have_their_closed_forms(pooled):
     assert table["p_positive"].to_dict() == {"dimension 1": 1, "dimension 2": 0}
     subject = bs.VirtualSubject(TRUTH, KERNEL, {"expert": [1.6, 0.4], "novice": [1, 1]})
     ratio = np.log(subject.similarity("novice") / subject.similarity("expert"))
-    table = bs.similarity_contrast(pooled, "novice", "expert", ignore_individuals=True)
+    whole = {"with_noise": True, "ignore_individuals": True}
+    table = bs.similarity_contrast(pooled, "novice", "expert", **whole)
     np.testing.assert_allclose(table["mean"], ratio.values[np.triu_indices(12, 1)], atol=1e-6)
     one = bs.similarity_contrast(
-        pooled, "novice", "expert", [("s03", "s01")], ignore_individuals=True
+        pooled, "novice", "expert", [("s03", "s01")], **whole
     )
     assert one["mean"].item() == pytest.approx(ratio.loc["s01", "s03"].item(), abs=1e-6)
 

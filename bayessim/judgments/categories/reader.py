@@ -1,6 +1,6 @@
 """Reading category answers and confusion matrices."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ def read_categorisations(
     layout: str | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Any] | None = None,
+    group: str | Sequence[str] | None = None,
     missing: Any = None,
     skip_bad_rows: bool = False,
     sheet: str | None = None,

@@ -1,7 +1,7 @@
 """Reading trials and displays from any supported source."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ def read_trials(
     layout: str | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Any] | None = None,
+    group: str | Sequence[str] | None = None,
     missing: Any = None,
     skip_bad_rows: bool = False,
     format: str | None = None,
@@ -51,6 +52,8 @@ def read_trials(
             "vice" (the odd one out stands last) or "cblearn-odd" (it stands first).
         columns: Your column names mapped to ours, such as `{"target": "query"}`, or to "ignore".
         where: The rows to read, by the value or values of a column, such as `{"phase": "test"}`.
+        group: The column that names the groups; or several, such as `["training", "session"]`,
+            whose levels are crossed into groups such as "dense/after".
         missing: The codes that mean no answer, such as `[99, -1]`. `[]` says that there are none.
         skip_bad_rows: Leave out unusable rows with a warning, instead of stopping.
         format: Another name for `layout`, in which "table" means "long".

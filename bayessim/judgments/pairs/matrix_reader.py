@@ -1,6 +1,6 @@
 """Reading matrices of means."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ def read_matrix(
     layout: str | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Any] | None = None,
+    group: str | Sequence[str] | None = None,
     missing: Any = None,
     skip_bad_rows: bool = False,
     sheet: str | None = None,

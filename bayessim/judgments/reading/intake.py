@@ -18,6 +18,7 @@ from bayessim.judgments.reading import headers
 from bayessim.judgments.reading.account import account_of
 from bayessim.judgments.reading.advice import advised
 from bayessim.judgments.reading.codes import checked_missing
+from bayessim.judgments.reading.factors import checked_factors
 from bayessim.judgments.reading.layouts import Layout, Opened, Options, Reader
 from bayessim.judgments.reading.participants import check_copies, name_participants
 from bayessim.judgments.reading.selection import set_screens_aside, set_summaries_aside
@@ -67,6 +68,11 @@ def attempt(sheets: Sequence[Sheet], options: Options, several: bool = False) ->
         opened = _opened(sheet, reader, options)
         layout = stated or _evident_layout(reader, opened)
         table = layout.read(opened)
+        if "group" in options and not table.filled("group").any():
+            raise InputError(
+                f"{table.source} is read as {layout.words}, and no row of it then has a group, "
+                "which group= asks for. Give a table with a row for each answer and its factors."
+            )
         table.origin = [layout.words, *table.origin, *filter(None, [sheet.encoding])]
         if len(sheets) > 1 and sheet.path is None:
             table.source += f" {number}"
@@ -100,6 +106,8 @@ def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
             )
     if "columns" in given:
         given["columns"] = {k: "ignore" if v is None else v for k, v in given["columns"].items()}
+    if "group" in given:
+        given["group"] = checked_factors(given["group"])
     if "missing" in given:
         given["missing"] = checked_missing(given["missing"])
     return {name: value for name, value in given.items() if type(value) is not dict or value}

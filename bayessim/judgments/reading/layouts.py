@@ -12,6 +12,7 @@ from bayessim.judgments.base.observations import Observations
 from bayessim.judgments.columns import Vocabulary
 from bayessim.judgments.formats import EXPORTS
 from bayessim.judgments.reading import headers
+from bayessim.judgments.reading.factors import cross_factors
 from bayessim.judgments.reading.selection import select_rows
 from bayessim.tables.cells import header_key
 from bayessim.tables.grid import Grid
@@ -48,6 +49,8 @@ class Opened:
         for export in exports:
             export.name_columns(table)
         select_rows(table, self.options.get("where", {}))
+        if "group" in self.options:
+            cross_factors(table, self.options["group"])
         if not len(table):
             raise InputError(f"{table.source} is empty. It needs a header and rows of answers.")
         return table

@@ -1,7 +1,7 @@
 """Reading arrangements: their layouts, and the boards in them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ def read_arrangements(
     layout: str | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Any] | None = None,
+    group: str | Sequence[str] | None = None,
     missing: Any = None,
     skip_bad_rows: bool = False,
     sheet: str | None = None,

@@ -1,6 +1,6 @@
 """Reading sorts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ def read_sorts(
     layout: str | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Any] | None = None,
+    group: str | Sequence[str] | None = None,
     missing: Any = None,
     skip_bad_rows: bool = False,
     sheet: str | None = None,
