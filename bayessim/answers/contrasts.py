@@ -130,7 +130,9 @@ def similarity_contrast(
     if categories is not None and pairs is not None:
         raise InputError("categories= already says which pairs. Give it or pairs, not both.")
     if categories is not None:
-        return noted(_of_sets(_by_category(fit, categories), chunks, probability), [meaning, *notes])
+        return noted(
+            _of_sets(_by_category(fit, categories), chunks, probability), [meaning, *notes]
+        )
     if isinstance(pairs, Mapping):
         sets = {str(name): pair_positions(own, fit.stimuli) for name, own in pairs.items()}
         return noted(_of_sets(sets, chunks, probability), [meaning, *notes])

@@ -91,7 +91,9 @@ class SpaceContrast:
         table = self.attention
         clear = table[(table["low"] > 0) | (table["high"] < 0)]
         if clear.empty:
-            return ["No difference in attention has an interval that excludes 0."] * bool(len(table))
+            return ["No difference in attention has an interval that excludes 0."] * bool(
+                len(table)
+            )
         name = (clear["mean"].abs() / clear["sd"]).idxmax()
         among = f", the clearest of {len(table)} comparisons" * (len(table) > 1)
         return [f"Attention differs by {self._estimate(table.loc[name])} for {name}{among}."]
@@ -189,7 +191,8 @@ def space_contrast(
         along=signed,
         shifts=like.copy(data=shift.reshape(like.shape)).rename("shift"),
         places=xr.DataArray(
-            ends, {"side": ["from", "to"], "stimulus": labels, "dimension": like["dimension"].values}
+            ends,
+            {"side": ["from", "to"], "stimulus": labels, "dimension": like["dimension"].values},
         ),
         notes=notes,
     )

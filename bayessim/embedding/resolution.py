@@ -26,7 +26,12 @@ LEAST_MODELS = 20  # participants, for a stranger to be modelled on them
 MOST_GROUPS = 12  # that get places of their own by default; each adds to the time of a fit
 LIKE_PARTICIPANTS = "like the participants"
 DERIVED_BETA = f"{SLOPE:g} / tau"
-_TAKEN = {item.name for item in fields(EmbeddingOptions)} | {"sampler", "strangers", "leading", "paired"}
+_TAKEN = {item.name for item in fields(EmbeddingOptions)} | {
+    "sampler",
+    "strangers",
+    "leading",
+    "paired",
+}
 
 
 class _Part(NamedTuple):

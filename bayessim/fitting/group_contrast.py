@@ -37,7 +37,9 @@ class GroupContrast:
         for name, weight in group.items():
             if not is_number(weight):
                 raise InputError(f"The weight of {name!r} is {weight!r}. Give a number.")
-        weights = sum((x * _cells(groups, name) for name, x in group.items()), np.zeros(len(groups)))
+        weights = sum(
+            (x * _cells(groups, name) for name, x in group.items()), np.zeros(len(groups))
+        )
         if not weights.any() or abs(weights.sum()) > 1e-6 * np.abs(weights).sum():
             raise InputError(
                 f"The weights of a contrast must differ and sum to 0, and these sum to "

@@ -111,9 +111,7 @@ def of_fit(
             text = "How participants' weights change with what is known about them."
             yield picture("Covariates", text, partial(plots.covariate_effects, fit), 4.6)
     elif isinstance(fit, FeatureFit) and fit.specification.shape.alpha_prior:
-        yield picture(
-            "Alpha", "The weight of common against distinctive features.", fit.plot_alpha
-        )
+        yield picture("Alpha", "The weight of common against distinctive features.", fit.plot_alpha)
     if people is not None:
         text = "The most doubtful are at the top. All of them are in the fit."
         yield picture("Participants", text, partial(participant_rows, fit, people))

@@ -46,9 +46,7 @@ def test_contrasts_have_their_closed_forms(pooled):
     whole = {"with_noise": True, "ignore_individuals": True}
     table = bs.similarity_contrast(pooled, "novice", "expert", **whole)
     np.testing.assert_allclose(table["mean"], ratio.values[np.triu_indices(12, 1)], atol=1e-6)
-    one = bs.similarity_contrast(
-        pooled, "novice", "expert", [("s03", "s01")], **whole
-    )
+    one = bs.similarity_contrast(pooled, "novice", "expert", [("s03", "s01")], **whole)
     assert one["mean"].item() == pytest.approx(ratio.loc["s01", "s03"].item(), abs=1e-6)
 
 

@@ -47,7 +47,9 @@ def moved_by(sign):
 
 
 def test_the_parts_have_their_closed_forms(one_moved):
-    found = bs.space_contrast(one_moved, "b", "a", along=TRUTH.set_axis(["x", "y"], axis=1), **PLAIN)
+    found = bs.space_contrast(
+        one_moved, "b", "a", along=TRUTH.set_axis(["x", "y"], axis=1), **PLAIN
+    )
     assert found.p_differ == 1
     assert found.stimuli["p_moved"].to_dict() == {x: float(x == "s03") for x in TRUTH.index}
     assert found.stimuli["mean"].iloc[0] == pytest.approx(0.3 / TYPICAL)

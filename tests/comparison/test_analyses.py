@@ -21,8 +21,9 @@ NOTEBOOKS = {
     "shape_or_colour": ("people.index[people['goes by'] == 'colour'].tolist() == ['p013']", 3),
     "four_tasks": ("between.min(axis=None) > 0.6 and len(joint.kind_agreement()) == 3", 1),
     "rock_categories": ("ranking.index[0] == 'exemplar' and chosen.attrs['accuracy'] > used", 2),
+    "colour_vision": ("found.p_differ > 0.9", 1),
 }
-SLOW = ("four_tasks", "rock_categories")
+SLOW = ("four_tasks", "rock_categories", "colour_vision")
 
 
 @pytest.mark.parametrize(

@@ -207,12 +207,12 @@ def test_group_contrasts_say_that_they_are_adjusted_for_covariates(trials):
     assert [text.get_text() for text in legend.get_texts()] == ["a", "b"]
 
 
-def test_effects_warn_where_people_count_once_in_each_group(trials):
+def test_people_in_two_groups_count_once_for_an_effect(trials):
     table = trials.to_frame().assign(group=np.arange(len(trials)) // 10 % 2)
     fit = bs.Model(dimensions=2, covariates=KNOWN).fit(table, seed=1, sampler="langevin", **QUICK)
-    with pytest.warns(bs.BayessimWarning, match="too narrow"):
-        fit.covariate_effects()
-    assert "too narrow" in " ".join(fit.diagnose().notes)
+    once = bs.Model(dimensions=2, covariates=KNOWN).fit(trials, seed=1, sampler="langevin", **QUICK)
+    widths = [x.covariate_effects()["sd"].mean() for x in (fit, once)]
+    assert widths[0] == pytest.approx(widths[1], rel=0.25)
 
 
 def test_somebody_listed_but_not_fitted_is_predicted_from_their_covariates(explained):
