@@ -131,8 +131,8 @@ def space_contrast(
         raise InputError(f"moved is {moved!r}. Give a share of the typical distance, such as 0.2.")
     if not (isinstance(fit, EmbeddingFit) and fit.specification.shifts):
         raise InputError(
-            "This fit gives each stimulus one place for all groups, so it cannot tell whether their "
-            "maps differ. Fit bs.Model(places='group')."
+            "This fit gives each stimulus one place for all groups, so it cannot tell whether "
+            "their maps differ. Fit bs.Model(places='group')."
         )
     # Only the judged stimuli: features say nothing of where another lies for one group.
     predictor, frame, labels = fit.predictor, compared.Frame(fit), list(fit.trials.stimuli)

@@ -7,8 +7,8 @@ trial's Fisher information about them becomes precision for the blocks that it t
 of similarities are used, which makes this the same for every kernel and model.
 
 In the terms of optimal design, the aim "similarity" is the Bayesian L criterion (a weighted sum of
-variances), and "parameters" is the D criterion (the log determinant of the precision). A contrast of
-groups is an L criterion too, for the differences between their similarities.
+variances), and "parameters" is the D criterion (the log determinant of the precision). A contrast
+of groups is an L criterion too, for the differences between their similarities.
 """
 
 import itertools

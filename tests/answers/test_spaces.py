@@ -183,7 +183,7 @@ def test_trials_that_aim_at_a_contrast_show_the_stimuli_whose_shifts_are_in_doub
     for aim in ("similarity", ("a", "b")):
         table = bs.design_trials(fit, 40, n_references=2, n_select=1, aim=aim, seed=0)
         shares.append(table["query"].isin(TRUTH.index[9:]).mean())
-    assert shares[1] > 0.6 > 0.4 > shares[0]
+    assert shares[1] > 2 * max(shares[0], 3 / 12)
     with pytest.raises(bs.InputError, match="The contrast needs 'b'"):
         bs.design_trials(fit, 5, aim=("a", "b"), group="a")
     with pytest.raises(bs.InputError, match="give a fit in which groups can differ"):

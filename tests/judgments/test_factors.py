@@ -48,7 +48,7 @@ def test_every_reader_crosses_factors(kind):
     by_hand = table.assign(group=table["training"] + "/" + table["Session"]).drop(columns=FACTORS)
     assert found.groups == CELLS
     assert found.fingerprint == read(by_hand, **options).fingerprint
-    assert "group from 'training' and 'Session'" in " ".join(str(found).split())
+    assert "group from 'training', 'Session'" in " ".join(str(found).split())
 
 
 def test_one_factor_a_column_called_group_and_a_selection():

@@ -89,7 +89,7 @@ def _padded(z: np.ndarray, axes: int) -> np.ndarray:
 
 
 def _procrustes(z: np.ndarray, goal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each of several centred shapes, the best turn onto `goal` and the correlation after it."""
+    """For each of some centred shapes, the best turn onto `goal` and the correlation after it."""
     left, values, right = np.linalg.svd(z.mT @ goal)
     sizes = np.linalg.norm(z, axis=(1, 2)) * np.linalg.norm(goal)
     return left @ right, values.sum(axis=1) / sizes.clip(min=1e-300)
