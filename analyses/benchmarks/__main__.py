@@ -48,6 +48,7 @@ PARTS = {
     "guessing": guessing.run,
     "guessing-real": guessing.run_real,
     "groups": groups.simulated,
+    "groups-attention-only": groups.attention_only,
     "groups-time": groups.time_taken,
     "groups-colours": groups.colours,
     "groups-colour-halves": groups.colour_halves,

@@ -3,7 +3,7 @@
 import os
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import bayessim as bs
+from analyses.experiments import experiment_3, experiment_runs
 
 SHORT = {"chains": 1, "draws": 300, "warmup": 150, "thin": 1, "check": False, "cores": 1}
 KERNEL = bs.Exponential(tau=1, beta=10, gamma=0.001)
@@ -165,6 +166,26 @@ def simulated(options: Namespace) -> dict:
         means = pd.DataFrame(map(case, range(count))).astype(float).mean().round(3)
         found[name] = {"studies": count, **means}
     return found
+
+
+def attention_only(options: Namespace, runs: int = 5, name: str = "shared-random") -> dict:
+    """Experiment 3, where shifts can only do harm. The loss is that of 20,000 new trials, after
+    the last wave that both models needed."""
+    condition, rows = experiment_3.conditions(quick=False)[name], []
+    for run in range(1, runs + 1):
+        waves, subject = {}, condition.subject(run)
+        for places in ("group", "shared"):
+            (folder := options.fits / places).mkdir(exist_ok=True)
+            own = replace(condition, model=replace(condition.model, places=places))
+            waves[places] = experiment_runs.run_once(name, own, run, 200, folder)
+        shown = bs.random_displays(subject.stimuli, 20_000, seed=run)
+        new = subject.respond(shown.assign(group=np.resize(condition.groups, 20_000)), seed=run)
+        size = min(x["size"].max() for x in waves.values())
+        for places, table in waves.items():
+            fit = bs.load(options.fits / places / f"{name}-{run}-{size}.nc")
+            hours = experiment_runs.hours_to_criterion(table)["hours"].sum()
+            rows.append({"places": places, "hours": hours, "loss": -fit.log_predictive(new).mean()})
+    return {"runs": runs} | pd.DataFrame(rows).groupby("places").mean().to_dict()
 
 
 def colour_table(folder: Path) -> pd.DataFrame:

@@ -49,9 +49,7 @@ def shifts(
     for tail, tip in zip(start[sure], end[sure], strict=True):
         look = {"arrowstyle": "-|>", "shrinkA": 2, "shrinkB": 0, "color": "0.2", "linewidth": 0.9}
         ax.annotate("", tuple(tip), tuple(tail), arrowprops=look, zorder=2)
-    rest = np.stack([start[~sure], end[~sure]])
-    ax.plot(rest[..., 0], rest[..., 1], color=style.GREY, linewidth=0.7, alpha=0.6, zorder=1)
-    ax.update_datalim(end)
+    ax.update_datalim(end[sure])
     ax.margins(0.08)
     ax.autoscale_view()
     if not line:
@@ -65,8 +63,8 @@ def shifts(
     ax.set_xlabel(f"Dimension {shown[0]}")
     ax.set_ylabel("Shift along it" if line else f"Dimension {shown[1]}")
     note = (
-        f"Mean shifts, {style.plain(found.contrast.words, 70)}\nArrows: moved by more than "
-        f"{found.moved:g} of the typical distance, with a probability over {SURE}"
+        f"Mean shifts, {style.plain(found.contrast.words, 70)}\nArrows: over "
+        f"{found.moved:g} of the typical distance, with p_moved over {SURE}"
     )
     style.caption(ax, note, fit)
     return ax
