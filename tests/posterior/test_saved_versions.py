@@ -26,7 +26,7 @@ FIRST = {"v1-embedding": (-149.343274, 0.05507061), "v1-features": (-229.240844,
 CHANGED = {"v1-embedding": "individual attention", "v1-unnamed": "attention", "v1-matrix": "gamma"}
 # Settings that format 1 had otherwise or not at all, whatever the study.
 LATER = {"guessing", "size_prior", "reach_prior", "bend_prior", "axis_freedom_prior"}
-LATER |= {"guessing_share_prior"}
+LATER |= {"guessing_share_prior", "places", "shift_spread_prior", "quirk_spread_prior"}
 
 
 def load(name):
