@@ -153,7 +153,8 @@ def space_contrast(
     of_half = fit.specification.shifts.maps.group[fit.specification.shifts.maps.halves]
     halves = [np.flatnonzero(of_half == g) + count for g in np.flatnonzero(contrast.weights)]
     if halves := [pair for pair in halves if len(pair) == 2]:
-        each = [_likeness(*(z + offsets[:, :, h] @ frame.maps for h in x), rho) for x in halves]
+        own = ([z + offsets[:, :, h] @ frame.maps for h in pair] for pair in halves)
+        each = [_likeness(first, second, rho) for first, second in own]
         alike["two halves of one group"] = np.mean(each, axis=0)
 
     signed = None

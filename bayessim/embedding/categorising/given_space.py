@@ -63,7 +63,8 @@ class CategorySpecification(Specification[Start, Draws]):
 
     def data_for(self, stimuli: tuple[str, ...]) -> dict[str, Any]:
         """All but the draw of the space: `z_raw` and `rho`."""
-        layout = Layout(stimuli, {self.task.name: np.zeros(len(self.trials), int)}, self.traits)
+        rows = {self.task.name: np.zeros(len(self.trials), int)}
+        layout = Layout(stimuli, rows, np.zeros(1, int), self.traits)
         sizes = {"N": len(stimuli), "D": self.settings["dimensions"], "n_rows": 1}
         sizes |= {"n_sorts": 0, "n_rating_people": 0}
         return self.data | sizes | self.task.stan_data([self.task], layout)

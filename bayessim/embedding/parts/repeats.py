@@ -67,7 +67,7 @@ class Repeats(Part[Point, Axes]):
 
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
         count, roster = len(self.named_priors), self._roster
-        spreads = rng.lognormal(*self._prior[:count].T, (*shape, count))
+        spreads = rng.lognormal(self._prior[:count, 0], self._prior[:count, 1], (*shape, count))
         nobody = np.zeros((*shape, len(roster.people), self._dimensions))
         log_weight = drawn["log_weight"].copy()
         kept = scatter(nobody, spreads[:, :, None], False, rng)

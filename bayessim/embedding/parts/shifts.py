@@ -118,7 +118,7 @@ class Shifts(Part[Point, Axes]):
 
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
         count, axes = self._shape
-        spread = rng.lognormal(*self._prior.T, (*shape, len(self._prior)))
+        spread = rng.lognormal(self._prior[:, 0], self._prior[:, 1], (*shape, len(self._prior)))
         scale = capped(spread[..., :1] * rng.lognormal(0, UNEVENNESS, (*shape, count)))
         width = np.sqrt(sum(self._variances(spread, scale)))
         field = width * rng.normal(size=(*shape, axes, count, len(self.maps.variance)))
