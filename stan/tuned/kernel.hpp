@@ -10,6 +10,9 @@ namespace bayessim {
 // Below this, ratios of similarities lose their digits, and a more careful path takes over.
 template <typename Real>
 constexpr Real LEAST_SIMILARITY = limit<Real>(1e-25, 1e-150);
+// Nearer than this, what keeps coincident points finite would show under a kernel with a cusp.
+template <typename Real>
+constexpr Real LEAST_SQUARED = limit<Real>(1e-13, 0);
 
 // Also holds the derivatives by these.
 struct Shape {
@@ -67,10 +70,12 @@ inline Real apply_kernel(bool exponential, const Shape shape, bool logarithms, c
   }
   const Real most = 1 / LEAST_SIMILARITY<Real>;
   const Real least = floored || !logarithms ? LEAST_SIMILARITY<Real> : -most;
+  const Real nearest = shape.tau < 2 ? LEAST_SQUARED<Real> : 0;
   Real unsafe = 0;
 #pragma omp simd reduction(+ : unsafe)
   for (int i = 0; i < n; ++i) {
-    unsafe += (a.table[i] > least) & (x[i] + squared[i] < most) ? Real(0) : Real(1);
+    const bool safe = (a.table[i] > least) & (x[i] + squared[i] < most) & (squared[i] >= nearest);
+    unsafe += safe ? Real(0) : Real(1);
     a.by_squared[i] = half_tau * a.by_log_x[i] / squared[i];
     a.slope[i] = 0;
   }
