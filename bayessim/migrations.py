@@ -134,6 +134,8 @@ def _embedding_settings(model: Values, trials: Any, posterior: xr.Dataset) -> Va
             steps = len(part.scale.levels or range(101)) - 1
             values[f"{name}_lapse"] = f"{name}_lapse" in posterior
             values[f"{name}_reversal"] = f"{name}_reversed" in posterior
+            if values[f"{name}_reversal"]:
+                values[f"{name}_mirrored_offset"] = False
             values[f"{name}_least_noise"] = float(np.clip(0.15 * 2 / steps, 0.02, 0.06))
     return values
 

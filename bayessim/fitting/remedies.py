@@ -103,7 +103,7 @@ class Remedies:
 def _drifts(fit: Fit) -> bool:
     """Whether every chain's log-likelihood moved the same way after its first quarter, and on
     average by more than its later scatter. Such draws would spoil a run many times as long."""
-    heights = fit.idata["sample_stats"]["total_log_likelihood"].values
+    heights = fit.idata["sample_stats"].to_dataset()["total_log_likelihood"].values
     chains, draws = heights.shape
     early, late = heights[:, : draws // 4], heights[:, draws // 2 :]
     moves = late.mean(axis=1) - early.mean(axis=1)

@@ -19,6 +19,7 @@ from bayessim.tables.labels import recode
 
 LEAST_PAIRS = 10
 FALSE_ALARM = 0.01
+CLEARLY = 1.645  # standard errors of a rank correlation between unrelated kinds
 LEAST_SHORTFALL = 0.05  # in the correlation; large studies would show any trifle
 
 
@@ -60,13 +61,15 @@ def agreement_table(found: dict[tuple[str, str], Any], probability: float) -> pd
     for names, (count, observed, simulated) in found.items():
         usable = simulated[~np.isnan(simulated)]
         row: dict[str, Any] = {"pairs": count, "observed": observed, "disagree": False}
+        row["related"] = bool(observed * np.sqrt(count) > CLEARLY)
         if len(usable) and not np.isnan(observed):
             row |= replicated_row(np.array(observed), usable, probability)
             rare = np.mean(usable <= observed) <= FALSE_ALARM
             row["disagree"] = bool(rare and usable.mean() - observed > LEAST_SHORTFALL)
         rows[names] = row
-    columns = ["pairs", "observed", "simulated", "simulated_low", "simulated_high", "disagree"]
-    table = pd.DataFrame.from_dict(rows, orient="index").reindex(columns=columns)
+    columns = ["pairs", "observed", "simulated", "simulated_low", "simulated_high"]
+    table = pd.DataFrame.from_dict(rows, orient="index")
+    table = table.reindex(columns=[*columns, "disagree", "related"])
     return table.rename_axis(["kind", "other"])
 
 
@@ -77,10 +80,24 @@ def disagreement_note(table: pd.DataFrame) -> str | None:
         for row in table[table["disagree"]].itertuples()
     ]
     if not listed:
-        return None
+        return _unrelated_note(table)
     return (
         f"The kinds of judgment disagree about the space. Over pairs, {'; '.join(listed)}. The "
         "shared space is a compromise. Fit each kind alone to see how they differ."
+    )
+
+
+def _unrelated_note(table: pd.DataFrame) -> str | None:
+    """A flexible kind can bend the space until it foretells no correlation either."""
+    listed = [
+        f"{row.Index[0]} and {row.Index[1]} correlate at only {row.observed:.2f}"
+        for row in table[~table["related"]].dropna(subset="observed").itertuples()
+    ]
+    if not listed:
+        return None
+    return (
+        f"Nothing shows that the kinds of judgment tell of one space. Over pairs, "
+        f"{'; '.join(listed)}. Fit each kind alone, and compare the maps."
     )
 
 

@@ -71,7 +71,9 @@ class RatingTask(PairTask[Ratings]):
             reversal = Setting(False, f"it needs {LEAST_PEOPLE_TO_REVERSE} or more raters")
         steps = len(data.scale.levels or range(SLIDER_LEVELS)) - 1
         least = float(np.clip(LEAST_NOISE * 2 / steps, *LEAST_NOISE_RANGE))
+        mirrored = Setting(True, "swapping the ends negates the offset as well as the gain")
         return {
+            **({f"{name}_mirrored_offset": mirrored} if reversal.value else {}),
             f"{name}_lapse": Setting(lapse is not False, DEFAULT if lapse is None else GIVEN),
             f"{name}_reversal": reversal,
             f"{name}_least_noise": Setting(least, "by the number of the scale's levels"),
@@ -173,7 +175,8 @@ class RatingTask(PairTask[Ratings]):
                 "reversed": space.flat(f"{self.name}_reversed")[:, people.index(person)] > 0
             }
         swapped = ((rng.random(len(share)) if rng else 1) < share) & ~own.get("guessing", np.False_)
-        return own | {"reversed": swapped, "offset": own["offset"] * (1 - 2 * swapped)}
+        sign = 1 - 2 * swapped * self.settings[f"{self.name}_mirrored_offset"]
+        return own | {"reversed": swapped, "offset": sign * own["offset"]}
 
     def guesses(self) -> dict[str, np.ndarray]:
         place = 2 * self.level(self.fitted) / (len(self.values) - 1) - 1

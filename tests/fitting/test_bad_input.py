@@ -65,7 +65,7 @@ def test_draws_that_would_not_fit_in_memory(trials):
 def test_draws_that_would_not_fit_on_disk(trials, monkeypatch):
     monkeypatch.setattr(capacity, "free_disk", lambda folder: 1000)
     with pytest.raises(bs.InputError, match=r"needs about .* Set TMPDIR"):
-        bs.Model().fit(trials)
+        bs.Model().fit(trials, sampler="nuts")
 
 
 def test_a_bad_table():

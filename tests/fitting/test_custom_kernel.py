@@ -25,7 +25,7 @@ class Logistic(bs.Kernel):
 
 
 SUBJECT = bs.VirtualSubject(coordinates(spread=2), Logistic(midpoint=2))
-TRIALS = SUBJECT.respond(displays(SUBJECT.stimuli, 600), seed=1)
+TRIALS = SUBJECT.respond(displays(SUBJECT.stimuli, 1200), seed=1)
 
 
 def test_it_is_fitted_saved_and_loaded(tmp_path):

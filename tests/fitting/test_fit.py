@@ -148,7 +148,7 @@ def test_a_careless_participant_stands_out():
         coordinates(), KERNEL, lapse={"p00": 0.7, **{f"p0{i}": 0 for i in range(1, 6)}}
     )
     trials = subject.respond(displays(subject.stimuli, 480, participants=6), seed=1)
-    table = bs.Model(dimensions=2).fit(trials, seed=1, **QUICK | {"chains": 1}).participants()
+    table = bs.Model(dimensions=2).fit(trials, seed=1, cores=1, sampler="langevin").participants()
     assert table.loc["p00", "lapse_low"] < 0.7 < table.loc["p00", "lapse_high"]
     assert table["lapse_high"].drop("p00").max() < table.loc["p00", "lapse_low"]
     assert table["better_than_chance"].idxmin() == "p00"

@@ -80,7 +80,7 @@ def test_a_matrix_of_means_leaves_the_people_of_a_mix_their_weights():
     assert list(fit.posterior["individual"]) == list(TRIALS.participants)
     total = fit.add_log_likelihood()["log_likelihood"]["answer"].sum("trial")
     recorded = fit.idata["sample_stats"]["total_log_likelihood"]
-    assert np.ptp((total - recorded).values) < 1e-4
+    assert np.ptp((total - recorded).values) < 1e-3  # the sampler's sum is in single precision
 
 
 @pytest.mark.parametrize("kernel", ["exponential", "student_t", "heavy_tailed"])

@@ -34,6 +34,9 @@ def study(kind, rng):
         rows = [(who, *pair, rng.integers(1, 8)) for who in people for pair in pairs]
         return pd.DataFrame(rows, columns=["participant", "item1", "item2", "similarity"])
     table = pd.DataFrame([(p, x) for p in people for x in items], columns=["participant", "item"])
+    if kind == "categorisations":
+        shown = pd.concat([table] * 4, ignore_index=True).rename(columns={"item": "stimulus"})
+        return shown.assign(response=rng.choice(items, len(shown)))
     if kind == "sorts":
         piles = [rng.permutation(np.arange(len(items)) % rng.integers(2, 4)) + 1 for _ in people]
         return table.assign(pile=np.concatenate(piles))
@@ -50,6 +53,8 @@ def content(found):
             return [tuple(sorted(pile)) for _, pile in own.groupby("pile")["item"]]
         if found.KIND == "arrangements":
             return map(tuple, own[["item", "x", "y"]].to_numpy())
+        if found.KIND == "categorisations":
+            return map(tuple, own[["stimulus", "response"]].to_numpy())
         if found.KIND == "trials":
             return map(tuple, own[["query", "ref1", "ref2"]].to_numpy())
         return [(*sorted(row[:2]), row[2]) for row in own.iloc[:, :3].to_numpy()]
@@ -138,6 +143,10 @@ def spread(index, columns, values):
     return lambda table: table.pivot(index=index, columns=columns, values=values).reset_index()
 
 
+def counts(table):
+    return pd.crosstab([table["participant"], table["stimulus"]], table["response"]).reset_index()
+
+
 def stacked(table):
     own = [
         square(x).reset_index(names="item").assign(subject=p)
@@ -159,6 +168,7 @@ FORMS = {
     ("sorts", "sorters_in_columns"): spread("item", "participant", "pile"),
     ("sorts", "sorters_in_rows"): spread("participant", "item", "pile"),
     ("arrangements", "people_in_columns"): napping,
+    ("categorisations", "responses_in_columns"): counts,
 }
 
 
@@ -194,7 +204,7 @@ def second_answers(table, rng):
 def a_code(table, rng):
     """In a further row, so that the study itself stays whole."""
     row = table[-1:].astype(object)
-    for name in table.columns.intersection(["similarity", "x", "y", "pile", "choice1"]):
+    for name in table.columns.intersection(["similarity", "x", "y", "pile", "choice1", "response"]):
         row[name] = [-1, 99, -999][rng.integers(3)] if name not in "xy" else -999
     return table if row.equals(table[-1:].astype(object)) else pd.concat([table, row])
 
@@ -208,7 +218,7 @@ def test_a_study_is_read_back_or_refused(write, monkeypatch, kind, form, seed):
     table = study(kind, rng)
     options = {"direction": "similarity"} if "direction" in KINDS[kind].options else {}
     truth = content(KINDS[kind].read(table, **options))
-    assert truth[0] == (table["participant"].nunique() if KINDS[kind].row == "set" else len(table))
+    assert truth[0] == (table["participant"].nunique() if "item" in table else len(table))
     options |= {"layout": form} if form in ("stacked_matrices", "people_in_columns") else {}
 
     def read(frame, title=""):

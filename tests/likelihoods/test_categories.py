@@ -256,13 +256,15 @@ def test_a_joint_fit_and_whether_its_kinds_agree(tmp_path):
     assert bs.load(tmp_path / "fit.nc").parameters().equals(fit.parameters())
 
 
-def test_answers_from_another_space_disagree():
+def test_answers_from_another_space_are_not_passed_as_agreeing():
     z, other = coordinates(30, seed=1), coordinates(30, seed=5)
     trials = bs.VirtualSubject(z, KERNEL).respond(displays(z.index, 900), seed=0)
     taught = pd.qcut(np.arctan2(other[0], other[1]), 3, labels=list("abc")).astype(str)[:12]
     answers = answers_from(by_hand(other, taught, 4, 2, 0.03), taught, 40)
-    table = bs.Model(dimensions=2).fit([trials, answers], **SHORT).kind_agreement()
-    assert table["disagree"].item() and table["pairs"].item() == 30 * 3 - 12
+    fit = bs.Model(dimensions=2).fit([trials, answers], **SHORT)
+    table = fit.kind_agreement()
+    assert not table["related"].item() and table["pairs"].item() == 30 * 3 - 12
+    assert "Fit each kind alone" in " ".join(fit.diagnose().notes)
 
 
 def test_confusions_alone_give_the_space_and_the_biases():

@@ -24,6 +24,7 @@ from tests.likelihoods import studies
 from tests.stan.test_embedding import random_point
 
 FAST = benchmark.SHORT | {"draws": 500, "warmup": 150, "sampler": "langevin", "seed": 1}
+LONG = {"warmup": 450, "thin": 3}  # a chain can take somebody for a guesser for a while
 
 
 def with_unnamed(table):
@@ -184,7 +185,7 @@ def raters():
     value = np.select(
         [data.participant == x for x in (4, 5, 6)], [4, 7, 8 - data.value], data.value
     )
-    return bs.Model(dimensions=3).fit(replace(data, value=value), **FAST | {"warmup": 450})
+    return bs.Model(dimensions=3).fit(replace(data, value=value), **FAST | LONG)
 
 
 def test_every_rater_who_guesses_is_found_and_widens_no_spread(raters):
@@ -204,7 +205,7 @@ def test_a_guessers_ratings_are_predicted_by_their_use_of_the_scale(raters):
 
 
 def test_somebody_who_swaps_the_ends_is_no_guesser_and_stays_so_in_a_warm_start(raters):
-    again = raters.model.fit(raters.trials, start=raters, **FAST | {"draws": 50, "warmup": 50})
+    again = raters.model.fit(raters.trials, start=raters, **FAST | LONG | {"warmup": 50})
     for fit in (raters, again):
         swapper = fit.participants().loc["p06"]
         assert swapper["p_guessing"] < 0.2 and swapper["reversed"] > 0.8

@@ -27,6 +27,7 @@ CHANGED = {"v1-embedding": "individual attention", "v1-unnamed": "attention", "v
 # Settings that format 1 had otherwise or not at all, whatever the study.
 LATER = {"guessing", "size_prior", "reach_prior", "bend_prior", "axis_freedom_prior"}
 LATER |= {"guessing_share_prior", "places", "shift_spread_prior", "quirk_spread_prior"}
+LATER |= {"ratings_mirrored_offset"}
 
 
 def load(name):

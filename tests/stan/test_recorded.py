@@ -44,7 +44,9 @@ FIXED = {
 
 
 @pytest.mark.parametrize("case", sorted(FIXED))
-def test_value_and_gradient_are_as_recorded(case, studies):
+def test_value_and_gradient_are_as_recorded(case, studies, monkeypatch):
+    # It says how far lapse rates are centred, and so what the recorded points mean.
+    monkeypatch.setattr("bayessim.fitting.lapses.BALANCED_INFORMATION", 50.0)
     name, study = case.split("/")
     own = {key.rpartition("/")[2]: x for key, x in RECORDED.items() if key.startswith(f"{case}/")}
     own = {key.replace("z_raw", "z_unturned"): x for key, x in own.items()}  # as it is now named

@@ -56,7 +56,7 @@ class TaskPosterior(TaskEstimate, Fit):
 
         `observed` is the rank correlation of their raw answers, over the `pairs` that both judged.
         `simulated` is what the shared space would give, with its interval. They `disagree` if the
-        first is clearly lower.
+        first is clearly lower, and are `related` if it is clearly above 0.
         """
         return kind_agreement.agreement_table(self._kind_correlations, probability)
 
