@@ -49,6 +49,7 @@ data {
   vector[3] spectrum_prior; // see spectrum_lpdf
   vector<lower=0>[D] axis_freedom; // the sd of each log scale about the spectrum
   real<lower=0> least_scale;
+  real<lower=0> order_sharpness; // of the smooth maximum that keeps the scales in order
   int<lower=0, upper=1> unit_learned; // beta or kappa is learned, so the coordinates' size is fixed
   // These three affect only efficiency.
   int<lower=0, upper=1> relative_floor; // the exponential's gamma is learned, with no upper bound
@@ -69,8 +70,12 @@ transformed parameters {
   if (own_scales) {
     real bend = log1p_exp(spectrum_raw[2]);
     real rate = exp(spectrum_raw[1]) / fall(pivot, bend);
-    for (d in 1 : D) {
-      relative_scale[d] = exp(axis_freedom[d] * scale_own[d] - rate * fall(d, bend)) + least_scale;
+    // No axis is narrower than a later one, or each order of the axes would be a mode.
+    real wider = 0;
+    for (d in reverse(linspaced_int_array(D, 1, D))) {
+      real own = order_sharpness * (axis_freedom[d] * scale_own[d] - rate * fall(d, bend));
+      wider = d < D ? log_sum_exp(wider, own) : own;
+      relative_scale[d] = exp(wider / order_sharpness) + least_scale;
     }
     relative_scale /= norm2(relative_scale);
   }

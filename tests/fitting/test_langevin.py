@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import bayessim as bs
+from analyses.benchmarks import groups
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
 from bayessim.inference.chains import first_state
@@ -80,6 +81,16 @@ def test_the_axes_scales_keep_their_priors_although_the_size_is_sampled_apart():
     assert stats.kstest(draws["log_stretch"], stats.norm(np.log(0.85), 0.6).cdf)[0] < 0.07
     assert stats.kstest(np.log(draws["theta"][:, 1]), stats.norm(0, 0.4).cdf)[0] < 0.07
     assert stats.kstest(np.log(draws["theta"][:, 3]), stats.norm(-9, 4).cdf)[0] < 0.07
+
+
+def test_no_chain_keeps_a_spare_axis_ahead_of_the_real_ones():
+    rng = np.random.default_rng([22, 4, 0])
+    trials = groups.study({"A": groups.plane(rng)}, groups.People(30, 120), rng)
+    fit = bs.Model().fit(trials, seed=1, draws=200, check=False, cores=1)
+    widths = np.sort(fit.posterior["z"].std("stimulus").median("draw"))[:, ::-1]
+    assert (widths[:, 2] < widths[:, 1] / 4).all()
+    drawn = fit.specification.space.spectrum.prior_draws((100,), rng)
+    assert (np.diff(drawn) <= 1e-12).all()
 
 
 def test_it_agrees_with_nuts(fit):

@@ -2,6 +2,7 @@
 
 The log scale of axis j is -(j**bend - 1) / (reach**bend - 1), plus a small departure of its own.
 A bend near 0 is a power law with a long tail of narrow axes, and a large one is a cliff.
+A smooth maximum over the later axes then keeps the scales in order.
 """
 
 from collections.abc import Mapping
@@ -37,6 +38,7 @@ FREEDOM = NamedPrior(
     "mu",
 )
 LEAST_SCALE = 0.001  # beside the first axis
+ORDER_SHARPNESS = 20.0
 PIVOT_SHARE = 0.4  # of the axes; it affects only efficiency
 FIRST_BENDS = (0.05, 12.0)
 
@@ -55,6 +57,7 @@ class Spectrum:
             "spectrum_prior": [*self._reach, self._mean_bend],
             "axis_freedom": self._freedom,
             "least_scale": LEAST_SCALE,
+            "order_sharpness": ORDER_SHARPNESS,
             "pivot": self._pivot,
         }
 
@@ -94,11 +97,14 @@ class Spectrum:
         return (
             "the log scale of axis j is normal about −(j^bend − 1) / (reach^bend − 1) with "
             f"standard deviation {self._freedom[0]:g} / j, reach − 1 is {reach} "
-            f"and bend is exponential with mean {self._mean_bend:g}"
+            f"and bend is exponential with mean {self._mean_bend:g}; a scale is raised "
+            "where it would be below a later one"
         )
 
     def _scales(self, fallen: np.ndarray, own: np.ndarray) -> np.ndarray:
-        scales = np.exp(self._freedom * own - fallen) + LEAST_SCALE
+        backwards = ORDER_SHARPNESS * (self._freedom * own - fallen)[..., ::-1]
+        ordered = np.logaddexp.accumulate(backwards, axis=-1)[..., ::-1] / ORDER_SHARPNESS
+        scales = np.exp(ordered) + LEAST_SCALE
         return scales / np.linalg.norm(scales, axis=-1, keepdims=True)
 
 
