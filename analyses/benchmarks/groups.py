@@ -14,6 +14,8 @@ import bayessim as bs
 from analyses.experiments import experiment_3, experiment_runs
 
 SHORT = {"chains": 1, "draws": 300, "warmup": 150, "thin": 1, "check": False, "cores": 1}
+# For the 89,000 ratings of colours. So short a fit fails the verdict, but settles a mean error.
+COLOURS = {"chains": 2, "draws": 200, "check": False}
 KERNEL = bs.Exponential(tau=1, beta=10, gamma=0.001)
 SPREAD = 0.2  # of the stimuli on each axis
 SEEDS, NULL_STUDIES = 20, 100
@@ -216,12 +218,12 @@ def _summary(found: Any) -> dict[str, Any]:
     }
 
 
-def colours(options: Namespace, **lengths: Any) -> dict:
+def colours(options: Namespace) -> dict:
     table = colour_table(options.data)
     out = table.groupby("group").cumcount() % 10 == 9
     train, test, found = table[~out], table[out], {}
     for places in ("group", "shared"):
-        fit, seconds = _timed(bs.Model(places=places), _ratings(train), **lengths)
+        fit, seconds = _timed(bs.Model(places=places), _ratings(train), **COLOURS)
         score = fit.score(_ratings(test)).iloc[0]
         found[places] = {**score[["rmse", "loss"]], "seconds": seconds}
         found[places] |= {"converged": fit.diagnose().converged, "axes": fit.dimensions().count}
@@ -229,7 +231,7 @@ def colours(options: Namespace, **lengths: Any) -> dict:
             found["contrast"] = _summary(bs.space_contrast(fit, "atypical", "typical"))
     scores, sizes = [], test.groupby("group").size()
     for group in sizes.index:
-        fit, _ = _timed(bs.Model(), _ratings(train[train["group"] == group]), **lengths)
+        fit, _ = _timed(bs.Model(), _ratings(train[train["group"] == group]), **COLOURS)
         scores.append(fit.score(_ratings(test[test["group"] == group])).iloc[0])
     found["separate"] = {
         "rmse": np.sqrt(np.average([x["rmse"] ** 2 for x in scores], weights=sizes)),
@@ -238,18 +240,18 @@ def colours(options: Namespace, **lengths: Any) -> dict:
     return found
 
 
-def colour_halves(options: Namespace, **lengths: Any) -> dict:
+def colour_halves(options: Namespace) -> dict:
     table = colour_table(options.data).query("group == 'typical'")
     people = np.random.default_rng(22).permutation(table["participant"].unique())
     table = table.assign(group=np.where(table["participant"].isin(people[::2]), "one", "other"))
-    fit, _ = _timed(bs.Model(), _ratings(table), **lengths)
+    fit, _ = _timed(bs.Model(), _ratings(table), **COLOURS)
     return _summary(bs.space_contrast(fit, "one", "other"))
 
 
-def helm(options: Namespace, **lengths: Any) -> dict:
+def helm(options: Namespace) -> dict:
     table = pd.read_csv(options.data / "groups" / "helm.csv").query("session == 1")
     ratings = bs.read_ratings(table, slider=(0, table["dissimilarity"].max()))
-    fit, _ = _timed(bs.Model(), ratings, **lengths)
+    fit, _ = _timed(bs.Model(), ratings)
     redness = {"RPur": 1, "Red": 1, "Yel": 0, "Gy1": -0.5, "Gy2": -1, "Green": -1}
     redness |= {"Blue": -0.5, "BlP": 0, "Pur1": 0.5, "Pur2": 0.5}
     along = pd.DataFrame({"red-green": redness})
@@ -257,16 +259,16 @@ def helm(options: Namespace, **lengths: Any) -> dict:
     return _summary(found) | {"converged": fit.diagnose().converged}
 
 
-def shapes(options: Namespace, **lengths: Any) -> dict:
+def shapes(options: Namespace) -> dict:
     """The interaction is stated for the pairs in the left half of the range against those in the
     right half: above 0, a half that was seen often became more alike."""
     trials = bs.read_trials(
         options.data / "groups" / "shapes_before_after.csv.gz",
-        columns={"left": "ref1", "right": "ref2"},
+        columns={"left": "ref1", "right": "ref2", "chosen": "choice1"},
         where={"excluded": 0},
         group=["condition", "session"],
     )
-    fit, seconds = _timed(bs.Model(), trials, **lengths)
+    fit, seconds = _timed(bs.Model(), trials)
     weights = {"dense_left/after": 1, "dense_left/before": -1}
     weights |= {"dense_right/after": -1, "dense_right/before": 1}
     labels = sorted(fit.stimuli)
@@ -281,8 +283,9 @@ def shapes(options: Namespace, **lengths: Any) -> dict:
 
 
 def time_taken(options: Namespace) -> dict:
+    """Both fits have the length of a default fit's first round."""
     trials, _ = three_moved(np.random.default_rng([22, 0, 0]))
-    fits = {x: _timed(bs.Model(places=x), trials, cores=1) for x in ("group", "shared")}
+    fits = {x: _timed(bs.Model(places=x), trials, cores=1, draws=400) for x in ("group", "shared")}
     return {
         places: {"seconds": seconds, "converged": fit.diagnose().converged}
         for places, (fit, seconds) in fits.items()

@@ -179,13 +179,11 @@ class RatingTask(PairTask[Ratings]):
         return own | {"reversed": swapped, "offset": sign * own["offset"]}
 
     def guesses(self) -> dict[str, np.ndarray]:
-        place = 2 * self.level(self.fitted) / (len(self.values) - 1) - 1
-        totals = np.bincount(self.person, place - place.mean())
-        return {"offset": place.mean() - 0.1 + totals / (np.bincount(self.person) + 3)}
+        return {"offset": self._offsets(1)}
 
     def after_search(self, draw: xr.Dataset, z: np.ndarray, stimuli: Sequence[str]) -> xr.Dataset:
         """A search allows no swapped ends, so it bends the traits of somebody whose ratings rise
-        with distance. They go on from the median person's, under which a swap shows at once."""
+        with distance. They go on from a mirrored offset and the median person's other traits."""
         if not (self.search and self.settings[f"{self.name}_reversal"]):
             return draw
         first, second = z[table_positions(self.fitted, stimuli, "stimulus")[self.fitted.shown.T]]
@@ -194,7 +192,9 @@ class RatingTask(PairTask[Ratings]):
         people = self.population.dimension
         kept = xr.DataArray(np.minimum(with_map, self._follows_others) > -1, dims=people)
         own = {name: x for name, x in draw.items() if people in x.dims}
-        return draw.assign({name: x.where(kept, x.median(people)) for name, x in own.items()})
+        usual = {name: x.median(people) for name, x in own.items()}
+        usual[f"{self.name}_offset"] = xr.DataArray(self._offsets(-1), dims=people)
+        return draw.assign({name: x.where(kept, usual[name]) for name, x in own.items()})
 
     def guesser(self, observations: np.ndarray) -> dict[str, tuple[float, float]]:
         """Any use of the scale, and no gain."""
@@ -311,6 +311,12 @@ class RatingTask(PairTask[Ratings]):
             f"had their own offset, gain, noise{lapses} and spacing of the thresholds, which were "
             "pooled towards those of the others."
         ) + " Each might also have swapped the scale's ends." * self.reversible
+
+    def _offsets(self, direction: int) -> np.ndarray:
+        """Roughly each person's, if they read the scale in this direction."""
+        place = 2 * self.level(self.fitted) / (len(self.values) - 1) - 1
+        totals = np.bincount(self.person, direction * place - place.mean())
+        return place.mean() - 0.1 + totals / (np.bincount(self.person) + 3)
 
     def _centred(self, values: np.ndarray) -> np.ndarray:
         return values - (np.bincount(self.person, values) / np.bincount(self.person))[self.person]
