@@ -1,7 +1,6 @@
 """The similarities that the verdict tests, and the stimuli on which chains disagree."""
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from bayessim.fitting.predictor import Predictor
 from bayessim.posterior.diagnosis import Quantities
@@ -58,7 +57,7 @@ def disputed_stimuli(predictor: Predictor) -> tuple[tuple[str, ...], str]:
     offsets = np.random.default_rng(0).permutation(np.arange(1, count))[:PARTNERS]
     rows = np.resize(predictor.group_rows(None), len(offsets))
     disputed = np.empty((count, len(offsets)), dtype=bool)
-    log_means = np.empty((count, len(offsets), chains))
+    mean_logs = np.empty((count, len(offsets), chains))
     levels = {row: _level(thinned, row) for row in set(rows)}
     level = np.array([levels[row] for row in rows])
     for stimulus in range(count):
@@ -68,7 +67,7 @@ def disputed_stimuli(predictor: Predictor) -> tuple[tuple[str, ...], str]:
         log_s = (log_s - level).reshape(len(rows), chains, -1)
         between, within = log_s.mean(axis=2).var(axis=1, ddof=1), log_s.var(axis=2).mean(axis=1)
         disputed[stimulus] = between > (DISPUTED_R_HAT**2 - 1) * within
-        log_means[stimulus] = logsumexp(log_s, axis=2)
+        mean_logs[stimulus] = log_s.mean(axis=2)
 
     # Take out the worst stimulus in turn, so that its partners are not blamed for it.
     partner = (np.arange(count)[:, None] + offsets) % count
@@ -78,9 +77,10 @@ def disputed_stimuli(predictor: Predictor) -> tuple[tuple[str, ...], str]:
         involved.append(predictor.stimuli[worst])
         disputed[worst] = disputed[partner == worst] = False
 
-    agreement = np.corrcoef(softmax(log_means.reshape(-1, chains), axis=0).T).min()
+    # Not the ratios' own means: under a steep kernel, one draw of one close pair decides those.
+    agreement = np.corrcoef(mean_logs.reshape(-1, chains).T).min()
     floor = np.floor(1000 * agreement) / 1000
-    detail = f" Any two chains' mean similarities correlate at {floor:.3f} or more."
+    detail = f" Any two chains' mean log similarities correlate at {floor:.3f} or more."
     if involved:
         some = counted(len(involved), "stimulus", "stimuli")
         detail += f" They dispute {some}: {quote_some(involved)}."

@@ -45,6 +45,14 @@ def test_modes_are_named_with_their_stimuli_and_what_is_safe():
     assert "Among the other 29, they agree on 100%" in verdict.problems[0].finding
 
 
+def test_one_steep_draw_does_not_decide_how_well_the_chains_agree():
+    z = noisy_draws(coordinates(30))
+    z[:2, :, 7] += 0.15
+    z[0, -1] *= 8
+    finding = fake_fit(z).diagnose().problems[0].finding
+    assert float(finding.split("correlate at ")[1].split()[0]) > 0.95
+
+
 def test_one_stray_chain_is_enough():
     z = noisy_draws(TRUTH)
     z[3, :, 0] += 0.1
