@@ -206,12 +206,13 @@ class RatingTask(PairTask[Ratings]):
         counts = self._counts.sum(axis=1)
         faint = [GUESSERS_USE | {"gain": (0.0, GUESSERS_GAIN / np.sqrt(n))} for n in counts]
         blind = np.array([logsumexp(log_weights) for _, log_weights in self._blind])
-        # A careful but unusual rater could slip onto the blind route in warm-up, and never return.
+        # A guesser's wide priors could suit a careful but unusual rater better than the others' do.
         careful = np.abs(self._follows_others[: self.suspects]) > CLEARLY
-        share = np.where(careful, 1e-300, EVEN_ROUTES / (counts + EVEN_ROUTES))
+        shares = np.array([counts, np.full(len(counts), EVEN_ROUTES)]) / (counts + EVEN_ROUTES)
+        shares[:, careful] = 1e-300
         return [
-            Route(list(map(self._had, faint)), share=1 - share),
-            Route(list(map(self._idle, self._counts)), blind, share),
+            Route(list(map(self._had, faint)), share=shares[0]),
+            Route(list(map(self._idle, self._counts)), blind, shares[1]),
         ]
 
     def routed_people(self) -> np.ndarray:

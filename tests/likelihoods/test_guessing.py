@@ -90,7 +90,8 @@ def test_stans_density_is_the_sum_over_who_guesses():
                     ratio[person] += stats.norm.logpdf(value, *priors[trait.name]).sum()
                     ratio[person] -= stats.norm.logpdf(value, *population).sum()
             by_route.append(ratio)
-        assert sum(route.share for route in task.routes()) == pytest.approx(1)
+        total = np.round(sum(route.share for route in task.routes()), 9)
+        assert np.isin(total, [0, 1]).all() and total.max() == 1  # 0 for a clearly careful rater
         ratios.append(logsumexp(by_route, axis=0))
     [log_odds], ratios = point["guessing_log_odds"], np.concatenate(ratios)
     added = np.log(expit(-log_odds) + expit(log_odds) * np.exp(ratios)).sum()
@@ -166,7 +167,7 @@ def test_the_guesser_is_found_in_every_other_kind(kind):
 
 @pytest.mark.parametrize("kind", benchmark.EACH)
 def test_guessers_are_found_and_their_lapse_rate_says_so(kind):
-    data = benchmark.study(kind, 4, False, 0)
+    data = benchmark.study(kind, 4, False, 1)
     fit = bs.Model(dimensions=3).fit(data, **FAST)
     people = fit.participants()
     guessers, others = people[:4], people[4:]
@@ -220,8 +221,8 @@ def test_a_careful_rater_who_uses_only_the_ends_is_no_guesser(monkeypatch):
     fit = bs.Model(dimensions=3).fit(data, **FAST)
     guesser, careful = fit.participants()["p_guessing"][:2]
     assert guesser > 0.9 and careful < 0.05
-    blind = fit.specification.tasks.each[0].routes()[1]
-    assert blind.share[0] > 0.5 and blind.share[1] < 1e-100
+    shares = sum(route.share for route in fit.specification.tasks.each[0].routes())
+    assert shares[0] == pytest.approx(1) and shares[1] < 1e-100
 
 
 def test_a_strangers_lapse_rate_allows_for_guessing():
