@@ -50,10 +50,10 @@ def test_an_effect_that_rests_on_some_people_is_said_to():
     odd = ["p00", "p02", "p04"]
     attention = {f"p{i:02}": [1, 1] for i in range(10)} | dict.fromkeys(odd, (1.95, 0.05))
     shown = displays(TRUTH.index, 1500, participants=10, groups=("a", "b"))
-    # Without those three, only its greater width tells the first dimension from the second.
+    blocks = bs.Exponential(rho=1, tau=1, beta=10, gamma=0.001)  # its axes cannot turn in a refit
     upright = pd.DataFrame(np.indices((5, 2)).reshape(2, -1).T * [0.17, 0.3], TRUTH.index)
-    trials = bs.VirtualSubject(upright, KERNEL, attention).respond(shown, seed=0)
-    fit = bs.Model(KERNEL, 2, attention="group", lapse=False).fit(trials, seed=1, **QUICK)
+    trials = bs.VirtualSubject(upright, blocks, attention).respond(shown, seed=0)
+    fit = bs.Model(blocks, 2, attention="group", lapse=False).fit(trials, seed=1, **QUICK)
     table = bs.robustness(fit, without=odd, priors={}, **QUICK)
     before, after = table.loc["attention, a - b, dimensions 1 - 2"].itertuples()
     assert before.low * before.high > 0 > after.low * after.high
