@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from bayessim.backend.source import Source
+from bayessim.embedding.axis_swaps import AxisSwaps
 from bayessim.embedding.geometry import alignment
 from bayessim.embedding.geometry.axes import Axes
 from bayessim.embedding.options import EmbeddingOptions
@@ -118,6 +119,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         paired = self.individuals.paired
         self.repeats = Repeats(self.individuals, dimensions, settings, held) if paired else None
         self.friction = INDIVIDUALS_FRICTION if roster else 1.0
+        self.jump = AxisSwaps if roster and free and self.space.own_scales else None
         self.known = (
             FeaturePrior(options.features, self.space, settings, held) if options.features else None
         )

@@ -87,7 +87,8 @@ class Rounds[F: Fit]:
         info: dict[str, Any],
         earlier: Groups | None,
     ) -> F:
-        model, context = self.specification, (self.rng, self.progress, self.checkpoint)
+        model = self.specification
+        context = self.rng, self.progress, self.checkpoint, model.jump
         seconds = model.gradient_seconds(self.program.engine, run.sampler.EXACT)
         drawn = chains.run_chains(self.program, model.data, seconds, states, run, *context)
         self.progress.stage("Checking the draws")

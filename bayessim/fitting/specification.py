@@ -15,6 +15,7 @@ from bayessim.fitting.lapses import Lapses
 from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Start, Variables
 from bayessim.fitting.settings import Settings
+from bayessim.inference.dynamics import MakeJump
 from bayessim.judgments.mixed import Design, spans
 from bayessim.posterior.verdict import Advice
 
@@ -33,6 +34,7 @@ class Specification[S: Start, D: Draws]:
     lapses: Lapses
     advice: Advice
     friction = 1.0  # affects only efficiency; see `Settings`
+    jump: MakeJump | None = None  # between modes that it knows of
     slow_to_settle = False  # its chains then warm up for longer, where that costs little
     pair_nanoseconds: float = PAIR
 

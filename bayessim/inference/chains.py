@@ -11,6 +11,7 @@ import xarray as xr
 from bayessim.backend.build import Program
 from bayessim.backend.run import ChainDraws, ChainState, Runner, runner
 from bayessim.inference.checkpoint import Checkpoint, Piece
+from bayessim.inference.dynamics import MakeJump
 from bayessim.inference.progress import Progress
 from bayessim.inference.sampler import Run, Stretch
 
@@ -61,13 +62,14 @@ def run_chains(
     rng: np.random.Generator,
     progress: Progress,
     checkpoint: Checkpoint,
+    jump: MakeJump | None = None,
 ) -> Chains:
     """Warm up, unless `run.warmup` is 0, and sample. Chains share nothing but `thin`."""
     count = len(states)
     data = {**data, "n_threads": max(1, run.cores // count)}
     data["single_precision"] = int(not run.sampler.EXACT)
     with runner(program, data) as stan:
-        chains = [_Chain(stan, run, own, progress, checkpoint) for own in rng.spawn(count)]
+        chains = [_Chain(stan, run, own, progress, checkpoint, jump) for own in rng.spawn(count)]
         each = partial(stan.each, items=range(count), cores=run.cores, on_tick=progress.tick)
         thin = run.thin
         if run.warmup:
@@ -109,6 +111,7 @@ class _Chain:
     rng: np.random.Generator
     progress: Progress
     checkpoint: Checkpoint
+    jump: MakeJump | None
 
     def warm_up(self, state: ChainState) -> ChainDraws:
         sampler = self.run.sampler
@@ -131,7 +134,7 @@ class _Chain:
 
     def _piece(self, work: Callable[[Stretch], ChainDraws], gradients: float) -> ChainDraws:
         def piece_of(rng: np.random.Generator) -> Piece:
-            drawn = work(Stretch(self.stan, self.run, rng, self.progress))
+            drawn = work(Stretch(self.stan, self.run, rng, self.progress, self.jump))
             return vars(drawn) | {"state": vars(drawn.state)}
 
         piece = self.checkpoint.kept(self.rng, piece_of, lambda: self.progress.plan(-gradients))

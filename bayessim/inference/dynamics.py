@@ -8,6 +8,7 @@ Metropolis test").
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,18 @@ FRICTION_RANGE = (0.03, 1.0)
 FIRST_FRICTION = 0.5
 # Large variables that no fit keeps, and that the worker therefore need not send.
 UNUSED = ("z_unturned", "individual_raw", "loading_raw", "trait_raw", "shift_raw", "person_raw")
+LEGS_A_JUMP = 4  # a jump costs two gradients
+
+
+class Proposal(NamedTuple):
+    position: np.ndarray
+    momentum: np.ndarray  # of the same length as before
+    log_odds_back: float  # of proposing the way back, against this way
+
+
+# A model's own Metropolis move between its modes, from a position and a momentum.
+type Jump = Callable[[np.ndarray, np.ndarray, np.random.Generator], Proposal | None]
+type MakeJump = Callable[[Worker, int], Jump]  # from the number of parameters
 
 
 @dataclass(frozen=True)
@@ -58,10 +71,13 @@ class Dynamics:
         state: ChainState,
         rng: np.random.Generator,
         advance: Callable[[float], None] = lambda gradients: None,
+        make_jump: MakeJump | None = None,
     ) -> None:
         self._worker, self._rng, self._advance = worker, rng, advance
         self._position = worker.checked_position(state.position)
         self._momentum = rng.normal(size=len(self._position))
+        self._propose = make_jump(worker, len(self._position)) if make_jump else None
+        self._legs = 0
         self._width, self._step = np.sqrt(state.inv_metric), state.step_size
         first = np.full(len(self._width), FIRST_FRICTION)
         self._friction = first if state.friction is None else state.friction
@@ -112,9 +128,23 @@ class Dynamics:
         statistics["blow_ups"] = statistics.pop("blown_up")
         return ChainDraws(self.state(), variables, statistics)
 
+    def jump(self) -> bool | None:
+        """Whether it was accepted, if there was any to try."""
+        proposal = self._propose and self._propose(self._position, self._momentum, self._rng)
+        if not proposal:
+            return None
+        here, there = (self._worker.log_density(x)[0] for x in (self._position, proposal.position))
+        accepted = there - here + proposal.log_odds_back > -self._rng.exponential()
+        if accepted:
+            self._position, self._momentum = proposal.position, proposal.momentum
+        return accepted
+
     def _leg(self, tuning: bool = False) -> _Leg:
         """A leg that blows up is run again with shorter steps. To reject it instead would
         keep the chain out of the stiff region that it met."""
+        self._legs += 1
+        if self._legs % LEGS_A_JUMP == 0:
+            self.jump()
         steps = int(self._rng.integers(STEPS_A_LEG // 2, 3 * STEPS_A_LEG // 2 + 1))
         if tuning or self._refreshing[0] != self._step:
             kept = np.exp(-self._friction * self._step * STEPS_A_LEG)

@@ -10,6 +10,7 @@ import xarray as xr
 from bayessim.arguments import whole_number
 from bayessim.backend.run import ChainDraws, ChainState, Runner
 from bayessim.errors import InputError
+from bayessim.inference.dynamics import MakeJump
 from bayessim.inference.progress import Progress
 from bayessim.posterior.verdict import Advice, Problem
 
@@ -45,6 +46,7 @@ class Stretch(NamedTuple):
     run: Run
     rng: np.random.Generator
     progress: Progress
+    jump: MakeJump | None = None
 
 
 class Sampler(Protocol):

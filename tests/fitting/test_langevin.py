@@ -72,12 +72,15 @@ def test_the_axes_scales_keep_their_priors_although_the_size_is_sampled_apart():
     [init] = first_values(study)
     alike = study.data | {"choice_pairs": study.data["choice_pairs"][[0, 1, 1]]}
     with runner(program, alike) as stan, stan.worker() as worker:
-        dynamics = Dynamics(worker, first_state(init, study.widths), np.random.default_rng(0))
+        state, rng = first_state(init, study.widths), np.random.default_rng(0)
+        dynamics = Dynamics(worker, state, rng, make_jump=study.jump)
         dynamics.warm_up(300)
         draws = dynamics.sample(2000, 4).variables
     stated = study.space.spectrum.prior_draws((20_000,), np.random.default_rng(0))
     for sampled, drawn in zip(draws["relative_scale"].T, stated.T, strict=True):
         assert stats.ks_2samp(sampled, drawn).statistic < 0.07
+    standard = draws["z_raw"].var(axis=1) * 9 / draws["raw_spread"] ** 2  # the swaps' own concern
+    assert max(stats.kstest(x, stats.chi2(8).cdf)[0] for x in standard.T) < 0.07
     assert stats.kstest(draws["log_stretch"], stats.norm(np.log(0.85), 0.6).cdf)[0] < 0.07
     assert stats.kstest(np.log(draws["theta"][:, 1]), stats.norm(0, 0.4).cdf)[0] < 0.07
     assert stats.kstest(np.log(draws["theta"][:, 3]), stats.norm(-9, 4).cdf)[0] < 0.07
