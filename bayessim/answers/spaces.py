@@ -12,7 +12,7 @@ from bayessim.answers.contrasts import attention_contrast
 from bayessim.arguments import is_number
 from bayessim.attributes import TableOfAttributes
 from bayessim.embedding.embedding_model import EmbeddingFit
-from bayessim.embedding.parts.shifts import MOVED, SHIFT
+from bayessim.embedding.parts.shifts import MOVED, SHIFT, SURE
 from bayessim.embedding.results import view
 from bayessim.errors import InputError
 from bayessim.fitting.disputes import tested_pairs
@@ -24,7 +24,6 @@ from bayessim.similarity.distance import minkowski
 from bayessim.similarity.lookup import positions
 from bayessim.wording import counted, quote_some
 
-SURE = 0.9
 WIDESPREAD = 0.25  # of `moved`: the root mean square shift at which maps differ although none moved
 
 

@@ -13,7 +13,6 @@ from bayessim.embedding.parts import shifts
 STUDIES, DRAWS = 400, 60
 MOST_OTHERS = 40  # unmoved stimuli that are simulated; each then stands for several
 LOG_SCALES = np.linspace(np.log(1e-4), np.log(30), 50)  # of one stimulus, before the cap
-SURE = 0.9
 
 
 def power_of_shift(size: float, variance: np.ndarray, moved: float) -> float:
@@ -43,4 +42,4 @@ def power_of_shift(size: float, variance: np.ndarray, moved: float) -> float:
     kept = prior[:, None] / total[:, 0]
     noise = rng.normal(size=(DRAWS, STUDIES, 1, axes)) * np.sqrt(kept * error[:, :1])
     far = (np.linalg.norm(kept * measured[:, :1] + noise, axis=-1) > moved).mean(axis=0)
-    return float(np.mean(np.vecdot(scale, far) > SURE))
+    return float(np.mean(np.vecdot(scale, far) > shifts.SURE))

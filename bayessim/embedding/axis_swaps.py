@@ -7,7 +7,7 @@ width fit either rank, but no small step can exchange them. So each order is a m
 import numpy as np
 
 from bayessim.backend.worker import Worker
-from bayessim.inference.dynamics import Proposal
+from bayessim.inference.dynamics import UNUSED, Proposal
 
 COORDINATES = "z_unturned"
 # Stan's other parameters whose last index is the axis.
@@ -29,12 +29,11 @@ class AxisSwaps:
         )
         self._coordinates = coordinates
         self._followers = [x for x in others if x.shape[-1] == coordinates.shape[-1]]
-        self._unwanted = (COORDINATES, *FOLLOWERS, "shift_field")
 
     def __call__(
         self, position: np.ndarray, momentum: np.ndarray, rng: np.random.Generator
     ) -> Proposal | None:
-        now = self._worker.variables(position, without=self._unwanted)
+        now = self._worker.variables(position, without=(*UNUSED, "shift_field"))
         factor, turned = now["axis_factor"], len(now["turning"])
         sizes = now["z_raw"].var(axis=0) * len(now["z_raw"]) * factor**2
         precisions = (now["raw_spread"] * factor) ** -2

@@ -210,7 +210,7 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Model":
-        settings = {item.name: saved[item.name] for item in fields(cls) if item.name in saved}
+        settings = {item.name: saved[item.name] for item in fields(cls)}
         settings["kernel"] = kernel_from_dict(saved["kernel"])
         settings["priors"] = Priors.from_dict(saved["priors"])
         if settings["features"]:

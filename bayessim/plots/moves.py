@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayessim import style
-from bayessim.answers.spaces import SURE, SpaceContrast
+from bayessim.answers.spaces import SpaceContrast
 from bayessim.attributes import TableOfAttributes
+from bayessim.embedding.parts.shifts import SURE
 from bayessim.errors import InputError
 from bayessim.plots.colouring import Colouring
 from bayessim.plots.coordinates import MANY, SOME_LABELS, shown_dimensions

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bayessim import plots
-from bayessim.answers.spaces import SURE, space_contrast
+from bayessim.answers.spaces import space_contrast
 from bayessim.embedding.embedding_model import EmbeddingFit
+from bayessim.embedding.parts.shifts import SURE
 from bayessim.report import page_tables
 from bayessim.report.figures import Picture, picture
 from bayessim.report.table import INTERVALS, Table, table

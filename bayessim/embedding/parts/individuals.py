@@ -10,8 +10,8 @@ from bayessim.embedding.geometry.axes import Axes
 from bayessim.embedding.geometry.full_weights import Weighting
 from bayessim.embedding.parts.attention import Attention
 from bayessim.embedding.parts.point import Point
-from bayessim.fitting.labelled import DRAWS, Draws
-from bayessim.fitting.learned import log_normal_text
+from bayessim.embedding.parts.spreads import Spreads
+from bayessim.fitting.labelled import Draws
 from bayessim.fitting.named_priors import NamedPrior
 from bayessim.fitting.part import Part, Shape, Variables
 from bayessim.fitting.settings import Settings
@@ -77,10 +77,9 @@ class Individuals(Part[Point, Axes]):
         self.weighting = Weighting("individual", "individual_", self.on, sensitivity)
         self.n_values = len(roster) * (groups.dimensions + 1)
         self.paired = roster.paired and settings.get("paired", False)  # see repeats.py
-        named = [x.under(settings) for x in (CHANGE_PRIORS if self.paired else PRIORS)]
-        self.named_priors = named[: self.on + sensitivity]
-        self._spreads = [x.variable for x in self.named_priors]
-        self._prior = np.array([x.numbers for x in named])
+        priors = CHANGE_PRIORS if self.paired else PRIORS
+        self._spreads = Spreads(priors, self.on + sensitivity, settings)
+        self.named_priors = self._spreads.priors
         self.precision = np.zeros(2)
         if self.on and not held:
             nats = np.bincount(roster.of_trial + 1, information(trials, of_weights=True))[1:]
@@ -90,7 +89,7 @@ class Individuals(Part[Point, Axes]):
     def data(self) -> dict[str, Any]:
         return {
             "learn_individual_spread": int(not self._held),
-            "individual_spread_prior": self._prior,
+            "individual_spread_prior": self._spreads.table,
             "individual_precision": self.precision,
         }
 
@@ -101,9 +100,7 @@ class Individuals(Part[Point, Axes]):
         """Inverts individuals.stan, as if every axis were a wide one."""
         expected = start.log_weight[self.roster.group]
         own = np.zeros_like(expected) if start.own_log_weight is None else start.own_log_weight
-        spreads = np.array(
-            [float(start.draw.get(x.variable, np.exp(x.numbers[0]))) for x in self.named_priors]
-        )
+        spreads = self._spreads.first_values(start)
         if not self.on:
             return {"individual_raw": own, "individual_spread_learned": spreads}
         if self.paired:
@@ -119,8 +116,7 @@ class Individuals(Part[Point, Axes]):
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
         if not self.on:
             return {}
-        log_median, width = self._prior[: len(self._spreads)].T
-        spreads = rng.lognormal(log_median, width, (*shape, len(self._spreads)))
+        spreads = self._spreads.prior_draws(shape, rng)
         log_weight = drawn["log_weight"].copy()
         of_groups = log_weight[:, :, self.roster.group]
         own = log_weight[:, :, self._groups.n_groups :]
@@ -134,8 +130,7 @@ class Individuals(Part[Point, Axes]):
             return posterior
         weights = self._groups.weights(variables, slice(self._groups.n_groups, None))
         found = self.weighting.split(weights, variables["theta"][..., :1])
-        for k, name in enumerate(self._spreads):
-            found[name] = DRAWS, variables["individual_spread"][..., k]
+        found |= self._spreads.labelled(variables["individual_spread"])
         return posterior.assign(found).assign_coords(
             individual=self.roster.labels,
             individual_participant=("individual", self.roster.participants),
@@ -151,8 +146,7 @@ class Individuals(Part[Point, Axes]):
         kept: np.ndarray | float = 0.0,
     ) -> np.ndarray:
         """For log weights as (group, draw, dimension), those of one new member in each draw."""
-        spreads = np.stack([draws.flat(name) for name in self._spreads], axis=-1)
-        return of_groups + scatter(of_groups, spreads, same_sum, rng, kept)
+        return of_groups + scatter(of_groups, self._spreads.of(draws), same_sum, rng, kept)
 
     def identified(self, draws: Axes) -> dict[str, xr.DataArray]:
         return draws.identified(self.weighting)
@@ -165,9 +159,7 @@ class Individuals(Part[Point, Axes]):
 
     def priors(self) -> dict[str, str]:
         shared = ", on each axis and on all together" * self._groups.sensitivity
-        spreads = " and ".join(
-            dict.fromkeys(log_normal_text(*x.numbers) for x in self.named_priors)
-        )
+        spreads = self._spreads.in_words()
         about = "what is expected of them" if self.paired else "their group's"
         text = (
             f"participants' log weights normal about {about}{shared}, with standard "

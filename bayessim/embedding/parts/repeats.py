@@ -16,8 +16,8 @@ from bayessim.embedding.parts.individuals import (
     scatter,
 )
 from bayessim.embedding.parts.point import Point
-from bayessim.fitting.labelled import DRAWS, Draws
-from bayessim.fitting.learned import log_normal_text
+from bayessim.embedding.parts.spreads import Spreads
+from bayessim.fitting.labelled import Draws
 from bayessim.fitting.part import Part, Shape, Variables
 from bayessim.fitting.settings import Settings
 from bayessim.wording import counted
@@ -32,9 +32,8 @@ class Repeats(Part[Point, Axes]):
         self, individuals: Individuals, dimensions: int, settings: Settings, held: bool
     ) -> None:
         self._roster, self._held, self._dimensions = individuals.roster, held, dimensions
-        named = [x.under(settings) for x in PRIORS]
-        self.named_priors = named[: len(individuals.named_priors)]
-        self._prior = np.array([x.numbers for x in named])
+        self._spreads = Spreads(PRIORS, len(individuals.named_priors), settings)
+        self.named_priors = self._spreads.priors
         self.n_values = len(self._roster.people) * dimensions
         changes = np.array([np.exp(x.numbers[0]) for x in individuals.named_priors])
         _, signal = centring(changes, individuals.precision, dimensions)
@@ -46,7 +45,7 @@ class Repeats(Part[Point, Axes]):
             "n_people": len(self._roster.people),
             "row_person": self._roster.person + 1,
             "learn_person_spread": int(not self._held),
-            "person_spread_prior": self._prior,
+            "person_spread_prior": self._spreads.table,
             "person_precision": self._precision,
         }
 
@@ -56,9 +55,7 @@ class Repeats(Part[Point, Axes]):
     def init(self, start: Point) -> dict[str, Any]:
         own = start.own_log_weight
         own = np.zeros((len(self._roster), self._dimensions)) if own is None else own
-        spreads = np.array(
-            [float(start.draw.get(x.variable, np.exp(x.numbers[0]))) for x in self.named_priors]
-        )
+        spreads = self._spreads.first_values(start)
         centred = centring(spreads, self._precision, self._dimensions)
         return {
             "person_raw": raw_departures(self._roster.means(own), *centred),
@@ -66,8 +63,7 @@ class Repeats(Part[Point, Axes]):
         }
 
     def prior_draws(self, drawn: Variables, shape: Shape, rng: np.random.Generator) -> Variables:
-        count, roster = len(self.named_priors), self._roster
-        spreads = rng.lognormal(self._prior[:count, 0], self._prior[:count, 1], (*shape, count))
+        roster, spreads = self._roster, self._spreads.prior_draws(shape, rng)
         nobody = np.zeros((*shape, len(roster.people), self._dimensions))
         log_weight = drawn["log_weight"].copy()
         kept = scatter(nobody, spreads[:, :, None], False, rng)
@@ -75,23 +71,19 @@ class Repeats(Part[Point, Axes]):
         return {"log_weight": log_weight, "person_spread": spreads}
 
     def labelled(self, variables: Variables, posterior: xr.Dataset) -> xr.Dataset:
-        spreads = variables["person_spread"]
-        names = (x.variable for x in self.named_priors)
-        return posterior.assign({name: (DRAWS, spreads[..., k]) for k, name in enumerate(names)})
+        return posterior.assign(self._spreads.labelled(variables["person_spread"]))
 
     def newcomers(
         self, draws: Draws, people: Sequence[str | None], rng: np.random.Generator
     ) -> np.ndarray:
         """(person, draw, dimension). Somebody who is listed twice gets the same both times."""
         person = pd.factorize(np.array(people, dtype=object), use_na_sentinel=False)[0]
-        spreads = np.stack([draws.flat(x.variable) for x in self.named_priors], axis=-1)
         nobody = np.zeros((person.max() + 1, draws.n_draws, self._dimensions))
-        return scatter(nobody, spreads, False, rng)[person]
+        return scatter(nobody, self._spreads.of(draws), False, rng)[person]
 
     def priors(self) -> dict[str, str]:
-        spreads = dict.fromkeys(log_normal_text(*x.numbers) for x in self.named_priors)
         text = "a part of each person's log weights is the same in all their groups, and normal"
-        return {"paired attention": f"{text} with standard deviations {' and '.join(spreads)}"}
+        return {"paired attention": f"{text} with standard deviations {self._spreads.in_words()}"}
 
     def sentences(self) -> list[str]:
         count = int((np.bincount(self._roster.person) > 1).sum())

@@ -41,6 +41,7 @@ CHANGES = replace(
     variable="quirk_change_spread",
 )
 MOVED = 0.2  # by default, a longer shift counts as a move
+SURE = 0.9  # the probability of a move at which it counts as found
 UNEVENNESS = 1.25  # the sd of the stimuli's log scales
 MOST_SCALE = 1.0  # at which a stimulus is placed anew
 HELD_SCALE = 0.3  # of every shift, in a search for starts
