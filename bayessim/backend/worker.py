@@ -9,6 +9,7 @@ import struct
 import subprocess
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -109,19 +110,14 @@ class Worker:
         try:
             self._requests.write(b"".join(parts))
             self._requests.flush()
-            error, reply = self._read_text(), {}
-            for _ in range(self._read_count()):
-                name = self._read_text()
-                shape = [self._read_count() for _ in range(self._read_count())]
-                reply[name] = np.frombuffer(self._read(8 * math.prod(shape))).reshape(
-                    shape, order="F"
-                )
+            error, (size, places) = self._read_text(), _layout(self._read_text())
+            values = np.frombuffer(self._read(8 * size))
         except (OSError, EOFError) as ended:
             code = self._process.wait()
             raise SamplingError(crash_report(ended, self._folder, code)) from None
         if error:
             raise SamplingError(f"Stan stopped with an error.\n{error}")
-        return reply
+        return {name: values[span].reshape(shape, order="F") for name, span, shape in places}
 
     def _read(self, size: int) -> bytes:
         content = self._replies.read(size)
@@ -129,11 +125,18 @@ class Worker:
             raise EOFError("Its process ended without an answer.")
         return content
 
-    def _read_count(self) -> int:
-        return struct.unpack("i", self._read(4))[0]
-
     def _read_text(self) -> str:
-        return self._read(self._read_count()).decode(errors="replace")
+        return self._read(*struct.unpack("i", self._read(4))).decode(errors="replace")
+
+
+@lru_cache(64)
+def _layout(text: str) -> tuple[int, list[tuple[str, slice, tuple[int, ...]]]]:
+    """The number of values in a reply, and each array's name, place among them and shape."""
+    size, places = 0, []
+    for name, *lengths in map(str.split, text.splitlines()):
+        shape = tuple(map(int, lengths))
+        places.append((name, slice(size, size := size + math.prod(shape)), shape))
+    return size, places
 
 
 def _counts(*counts: int) -> bytes:

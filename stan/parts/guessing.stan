@@ -4,6 +4,9 @@
 // A chain takes somebody for a guesser by a route. On a blind one, their answers have a likelihood
 // that no parameter changes, and any prior is right for their traits. On another, their traits have
 // a fixed prior in place of the population's, under which the stimuli do not show.
+functions {
+  #include guesser_priors.stan
+}
 data {
   int<lower=0> n_suspects, n_routes, n_choosers, n_guesser_traits;
   real guessing_centre, guessing_spread; // the prior of the log odds of the guessers' share
@@ -20,6 +23,17 @@ data {
   array[n_guesser_traits] int<lower=1> guesser_trait_place, guesser_trait_row;
   vector[n_guesser_traits] guesser_trait_centre;
   vector<lower=0>[n_guesser_traits] guesser_trait_spread;
+}
+transformed data {
+  vector[n_routes] guesser_log_spread; // summed over each route's traits
+  {
+    int last = 0;
+    for (p in 1 : n_routes) {
+      int count = guesser_trait_count[p];
+      guesser_log_spread[p] = sum(log(guesser_trait_spread[last + 1 : last + count]));
+      last += count;
+    }
+  }
 }
 parameters {
   vector[n_suspects > 0] guessing_log_odds;
@@ -52,25 +66,9 @@ likelihood {
                                   + log(lapse_spread / idle_lapse_spread);
     }
     if (n_guesser_traits > 0) {
-      vector[n_guesser_traits] own = trait[guesser_trait_place];
-      vector[n_guesser_traits] attending = (own - trait_centre[guesser_trait_row])
-                                           ./ trait_spread[guesser_trait_row];
-      vector[n_guesser_traits] guessed = (own - guesser_trait_centre) ./ guesser_trait_spread;
-      vector[n_traits] log_spread;
-      for (t in 1 : n_traits) {
-        log_spread[t] = trait_size[t] > 1 ? log(trait_spread[t]) : 0;
-      }
-      int last = 0;
-      for (p in 1 : n_routes) {
-        int first = last + 1;
-        last += guesser_trait_count[p];
-        if (last >= first) {
-          of_priors[p] += 0.5 * dot_self(attending[first : last])
-                          - 0.5 * dot_self(guessed[first : last])
-                          + sum(log_spread[guesser_trait_row[first : last]])
-                          - sum(log(guesser_trait_spread[first : last]));
-        }
-      }
+      of_priors += guesser_priors(trait, trait_centre, trait_spread, guesser_trait_count,
+                                  guesser_trait_place, guesser_trait_row, guesser_trait_centre,
+                                  guesser_trait_spread) - guesser_log_spread;
     }
     vector[n_routes] by_route = of_answers + of_priors;
     vector[n_suspects] log_odds = by_route[ : n_suspects];

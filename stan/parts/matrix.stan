@@ -1,6 +1,9 @@
 // The cells of matrices: normal about offset + gain * closeness. A set is the matrices that share
 // a unit. Its cells are standardised, and so is their closeness, so that the priors of offset and
 // gain favour no steepness of the kernel.
+functions {
+  #include closeness.stan
+}
 data {
   int<lower=0> n_matrix_sets, n_matrices, n_cells;
   array[n_matrices] int<lower=1, upper=n_rows> matrix_row;

@@ -2,6 +2,7 @@
 // their own thresholds cut it into levels. A rater is a person under one row of weights.
 functions {
   #include embedded_answers.stan
+  #include rater_table.stan
 }
 data {
   int<lower=0> n_raters, n_ratings, n_scales, n_rating_pairs;
@@ -31,30 +32,9 @@ transformed parameters {
 likelihood {
   vector[n_rating_people] rating_totals; // of each person's ratings
   if (n_raters > 0) {
-    matrix[n_raters, 5 + n_steps] rater;
-    vector[n_steps] widths;
-    for (r in 1 : n_raters) {
-      // The scale runs from -1 to 1, and its outer thresholds stay half a level from the ends.
-      real reach = 1 - 1.0 / (n_levels[rater_scale[r]] - 1);
-      real precision = inv(least_rating_noise[rater_scale[r]] + exp(trait[rater_trait[r, 4]]));
-      real gain = trait[rater_trait[r, 3]] * precision;
-      rater[r, 1] = exp(trait[rater_trait[r, 1]]);
-      vector[2] line = closeness_line(rater[r, 1], typical_log_s[rater_row[r]],
-                                      near_log_s[rater_row[r]]);
-      real middle = (trait[rater_trait[r, 2]] + reach) * precision;
-      real lift = gain * line[1];
-      rater[r, 2] = gain * line[2];
-      rater[r, 4] = middle + lift;
-      rater[r, 5] = 2 * reach * precision - rater[r, 4];
-      rater[r, 3] = most_rating_lapse * inv_logit(trait[rater_trait[r, 5]]);
-      for (k in 1 : n_steps) {
-        widths[k] = step_width[rater_scale[r], k] * exp(trait[rater_trait[r, 5 + k]]);
-      }
-      real stretch = 2 * reach * precision / sum(widths);
-      for (k in 1 : n_steps) {
-        rater[r, 5 + k] = stretch * widths[k];
-      }
-    }
+    matrix[n_raters, 5 + n_steps] rater
+      = rater_table(trait, typical_log_s, near_log_s, rater_trait, rater_row, rater_scale, n_levels,
+                    step_width, least_rating_noise, most_rating_lapse);
     matrix[n_rating_people, 2] either = rep_matrix(0, n_rating_people, 2);
     matrix[n_raters, 2] own = embedded_ratings(points, weight, rho, kernel_theta, point_bias, slope,
                                 smoothing, form, rating_pairs, rater, step_share, n_levels,

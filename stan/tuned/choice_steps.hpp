@@ -20,8 +20,8 @@ struct Choosers {
 
   // `weight` is the derivative by each chooser's log-likelihood.
   template <typename Real>
-  void propagate(Selection<Real>& found, const double* weight, Real* by_pair) const {
-    found.add_slopes({weight, weight + count()}, by_pair);
+  void propagate(Selection<Real>& found, const double* weight, Real* by_pair = nullptr) const {
+    if (by_pair) found.add_slopes(weight, by_pair);
     for (int i = 0; i < count(); ++i) {
       found.by_lapse[i] *= weight[i], found.by_sharpness[i] *= weight[i];
     }

@@ -81,29 +81,55 @@ struct SpaceAdjoint {
 
 constexpr int PANEL = 4;  // registers of a row that are handled at a time
 
-// Calls `work(first register, registers, dense)` for each panel of a row, the last two as
-// constants. Each call is a function of its own, which leaves the compiler enough registers for its
-// loop.
+// A part of every row: so many registers of one type, from this column on.
+template <typename Lanes_, int REGISTERS_>
+struct Stretch {
+  using Lanes = Lanes_;
+  static constexpr int REGISTERS = REGISTERS_;
+  int column;
+};
+
+// Calls `work` with stretches that cover a row. Each call is a function of its own, which leaves
+// the compiler enough registers for its loop.
 template <typename Real, typename Work>
-inline void for_panels(const Space<Real>& space, Work work) {
-  in_panels<PANEL>(space.z.registers(), [&](int first, auto count) {
-    if (space.dense) return on_this_cpu([&] { work(first, count, std::true_type()); });
-    on_this_cpu([&] { work(first, count, std::false_type()); });
+inline void in_stretches(const Rows<Real>& rows, Work work) {
+  constexpr int LANES = Rows<Real>::LANES;
+#ifdef BAYESSIM_AVX512
+  if constexpr (std::is_same_v<Real, float>) {
+    if (rows.registers() % 2 == 0 && has_avx512()) {
+      return in_panels<PANEL / 2>(rows.registers() / 2, [&](int first, auto count) {
+        const NoSubnormals meanwhile;
+        with_avx512([&] { work(Stretch<WideLanes, decltype(count)::value>{2 * LANES * first}); });
+      });
+    }
+  }
+#endif
+  using Lanes = std::conditional_t<std::is_same_v<Real, float>, SingleLanes, DoubleLanes>;
+  in_panels<PANEL>(rows.registers(), [&](int first, auto count) {
+    on_this_cpu([&] { work(Stretch<Lanes, decltype(count)::value>{LANES * first}); });
   });
 }
 
-// A panel's rows, counted from 1. The address is kept as a number, so that it can start a row
-// early.
-template <typename Real>
+// The same, with whether the space is dense as a constant.
+template <typename Real, typename Work>
+inline void for_panels(const Space<Real>& space, Work work) {
+  if (space.dense) return in_stretches(space.z, [&](auto x) { work(x, std::true_type()); });
+  in_stretches(space.z, [&](auto x) { work(x, std::false_type()); });
+}
+
+// A stretch of each row, counted from 1. The address is kept as a number, so that it can start a
+// row early. Rows are aligned as their registers are.
+template <typename Lanes>
 struct Panel {
   std::uintptr_t origin, stride;
 
-  Panel(const Rows<Real>& rows, int first_row, int first_register)
-      : origin(reinterpret_cast<std::uintptr_t>(lanes(rows[first_row]) + first_register) -
+  template <typename Real>
+  Panel(const Rows<Real>& rows, int first_row, int column)
+      : origin(reinterpret_cast<std::uintptr_t>(rows[first_row] + column) -
                rows.width * sizeof(Real)),
         stride(rows.width * sizeof(Real)) {}
-  auto at(std::uintptr_t bytes) const { return lanes(reinterpret_cast<Real*>(origin + bytes)); }
-  auto operator[](unsigned row) const { return at(row * stride); }
+  Lanes* at(std::uintptr_t bytes) const { return reinterpret_cast<Lanes*>(origin + bytes); }
+  Lanes* operator[](unsigned row) const { return at(row * stride); }
 };
 
 // Adds the sum of each of four registers to four values.
@@ -127,15 +153,27 @@ inline void add_sums(const SingleLanes* x, float* into) {
   *reinterpret_cast<Four*>(into) += Four{c[0], c[1], c[2], c[3]} + Four{c[4], c[5], c[6], c[7]};
 }
 
+inline void add_sums(const WideLanes* x, float* into) {
+  SingleLanes folded[4];
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) {
+    const WideLanes& a = x[i];
+    folded[i] = SingleLanes{a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]} +
+                SingleLanes{a[8], a[9], a[10], a[11], a[12], a[13], a[14], a[15]};
+  }
+  add_sums(folded, into);
+}
+
 // Adds to `squared`, which starts at the first of these pairs and has room for three more.
 template <typename Real>
 inline void add_euclidean_squares(const Space<Real>& space, int begin, int end, Real* squared) {
-  for_panels(space, [&](int offset, auto registers, auto dense) {
-    constexpr int REGISTERS = decltype(registers)::value;
+  for_panels(space, [&](auto stretch, auto dense) {
+    using Lanes = typename decltype(stretch)::Lanes;
+    constexpr int REGISTERS = decltype(stretch)::REGISTERS;
     const PairTable pairs = space.pairs;
-    const Panel<Real> z(dense ? space.seen : space.z, 0, offset), weights(space.weight, 0, offset);
+    const Panel<Lanes> z(dense ? space.seen : space.z, 0, stretch.column);
+    const Panel<Lanes> weights(space.weight, 0, stretch.column);
     const unsigned count = space.z.rows;
-    using Lanes = decltype(*z[1] + *z[1]);
     auto add_four = [&](long p, long left, Real* into) {
       Lanes sum[4] = {};
 #pragma GCC unroll 4
@@ -150,7 +188,7 @@ inline void add_euclidean_squares(const Space<Real>& space, int begin, int end, 
           sum[i] = k ? sum[i] + term : term;
         }
       }
-      add_sums(reinterpret_cast<decltype(z[1])>(sum), into);
+      add_sums(sum, into);
     };
     long p = begin;
     Real* into = squared;
@@ -163,23 +201,22 @@ inline void add_euclidean_squares(const Space<Real>& space, int begin, int end, 
 template <typename Real>
 inline void add_euclidean_adjoint(const Space<Real>& space, int begin, int end, const Real* slope,
                                   const SpaceAdjoint<Real>& adjoint) {
-  for_panels(space, [&](int offset, auto registers, auto dense) {
-    constexpr int REGISTERS = decltype(registers)::value;
+  for_panels(space, [&](auto stretch, auto dense) {
+    using Lanes = typename decltype(stretch)::Lanes;
+    constexpr int REGISTERS = decltype(stretch)::REGISTERS;
     const PairTable pairs = space.pairs;
-    const Panel<Real> z(space.z, 0, offset);
+    const Panel<Lanes> z(space.z, 0, stretch.column), weights(space.weight, 0, stretch.column);
+    const Panel<Lanes> by_weight(adjoint.weight, 0, stretch.column);
     const Real* factors = slope;
-    using Lanes = decltype(*z[1] + *z[1]);
     // A run is of pairs that share what stays in registers: the weights and, if dense, the first
     // stimulus. In a sparse table that changes too often for the processor to foresee a run's end.
     for (long p = begin, stop = end; p < stop;) {
       const int row = pairs.row[p], first = pairs.first[p];
-      const Panel<Real> into(dense ? adjoint.pull : adjoint.z, dense * (row - 1) * space.z.rows,
-                             offset);
+      const Panel<Lanes> into(dense ? adjoint.pull : adjoint.z, dense * (row - 1) * space.z.rows,
+                              stretch.column);
       Lanes held[REGISTERS], sum[REGISTERS] = {};
 #pragma GCC unroll 4
-      for (int k = 0; k < REGISTERS; ++k) {
-        held[k] = dense ? z[first][k] : 2 * lanes(space.weight[row - 1])[offset + k];
-      }
+      for (int k = 0; k < REGISTERS; ++k) held[k] = dense ? z[first][k] : 2 * weights[row][k];
       auto in_run = [&](long q) {
         return q < stop && pairs.row[q] == row && (!dense || pairs.first[q] == first);
       };
@@ -192,7 +229,11 @@ inline void add_euclidean_adjoint(const Space<Real>& space, int begin, int end, 
           into.at(b)[k] -= dense ? force : held[k] * force;
         }
       };
-      for (; !dense && in_run(p + 3); p += 4) {
+      auto four_in_run = [&](long q) {
+        const int* next = pairs.row + q;
+        return q + 3 < stop && next[0] == row && next[1] == row && next[2] == row && next[3] == row;
+      };
+      for (; !dense && four_in_run(p); p += 4) {
         unsigned a[4], b[4];
 #pragma GCC unroll 4
         for (int i = 0; i < 4; ++i) a[i] = pairs.first[p + i], b[i] = pairs.second[p + i];
@@ -202,7 +243,7 @@ inline void add_euclidean_adjoint(const Space<Real>& space, int begin, int end, 
       for (; in_run(p); ++p) {
         add(unsigned(pairs.first[p]) * z.stride, unsigned(pairs.second[p]) * z.stride, factors[p]);
       }
-      auto* own = dense ? into[first] : lanes(adjoint.weight[row - 1]) + offset;
+      auto* own = dense ? into[first] : by_weight[row];
 #pragma GCC unroll 4
       for (int k = 0; k < REGISTERS; ++k) own[k] += sum[k];
     }

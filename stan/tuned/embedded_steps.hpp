@@ -3,12 +3,12 @@
 #pragma once
 
 #include "choice_steps.hpp"
+#include "own_pairs.hpp"
 #include "ratings.hpp"
-#include "similarities.hpp"
 
 namespace bayessim {
 
-enum Form { KERNEL, EUCLIDEAN, SINGLE_PRECISION, THREADS };  // the places in `form`
+enum Form { KERNEL, EUCLIDEAN, SINGLE_PRECISION, THREADS, OWN_PAIRS };  // the places in `form`
 
 struct Embedding {
   Operand z, weight, rho, shape, bias;
@@ -16,17 +16,23 @@ struct Embedding {
   Indices form;
   PairTable pairs;
 
+  bool single() const { return form[SINGLE_PRECISION] && form[EUCLIDEAN]; }
+  bool exponential() const { return form[KERNEL] == 1; }
+  Shape kernel() const { return {shape[0], shape[1], shape[2], shape[3], shape[4]}; }
+
   template <typename Real>
-  Similarities<Real> similarities(bool logarithms) const {
-    Space<Real> space{z.by_rows<Real>(),           weight.by_rows<Real>(), Real(rho[0]),
-                      Real(smoothing * smoothing), form[EUCLIDEAN] != 0,   pairs};
-    const Shape kernel{shape[0], shape[1], shape[2], shape[3], shape[4]};
-    return {std::move(space), form[KERNEL] == 1, kernel, bias.list(), logarithms, form[THREADS]};
+  Space<Real> space() const {
+    return {z.by_rows<Real>(),           weight.by_rows<Real>(), Real(rho[0]),
+            Real(smoothing * smoothing), form[EUCLIDEAN] != 0,   pairs};
   }
 
   template <typename Real>
-  void propagate(Similarities<Real>& table) const {
-    const SimilarityAdjoint<Real> by = table.adjoint();
+  Similarities<Real> similarities(bool logarithms) const {
+    return {space<Real>(), exponential(), kernel(), bias.list(), logarithms, form[THREADS]};
+  }
+
+  template <typename Real>
+  void propagate(const SimilarityAdjoint<Real>& by) const {
     const Shape& s = by.shape;
     const double by_shape[] = {s.tau, s.rate, s.floor, s.exponent, s.level};
     z.add(by.space.z);
@@ -43,14 +49,14 @@ struct Inputs {
   Answers answers;
 };
 
-template <template <typename> typename Attempt, typename Answers>
+template <typename Single, typename Double, typename Answers>
 std::unique_ptr<Step> first_in_range(Embedding space, Answers answers) {
   const auto inputs =
       std::make_shared<Inputs<Answers>>(Inputs<Answers>{std::move(space), std::move(answers)});
-  if (inputs->space.form[SINGLE_PRECISION] && inputs->space.form[EUCLIDEAN]) {
-    if (auto step = std::make_unique<Attempt<float>>(inputs); step->compute()) return step;
+  if (inputs->space.single()) {
+    if (auto step = std::make_unique<Single>(inputs); step->compute()) return step;
   }
-  if (auto step = std::make_unique<Attempt<double>>(inputs); step->compute()) return step;
+  if (auto step = std::make_unique<Double>(inputs); step->compute()) return step;
   return nullptr;
 }
 
@@ -70,7 +76,7 @@ struct LogSimilarities : Step {
   }
   void propagate(const double* by_result) override {
     std::copy_n(by_result, table.size(), table.slope());
-    in->space.propagate(table);
+    in->space.propagate(table.adjoint());
   }
 };
 
@@ -89,7 +95,25 @@ struct EmbeddedChoices : Step {
   }
   void propagate(const double* weight) override {
     in->answers.propagate(found, weight, table.slope());
-    in->space.propagate(table);
+    in->space.propagate(table.adjoint());
+  }
+};
+
+struct OwnPairChoices : Step {
+  const std::shared_ptr<Inputs<Choosers>> in;
+  Selection<float> found = in->answers.selection<float>();
+  OwnPairs pairs{in->space.space<float>(), in->space.exponential(), in->space.kernel(), found};
+
+  explicit OwnPairChoices(decltype(in) in) : Step(in->answers.count()), in(in) {}
+
+  bool compute() {
+    const bool safe = pairs.compute(in->answers.sharpness.rows > 0);
+    std::copy(found.total.begin(), found.total.end(), result.data());
+    return safe;
+  }
+  void propagate(const double* weight) override {
+    in->answers.propagate(found, weight);
+    in->space.propagate(pairs.adjoint(weight));
   }
 };
 
@@ -118,7 +142,7 @@ struct EmbeddedRatings : Step {
     const Rows<double> weight(count, 2);
     for (int k = 0; k < 2 * count; ++k) weight[k % count][k / count] = by_result[k];
     raters.table.add(found.add_slopes(weight, table.slope()));
-    in->space.propagate(table);
+    in->space.propagate(table.adjoint());
   }
 };
 
@@ -127,7 +151,8 @@ auto tuned_log_similarities(const Z& z, const Weight& weight, const Rho& rho, co
                             const Bias& bias, double smoothing, const Indices& form,
                             const Table& pairs, std::ostream*) {
   Embedding space{z, weight, rho, shape, bias, smoothing, form, PairTable(pairs)};
-  auto step = first_in_range<LogSimilarities>(std::move(space), NoAnswers());
+  auto step = first_in_range<LogSimilarities<float>, LogSimilarities<double>>(std::move(space),
+                                                                              NoAnswers());
   using Scalar = stan::return_type_t<Z, Weight, Rho, Form, Bias>;
   return Results<Scalar>(std::move(step)).next(pairs[0].size());
 }
@@ -141,7 +166,11 @@ auto tuned_choices(const Z& z, const Weight& weight, const Rho& rho, const Form&
   Embedding space{z, weight, rho, shape, bias, smoothing, form, PairTable(pairs)};
   Choosers choosers{lapse, sharpness, blocks, option, lapse_row};
   const int count = choosers.count();
-  auto step = first_in_range<EmbeddedChoices>(std::move(space), std::move(choosers));
+  const auto attempts =
+      space.single() && !space.bias.rows && form[OWN_PAIRS]
+          ? first_in_range<OwnPairChoices, EmbeddedChoices<double>, Choosers>
+          : first_in_range<EmbeddedChoices<float>, EmbeddedChoices<double>, Choosers>;
+  auto step = attempts(std::move(space), std::move(choosers));
   using Scalar = stan::return_type_t<Z, Weight, Rho, Form, Bias, Lapse, Sharp>;
   return Results<Scalar>(std::move(step)).next(count);
 }
@@ -157,7 +186,8 @@ auto tuned_ratings(const Z& z, const Weight& weight, const Rho& rho, const Form&
                    pair.data(), level.data(),    ways};
   for (const Eigen::MatrixXd& share : shares) data.share.push_back(share.data());
   Raters raters{rater, std::move(data), static_cast<int>(pair.size())};
-  auto step = first_in_range<EmbeddedRatings>(std::move(space), std::move(raters));
+  auto step = first_in_range<EmbeddedRatings<float>, EmbeddedRatings<double>>(std::move(space),
+                                                                              std::move(raters));
   using Scalar = stan::return_type_t<Z, Weight, Rho, Form, Bias, Rater>;
   return Results<Scalar>(std::move(step)).template next<-1>(count.size(), 2);
 }

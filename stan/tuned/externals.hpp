@@ -5,6 +5,7 @@
 #include <memory>
 #include <stan/model/model_header.hpp>
 
+#include "nodes.hpp"
 #include "rows.hpp"
 
 namespace bayessim {
@@ -88,13 +89,13 @@ class Results {
   template <int COLUMNS = 1>
   Eigen::Matrix<Scalar, -1, COLUMNS> next(int rows, int columns = 1) {
     Eigen::Matrix<Scalar, -1, COLUMNS> found(rows, columns);
-    for (int k = 0; k < rows * columns; ++k, ++taken_) {
-      if (!step_) {
-        found(k) = stan::math::NOT_A_NUMBER;
-      } else if constexpr (stan::is_var<Scalar>::value) {
-        found(k) = nodes_[taken_];
+    if (!step_) return found.setConstant(stan::math::NOT_A_NUMBER);
+    const int first = std::exchange(taken_, taken_ + rows * columns);
+    for (int k = 0; k < rows * columns; ++k) {
+      if constexpr (stan::is_var<Scalar>::value) {
+        found(k) = nodes_ + first + k;
       } else {
-        found(k) = step_->result[taken_];
+        found(k) = step_->result[first + k];
       }
     }
     return found;
@@ -106,18 +107,17 @@ class Results {
   };
   std::unique_ptr<Step> owned_;
   Step* step_;
-  stan::math::vari** nodes_ = nullptr;
+  stan::math::vari* nodes_ = nullptr;
   int taken_ = 0;
 
   void attach() {
     using namespace stan::math;
     const std::size_t size = step_->result.size();
     (new Kept)->step = std::move(owned_);
-    nodes_ = ChainableStack::instance_->memalloc_.alloc_array<vari*>(size);
-    for (std::size_t k = 0; k < size; ++k) nodes_[k] = new vari(step_->result[k], false);
+    nodes_ = new_nodes(step_->result.data(), size);
     reverse_pass_callback([step = step_, nodes = nodes_, size] {
       const Buffer<double> by_result(size);
-      for (std::size_t k = 0; k < size; ++k) by_result[k] = nodes[k]->adj_;
+      for (std::size_t k = 0; k < size; ++k) by_result[k] = nodes[k].adj_;
       step->propagate(by_result.data());
     });
   }

@@ -9,6 +9,7 @@ namespace bayessim {
 // A vector may alias its own elements. `may_alias` would make every store reload all pointers.
 typedef double DoubleLanes __attribute__((vector_size(32), aligned(8)));
 typedef float SingleLanes __attribute__((vector_size(32), aligned(4)));
+typedef float WideLanes __attribute__((vector_size(64), aligned(4)));  // for AVX-512 alone
 
 inline DoubleLanes* lanes(double* values) { return reinterpret_cast<DoubleLanes*>(values); }
 inline SingleLanes* lanes(float* values) { return reinterpret_cast<SingleLanes*>(values); }

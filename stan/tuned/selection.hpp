@@ -2,6 +2,8 @@
 // Twin of functions/selection.stan, vectorised across trials.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <vector>
 
 #include "memory.hpp"
@@ -19,9 +21,18 @@ constexpr Real LEAST_PROBABILITY = limit<Real>(1e-25, 1e-280);
 
 struct Block {
   int n_options, n_select, ranked, n_trials, n_outcomes;
-  const int* option;     // pair of each option, from 1; all first options, then all second ones...
   const int* lapse_row;  // from 1
+  int first_option;      // among the study's; all first options come next, then all second ones...
+
+  int place(int r, int trial) const { return first_option + r * n_trials + trial; }
 };
+
+inline bool is_one_run(const int* person, int n) {
+  int others = 0;
+#pragma omp simd reduction(| : others)
+  for (int i = 0; i < n; ++i) others |= person[i] ^ person[0];
+  return !others;
+}
 
 template <typename Real>
 struct Choices {
@@ -125,99 +136,132 @@ inline void unranked_choices(const Block& block, int n, Choices<Real>& c, Real* 
   }
 }
 
+template <typename Real>
+using ByOption = Real[MAX_OPTIONS][CHUNK];
+
+// Adds each trial's values to its chooser's sums. Trials come in runs of one person.
+template <typename Real>
+inline void add_by_chooser(const int* person, int n, const Real (&values)[3][CHUNK],
+                           const std::array<double*, 3>& sums) {
+  const bool alone = is_one_run(person, n);
+  for (int first = 0, end; first < n; first = end) {
+    for (end = alone ? n : first + 1; end < n && person[end] == person[first];) ++end;
+    Real a = 0, b = 0, c = 0;
+#pragma omp simd reduction(+ : a, b, c)
+    for (int i = first; i < end; ++i) a += values[0][i], b += values[1][i], c += values[2][i];
+    const int who = person[first] - 1;
+    sums[0][who] += a, sums[1][who] += b, sums[2][who] += c;
+  }
+}
+
 // All trials of a study. A chooser is somebody with a lapse rate of their own, or else everybody.
 template <typename Real>
 class Selection {
  public:
-  // Either of `lapse` and `sharpness` may be empty.
-  Selection(const std::vector<std::vector<int>>& blocks, const std::vector<int>& option,
+  // Either of `lapse` and `sharpness` may be empty. `option` holds each option's pair, from 1.
+  Selection(const std::vector<std::vector<int>>& table, const std::vector<int>& option,
             const std::vector<int>& lapse_row, const std::vector<double>& lapse,
             const std::vector<double>& sharpness)
       : total(std::max<std::size_t>(1, lapse.size())),
         by_lapse(total),
         by_sharpness(total),
+        slope(option.size()),
+        option_(option.data()),
         lapse_(total.size(), 0),
-        sharpness_(total.size(), 1),
-        slope_(option.size()) {
+        sharpness_(total.size(), 1) {
     std::copy(lapse.begin(), lapse.end(), lapse_.begin());
     std::copy(sharpness.begin(), sharpness.end(), sharpness_.begin());
-    const int *options = option.data(), *choosers = lapse_row.data();
-    for (const auto& row : blocks) {
-      blocks_.push_back({row[0], row[1], row[2], row[3], row[4], options, choosers});
+    int options = 0, trials = 0;
+    for (const auto& row : table) {
+      blocks_.push_back({row[0], row[1], row[2], row[3], row[4], &lapse_row[trials], options});
       options += row[0] * row[3];
-      choosers += row[3];
+      trials += row[3];
     }
   }
 
   std::vector<double> total, by_lapse, by_sharpness;  // each chooser's log-likelihood and slopes
+  const Buffer<Real> slope;                           // by the log similarity of each option
+
+  const std::vector<Block>& blocks() const { return blocks_; }
+
+  // Calls `work(block, first trial, number of trials)`.
+  template <typename Work>
+  void for_chunks(Work work) const {
+    for (const Block& block : blocks_) {
+      for (int start = 0; start < block.n_trials; start += CHUNK) {
+        work(block, start, chunk_length(start, block.n_trials));
+      }
+    }
+  }
 
   // Sharpness needs a table of logarithms. False if some trial is beyond this precision's range.
   __attribute__((noinline)) bool compute(const Real* table, bool logarithms) {
-    Real unsafe = 0;
-    for (const Block& block : blocks_) {
-      const Buffer<Real> scratch(block.ranked ? 0 : 3 * CHUNK << block.n_select);
-      on_this_cpu([&] {
-        for (int start = 0; start < block.n_trials; start += CHUNK) {
-          unsafe += add_chunk(block, start, table, logarithms, scratch.data());
-        }
-      });
-    }
+    bool safe = true;
+    for_chunks([&](const Block& block, int start, int n) {
+      alignas(64) ByOption<Real> given;
+      for (int r = 0; r < block.n_options; ++r) {
+        gather(table, option_ + block.place(r, start), n, given[r]);
+      }
+      safe &= add_chunk(block, start, given, logarithms);
+    });
+    return safe;
+  }
+
+  // The same for one chunk, from its options' similarities, which it overwrites.
+  __attribute__((noinline)) bool add_chunk(const Block& block, int start, ByOption<Real>& given,
+                                           bool logarithms) {
+    std::optional<Buffer<Real>> scratch;
+    if (!block.ranked) scratch.emplace(3 * CHUNK << block.n_select);
+    Real* spare = scratch ? scratch->data() : nullptr;
+    int unsafe;
+    on_this_cpu([&] { unsafe = choose(block, start, given, logarithms, spare); });
     return unsafe == 0;
   }
 
   // Adds the derivatives, by each pair's log similarity, of the totals under these weights.
-  __attribute__((noinline)) void add_slopes(const std::vector<double>& weights, Real* into) const {
-    const std::vector<Real> weight(weights.begin(), weights.end());
-    const bool unweighted =
-        std::all_of(weight.begin(), weight.end(), [](Real x) { return x == 1; });
-    on_this_cpu([&] {
-      alignas(64) Real factor[CHUNK], weighted[CHUNK];
-      for (const Block& block : blocks_) {
-        for (int start = 0; start < block.n_trials; start += CHUNK) {
-          const int n = chunk_length(start, block.n_trials);
-          if (!unweighted) gather(weight.data(), block.lapse_row + start, n, factor);
+  __attribute__((noinline)) void add_slopes(const double* weights, Real* into) const {
+    const std::vector<Real> weight(weights, weights + total.size());
+    if (std::any_of(weight.begin(), weight.end(), [](Real x) { return x != 1; })) {
+      on_this_cpu([&] {
+        for_chunks([&](const Block& block, int start, int n) {
+          alignas(64) Real factor[CHUNK];
+          of_choosers(weight, block.lapse_row + start, n, factor);
           for (int r = 0; r < block.n_options; ++r) {
-            const int* pairs = block.option + r * block.n_trials + start;
-            const Real* own = slope_of(pairs);
-            if (!unweighted) {
-              BAYESSIM_SIMD
-              for (int i = 0; i < n; ++i) weighted[i] = factor[i] * own[i];
-            }
-            scatter_add(unweighted ? own : weighted, pairs, n, into);
+            Real* own = &slope[block.place(r, start)];
+            BAYESSIM_SIMD
+            for (int i = 0; i < n; ++i) own[i] *= factor[i];
           }
-        }
-      }
-    });
+        });
+      });
+    }
+    scatter_add(slope.data(), option_, slope.size(), into);
   }
 
  private:
+  const int* option_;
   std::vector<Real> lapse_, sharpness_;
   std::vector<Block> blocks_;
-  const Buffer<Real> slope_;  // by the log similarity of each option
 
-  Real* slope_of(const int* options) const { return slope_.data() + (options - blocks_[0].option); }
+  static void of_choosers(const std::vector<Real>& values, const int* person, int n, Real* into) {
+    if (!is_one_run(person, n)) return gather(values.data(), person, n, into);
+    const Real own = values[*person - 1];
+    BAYESSIM_SIMD
+    for (int i = 0; i < CHUNK; ++i) into[i] = own;
+  }
 
-  Real add_chunk(const Block& block, int start, const Real* table, bool logarithms, Real* scratch) {
+  // Returns how many values are out of range.
+  int choose(const Block& block, int start, ByOption<Real>& log_ratio, bool logarithms,
+             Real* scratch) {
     Choices<Real> c;
-    alignas(64) Real rate[CHUNK], sharpness[CHUNK], attentive[CHUNK], log_ratio[MAX_OPTIONS][CHUNK];
-    alignas(64) Real log_p[CHUNK], by_rate[CHUNK], by_exponent[CHUNK];
+    alignas(64) Real rate[CHUNK], sharpness[CHUNK], attentive[CHUNK], by_trial[3][CHUNK];
+    Real *log_p = by_trial[0], *by_rate = by_trial[1], *by_exponent = by_trial[2];
     const int n = chunk_length(start, block.n_trials), *person = block.lapse_row + start;
-    auto pairs = [&](int r) { return block.option + r * block.n_trials + start; };
-    int others = 0;
-#pragma omp simd reduction(| : others)
-    for (int i = 0; i < n; ++i) others |= person[i] ^ person[0];
-    if (others) {
-      gather(lapse_.data(), person, n, rate);
-      gather(sharpness_.data(), person, n, sharpness);
-    } else {
-      const Real own_rate = lapse_[*person - 1], own_sharpness = sharpness_[*person - 1];
-      BAYESSIM_SIMD
-      for (int i = 0; i < CHUNK; ++i) rate[i] = own_rate, sharpness[i] = own_sharpness;
-    }
+    of_choosers(lapse_, person, n, rate);
+    of_choosers(sharpness_, person, n, sharpness);
 
-    Real unsafe = 0;
+    int unsafe = 0;  // counted in reals, it would leave GCC a branch, and the loop scalar
     for (int r = 0; r < block.n_options; ++r) {
-      gather(table, pairs(r), n, logarithms ? log_ratio[r] : c.similarity[r]);
+      if (!logarithms) std::copy_n(log_ratio[r], n, c.similarity[r]);
       if (!logarithms || !r) continue;
       // Relative to the first option. An unselected one that is far below it counts for nothing.
       const Real most = FARTHEST_RATIO<Real>, least = r < block.n_select ? -most : -1e30;
@@ -225,9 +269,11 @@ class Selection {
       for (int i = 0; i < n; ++i) {
         log_ratio[r][i] -= log_ratio[0][i];
         const Real x = sharpness[i] * log_ratio[r][i];
-        unsafe += (x > least) & (x < most) ? Real(0) : Real(1);
-        c.similarity[r][i] = simd_exp(x);
+        unsafe += !(x > least) | !(x < most);
+        c.similarity[r][i] = x;
       }
+      BAYESSIM_SIMD
+      for (int i = 0; i < n; ++i) c.similarity[r][i] = simd_exp(c.similarity[r][i]);
     }
     if (logarithms) {
       BAYESSIM_SIMD
@@ -240,7 +286,7 @@ class Selection {
     for (int i = 0; i < n; ++i) {
       const Real p = c.probability[i], mixed = (1 - rate[i]) * p + rate[i] * chance;
       const Real inverse = 1 / mixed;
-      unsafe += mixed > LEAST_PROBABILITY<Real> ? Real(0) : Real(1);
+      unsafe += !(mixed > LEAST_PROBABILITY<Real>);
       log_p[i] = simd_log(mixed);
       attentive[i] = (1 - rate[i]) * p * inverse;
       by_rate[i] = (chance - p) * inverse;
@@ -249,26 +295,16 @@ class Selection {
     for (int r = 0; r < block.n_options; ++r) {
       const Real selected = r < block.n_select;
       const Real* exposure = c.exposure[r < block.n_select ? r : block.n_select];
-      const Real* ratio = logarithms ? log_ratio[r] : rate;  // without them, nobody asks for this
-      Real* slope = slope_of(pairs(r));
+      const Real* ratio = log_ratio[r];  // without logarithms, nobody asks for `by_exponent`
+      Real* by_option = &slope[block.place(r, start)];
       BAYESSIM_SIMD
       for (int i = 0; i < n; ++i) {
         const Real own = attentive[i] * (selected - c.similarity[r][i] * exposure[i]);
         by_exponent[i] += own * ratio[i];
-        slope[i] = own * sharpness[i];
+        by_option[i] = own * sharpness[i];
       }
     }
-
-    for (int first = 0, end; first < n; first = end) {  // trials come in runs of one person
-      for (end = others ? first + 1 : n; end < n && person[end] == person[first];) ++end;
-      Real value = 0, rate_slope = 0, exponent_slope = 0;
-#pragma omp simd reduction(+ : value, rate_slope, exponent_slope)
-      for (int i = first; i < end; ++i) {
-        value += log_p[i], rate_slope += by_rate[i], exponent_slope += by_exponent[i];
-      }
-      const int who = person[first] - 1;
-      total[who] += value, by_lapse[who] += rate_slope, by_sharpness[who] += exponent_slope;
-    }
+    add_by_chooser(person, n, by_trial, {total.data(), by_lapse.data(), by_sharpness.data()});
     return unsafe;
   }
 };

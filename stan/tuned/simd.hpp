@@ -123,6 +123,10 @@ struct NoSubnormals {
 #define BAYESSIM_AVX512 "avx512f,avx512dq,avx512vl,avx2,fma,prefer-vector-width=512"
 #endif
 
+inline bool has_avx512() {
+  return __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq");
+}
+
 template <typename Work>
 __attribute__((target(BAYESSIM_AVX512), flatten)) void with_avx512(Work work) {
   work();
@@ -137,10 +141,8 @@ __attribute__((target("avx2,fma"), flatten)) void with_avx2(Work work) {
 template <typename Work>
 void on_this_cpu(Work work) {
   [[maybe_unused]] const NoSubnormals meanwhile;
-#if defined(__x86_64__) && defined(__GNUC__)
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq")) {
-    return with_avx512(work);
-  }
+#ifdef BAYESSIM_AVX512
+  if (has_avx512()) return with_avx512(work);
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return with_avx2(work);
 #endif
   work();

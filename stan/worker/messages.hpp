@@ -1,7 +1,8 @@
 // Named arrays over standard input and output. Twin of bayessim/backend/worker.py.
 //
-// A message is a word and a count of arrays. An array is its name, whether it holds whole numbers,
+// A request is a word and a count of arrays. An array is its name, whether it holds whole numbers,
 // its shape, and its values by columns. Counts and whole numbers take four bytes.
+// A reply is a word, a text with a line for each array's name and shape, and then all values.
 #pragma once
 
 #include <cstdio>
@@ -9,6 +10,10 @@
 #include <map>
 #include <string>
 #include <vector>
+
+#ifdef __linux__
+#include <fcntl.h>
+#endif
 
 #include <stan/io/array_var_context.hpp>
 
@@ -49,6 +54,15 @@ struct Message {
   }
 };
 
+// So that a message passes without the two processes taking turns. A refusal costs only speed.
+inline void widen_pipes() {
+#ifdef F_SETPIPE_SZ
+  for (int pipe : {0, 1}) fcntl(pipe, F_SETPIPE_SZ, 1 << 18);
+#endif
+  static char held[1 << 18];
+  std::setvbuf(stdout, held, _IOFBF, sizeof held);
+}
+
 // The input ends when Python closes it or dies, and the worker ends with it.
 template <typename T>
 void read_into(T* values, std::size_t count) {
@@ -83,21 +97,23 @@ inline Message read_message() {
   return message;
 }
 
-inline void write_count(int count) { std::fwrite(&count, sizeof count, 1, stdout); }
-
 inline void write_text(const std::string& text) {
-  write_count(text.size());
+  const int count = text.size();
+  std::fwrite(&count, sizeof count, 1, stdout);
   std::fwrite(text.data(), 1, text.size(), stdout);
 }
 
 // Replies hold no whole numbers.
 inline void write_message(const Message& message) {
-  write_text(message.word);
-  write_count(message.arrays.size());
+  std::string layout;
   for (const auto& [name, array] : message.arrays) {
-    write_text(name);
-    write_count(array.shape.size());
-    for (std::size_t length : array.shape) write_count(length);
+    layout += name;
+    for (std::size_t length : array.shape) layout += ' ' + std::to_string(length);
+    layout += '\n';
+  }
+  write_text(message.word);
+  write_text(layout);
+  for (const auto& [name, array] : message.arrays) {
     if (array.reals.size()) {
       std::fwrite(array.reals.data(), sizeof(double), array.reals.size(), stdout);
     }

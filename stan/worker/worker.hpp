@@ -6,6 +6,7 @@
 #include <stan/optimization/bfgs.hpp>
 
 #include "messages.hpp"
+#include "nodes.hpp"
 
 stan::model::model_base& new_model(stan::io::var_context& data, unsigned int seed,
                                    std::ostream* messages);
@@ -20,7 +21,9 @@ using Model = stan::model::model_base;
 inline double log_density(const Model& model, const VectorXd& position, bool jacobian,
                           VectorXd& gradient) {
   stan::math::nested_rev_autodiff scope;
-  Eigen::Matrix<stan::math::var, -1, 1> x = position;
+  stan::math::vari* nodes = new_nodes(position.data(), position.size());
+  Eigen::Matrix<stan::math::var, -1, 1> x(position.size());
+  for (int k = 0; k < x.size(); ++k) x[k] = nodes + k;
   stan::math::var value =
       jacobian ? model.log_prob_propto_jacobian(x, nullptr) : model.log_prob_propto(x, nullptr);
   value.grad();
@@ -131,6 +134,7 @@ int serve_requests() {
       {"constrain", constrain},
       {"optimise", optimise},
       {"leapfrog", leapfrog}};
+  widen_pipes();
   const Model* model = nullptr;
   for (;;) {
     Message request = read_message(), reply;

@@ -175,6 +175,26 @@ def test_the_order_that_large_studies_get_changes_nothing(trials, monkeypatch):
     np.testing.assert_allclose(np.hstack(evaluate(tiled, point, "tuned")), expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("spread", [1, 300])
+@pytest.mark.parametrize(
+    "name",
+    ["default", "individuals", "many dimensions", "wider than a panel", "sixteen dimensions"],
+)
+def test_options_with_pairs_of_their_own_give_what_a_table_does(name, spread, monkeypatch):
+    subject = bs.VirtualSubject(coordinates(200), KERNEL)
+    shown = displays(subject.stimuli, 1100, participants=30, groups=("a", "b"), mixed=True)
+    trials = subject.respond(shown, seed=1)
+    study = MODELS[name].specify(trials)
+    assert (study.data["option"] == 1 + np.arange(study.data["n_options"])).all()
+    point = random_point(study)
+    point["z_unturned"] *= spread
+    value = assert_engines_agree(study, point)
+    monkeypatch.setattr(pair_table, "SELDOM_SHARED", 2)
+    tabled = MODELS[name].specify(trials)
+    assert tabled.data["n_choice_pairs"] < study.data["n_choice_pairs"]
+    assert assert_engines_agree(tabled, point) == pytest.approx(value, rel=1e-11)
+
+
 @pytest.mark.parametrize("dimensions", [2, 19])
 def test_few_pairs_among_many_stimuli(dimensions):
     """These take the weights pair by pair, where the other studies take them by stimulus."""
