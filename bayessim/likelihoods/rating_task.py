@@ -39,6 +39,7 @@ WIDTH = Trait("width", "log", (0.0, 1.0), 0.4, precision=0.08)
 GUESSERS_USE = {"offset": (0.0, 0.6), "noise": (np.log(0.3), 0.8), "width": (0.0, 0.6)}
 GUESSERS_GAIN = 0.4  # about half the standard error that one random rating leaves
 NO_GAIN = {"gain": (0.0, 1e-4)}  # not quite 0, since the verdict ranks the draws
+IDLE, IDLE_WIDTH = {"gain": (0.35, 0.3), "lapse": (-1.5, 2.5)}, 2  # see `_idle`
 CLEARLY = 3.0  # a z score
 ALWAYS = 0.95  # of a person's ratings
 EVEN_ROUTES = 200  # ratings; with fewer, chains mostly take the blind route
@@ -212,7 +213,7 @@ class RatingTask(PairTask[Ratings]):
         shares[:, careful] = 1e-300
         return [
             Route(list(map(self._had, faint)), share=shares[0]),
-            Route(list(map(self._idle, self._counts)), blind, shares[1]),
+            Route(list(map(self._idle, range(self.suspects))), blind, shares[1]),
         ]
 
     def routed_people(self) -> np.ndarray:
@@ -347,12 +348,19 @@ class RatingTask(PairTask[Ratings]):
         np.add.at(counts, (self.person, self.level(self.fitted)), 1)
         return counts[: self.suspects]
 
-    def _idle(self, counts: np.ndarray) -> dict[str, tuple[Any, float]]:
+    def _idle(self, person: int) -> dict[str, tuple[Any, float]]:
         """A prior for the blind route, where it affects only efficiency. It lies where the person's
-        traits would if they had attended: at many lapses, or so that one level takes everything."""
+        traits would if they had attended (Carlin and Chib, 1995): near their use of the scale as a
+        guesser, or so that one level takes everything."""
+        counts, (points, log_weights) = self._counts[person], self._blind[person]
         level, top = counts.argmax(), len(counts) - 1
         if counts[level] < ALWAYS * counts.sum():
-            return {"lapse": (1.0, 1.5)}
+            use, weights = self._use(points), softmax(log_weights)
+            near = {}
+            for name, x in (("offset", use["offset"]), ("noise", np.log(use["noise"]))):
+                mean = weights @ x
+                near[name] = mean, IDLE_WIDTH * np.sqrt(weights @ (x - mean) ** 2)
+            return self._had(IDLE | near)
         if level in (0, top):
             return {"offset": (1.5 if level else -1.5, 0.5)}
         own = np.diff(self.steps[1])[:, level - 1] > 0
