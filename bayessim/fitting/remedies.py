@@ -15,9 +15,10 @@ MOST_BYTES = 500_000_000  # of draws; a run that needs more keeps fewer of its i
 ENOUGH_KEPT = 4000  # draws of all chains, beyond which a longer run spaces them out instead
 # All runs together may cost so many times the first, but within these seconds of one core. Seconds
 # are estimated from the study's size. However large it is, it may take the least multiple.
-BUDGET_MULTIPLE, BUDGET_SECONDS, LEAST_MULTIPLE = 8, (75, 1400), 3
+BUDGET_MULTIPLE, BUDGET_SECONDS, LEAST_MULTIPLE = 12, (75, 1400), 3
 GROWTH = (1.25, 4.0)  # of the run's length, in one extension
 MARGIN = 1.2
+MODES_GROWTH = 2.0  # no shortfall says when a chain will cross
 # A run this many times longer than an earlier one must have cut the shortfall by this factor.
 PATIENCE, LEAST_PROGRESS = 12, 1.5
 
@@ -26,13 +27,15 @@ PATIENCE, LEAST_PROGRESS = 12, 1.5
 class Remedy:
     """Add `draws`; or, with `target_accept`, warm up again and replace all draws.
 
-    Of the earlier draws, one in every `spacing` stays, and the new ones are spaced alike.
+    Of the earlier draws, the first `dropped` go. Then one in every `spacing` stays, and the new
+    ones are spaced alike.
     """
 
     note: str
     draws: int
     target_accept: float | None = None
     spacing: int = 1
+    dropped: int = 0
 
 
 @dataclass
@@ -52,15 +55,19 @@ class Remedies:
         if len(fit.info["remedies"]) >= MOST_REMEDIES:
             return None
         length = f"{_iterations(fit):,} iterations"
-        if kinds & {"modes", "slow_mixing"} and _drifts(fit):
+        if kinds & {"modes", "slow_mixing", "settling"} and _drifts(fit):
             note = (
                 f"The chains were still settling, so their first {length} count as warm-up, and "
                 "they went on from there."
             )
-            return self._again(fit, note, fit.info["target_accept"])
+            if remedy := self._again(fit, note, fit.info["target_accept"]):
+                return remedy
+        if "settling" in kinds:
+            return self._without_early(fit)
         if "modes" in kinds:  # never a new start, which might only lose sight of a mode
             reason = f"After {length} the chains were in separate modes"
-            return self._longer(fit, reason) if fit.specification.advice.can_cross else None
+            can_cross = fit.specification.advice.can_cross
+            return self._longer(fit, reason, MODES_GROWTH) if can_cross else None
         stricter = stricter_acceptance(fit.info["target_accept"])
         if kinds & {"divergences", "bias"} and stricter <= HIGHEST_ACCEPTANCE:
             count = counted(int(fit.idata["sample_stats"]["diverging"].sum()), "divergence")
@@ -79,7 +86,23 @@ class Remedies:
         self._shortfalls.clear()
         return Remedy(note, fit.posterior.sizes["draw"], target_accept)
 
-    def _longer(self, fit: Fit, reason: str) -> Remedy | None:
+    def _without_early(self, fit: Fit) -> Remedy | None:
+        """The chains must then stay for as long as they took to come."""
+        assert self._seconds_left is not None
+        draws, early = fit.posterior.sizes["draw"], fit.diagnose().problems[0].early_draws
+        added = max(2, 2 * early - draws, min(early, draws // 4))
+        if (cost := _seconds(fit) * added / draws) > self._seconds_left:
+            return None
+        self._seconds_left -= cost
+        self._shortfalls.clear()
+        count, thin = draws - early + added, fit.info["thin"]
+        note = (
+            f"The chains took up to {early * thin:,} iterations to come to one place, and none "
+            f"went back. Those count as warm-up, and the {count * thin:,} after them are kept."
+        )
+        return Remedy(note, added, dropped=early)
+
+    def _longer(self, fit: Fit, reason: str, most: float = GROWTH[1]) -> Remedy | None:
         assert self._seconds_left is not None
         draws, iterations = fit.posterior.sizes["draw"], _iterations(fit)
         lacking = self._shortfalls[iterations] = shortfall(fit.diagnose().table)
@@ -87,7 +110,7 @@ class Remedies:
         if earlier and lacking > GROWTH[1] and LEAST_PROGRESS * lacking > earlier[-1]:
             return None
         affordable = 1 + self._seconds_left / _seconds(fit)
-        growth = min(float(np.clip(MARGIN * lacking, *GROWTH)), affordable)
+        growth = min(float(np.clip(MARGIN * lacking, GROWTH[0], most)), affordable)
         if growth < GROWTH[0]:
             return None
         self._seconds_left -= (growth - 1) * _seconds(fit)

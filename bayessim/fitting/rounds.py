@@ -67,7 +67,7 @@ class Rounds[F: Fit]:
         while remedies and (remedy := follower.next(fit)):
             self.progress.note(remedy.note)
             info = fit.info | {"remedies": [*fit.info["remedies"], remedy.note]}
-            states, earlier = states_of(fit), draws_of(fit, remedy.spacing)
+            states, earlier = states_of(fit), draws_of(fit, remedy.spacing, remedy.dropped)
             del fit  # with all that it has cached
             if remedy.target_accept:
                 run = replace(run, target_accept=remedy.target_accept)
@@ -106,9 +106,9 @@ class Rounds[F: Fit]:
         )
 
 
-def draws_of(fit: Fit, spacing: int = 1) -> Groups:
+def draws_of(fit: Fit, spacing: int = 1, dropped: int = 0) -> Groups:
     posterior, statistics = (
-        group.drop_vars(["chain", "draw"])
+        group.drop_vars(["chain", "draw"]).isel(draw=slice(dropped, None))
         for group in (fit.posterior, fit.idata["sample_stats"].to_dataset())
     )
     if spacing > 1:

@@ -1,4 +1,4 @@
-"""When chains disagree: separate modes or slow mixing."""
+"""When chains disagree: a slow start, separate modes or slow mixing."""
 
 from collections.abc import Callable
 
@@ -13,6 +13,8 @@ WORST_QUANTITIES = 20
 # Between-chain variance over what each chain's own autocorrelation explains. Chains that are only
 # slow stay near 1, however slow they are.
 MODE_RATIO = 15
+STRETCHES, LAST_STRETCHES = 16, 3  # of each chain; the last ones show where it has settled
+FAR = 1.0  # the distance of a stretch's mean from there, in standard deviations
 
 type Dispute = Callable[[], tuple[tuple[str, ...], str]]  # the labels in dispute, and a remark
 
@@ -26,7 +28,16 @@ def describe_disagreement(
     longer = f"fit = fit.extend({3 * values.shape[1]}), which needs no new warm-up."
     if len(values) > 1:
         stimuli, detail = dispute()
-    if len(values) > 1 and in_separate_modes(values, r_hat):
+    worst = _worst(values, r_hat)
+    if len(values) > 1 and (early := unsettled_draws(worst)):
+        problem = Problem(
+            "settling",
+            f"The chains took up to {early:,} draws to come to one place, and none went back. "
+            f"{finding}{detail}",
+            "fit again with start=fit, which goes on from where the chains are now.",
+            early,
+        )
+    elif len(values) > 1 and in_separate_modes(worst):
         problem = Problem(
             "modes",
             "The chains sit in separate modes: each is steady, but they settled on different "
@@ -67,11 +78,28 @@ def disputed_results(disputed: pd.Series) -> str:
     )
 
 
-def in_separate_modes(values: np.ndarray, r_hat: np.ndarray) -> bool:
-    """Whether, on the worst quantities, chains differ by far more than their own noise."""
+def _worst(values: np.ndarray, r_hat: np.ndarray) -> np.ndarray:
     worst = np.argsort(-r_hat)[:WORST_QUANTITIES]
-    worst = worst[r_hat[worst] - 1 >= (r_hat.max() - 1) / 2]
-    values = values[..., worst]
+    return values[..., worst[r_hat[worst] - 1 >= (r_hat.max() - 1) / 2]]
+
+
+def unsettled_draws(values: np.ndarray) -> int:
+    """After how many draws all chains had come to one place, to stay. It is 0 if they never did,
+    or if any was away only later: then that other place is a part of the posterior."""
+    stretches = np.array_split(values, STRETCHES, axis=1)
+    last = np.concatenate(stretches[-LAST_STRETCHES:], axis=1)
+    usual = last.mean(axis=(0, 1))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        gaps = [(x.mean(axis=1) - usual) ** 2 / np.median(last.var(axis=1), 0) for x in stretches]
+    away = ~(np.mean(gaps, axis=2) < FAR**2)  # (stretch, chain)
+    if not away.any() or away[-LAST_STRETCHES:].any() or (away[1:] > away[:-1]).any():
+        return 0
+    # With the stretch after, in which the move may have ended.
+    return sum(x.shape[1] for x in stretches[: away.sum(axis=0).max() + 1])
+
+
+def in_separate_modes(values: np.ndarray) -> bool:
+    """Whether chains differ by far more than their own noise."""
     own_ess = np.array([convergence.bulk_ess(chain[None]) for chain in values])
     # The median chain, since one that hops between modes would hide that the others never do.
     noise = np.median(values.var(axis=1) / own_ess, axis=0)

@@ -10,13 +10,14 @@ import pandas as pd
 class Problem:
     """One reason not to trust a fit.
 
-    `kind` is "modes", "slow_mixing", "stuck", "few_draws", "divergences", "bias", "tree_depth",
-    "energy", or "space" where an earlier fit that this one rests on did not converge.
+    `kind` is "modes", "slow_mixing", "settling", "stuck", "few_draws", "divergences", "bias",
+    "tree_depth", "energy", or "space" where an earlier fit that this one rests on did not converge.
     """
 
     kind: str
     finding: str
     advice: str
+    early_draws: int = 0  # of each chain, to which "settling" is confined
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import pytest
 import bayessim as bs
 from bayessim.fitting import defaults, remedies
 from bayessim.fitting.remedies import Remedies
+from bayessim.fitting.rounds import draws_of
 from bayessim.inference.chains import joined
 from tests.fits import KERNEL, coordinates, fake_fit, noisy_draws
 
@@ -39,7 +40,7 @@ def test_chains_that_all_still_settle_warm_up_again_and_slow_ones_do_not():
         settling = np.outer(signs, 8 * np.exp(-np.arange(250) / 50))
         fit.idata["sample_stats"]["total_log_likelihood"].values -= settling
         remedy = Remedies().next(fit)
-        assert (remedy.target_accept == 0.9) == ("count as warm-up" in remedy.note) == again
+        assert (remedy.target_accept == 0.9) == ("still settling" in remedy.note) == again
 
 
 def test_signs_of_bias_get_smaller_steps():
@@ -89,8 +90,42 @@ def test_with_spare_dimensions_separate_modes_run_on_until_that_has_proved_usele
     for thin in (1, 4):
         remedy = follower.next(in_two_modes(400, thin))
         assert remedy.target_accept is None
-        assert (400 // remedy.spacing + remedy.draws) * remedy.spacing == 1600
+        assert (400 // remedy.spacing + remedy.draws) * remedy.spacing == 800
     assert follower.next(in_two_modes(400, 16)) is None
+
+
+def away_for(*spells, draws=400):
+    z = noisy_draws(coordinates(5), draws=draws)
+    for chain, first, end in spells:
+        z[chain, first:end, 0] += 0.5
+    return fake_fit(z, model=bs.Model(KERNEL, smoothing=0))
+
+
+@pytest.mark.parametrize("end", [90, 160, 290])
+def test_draws_before_the_last_chain_arrived_count_as_warm_up_and_as_many_follow(end):
+    fit = away_for((0, 0, 40), (2, 0, end))
+    assert [problem.kind for problem in fit.diagnose().problems] == ["settling"]
+    remedy = Remedies().next(fit)
+    assert end <= remedy.dropped <= end + 50
+    assert 400 - remedy.dropped + remedy.draws >= remedy.dropped
+    assert f"up to {remedy.dropped} iterations" in remedy.note
+    assert draws_of(fit, dropped=remedy.dropped)["posterior"]["z"].std("draw").max() < 0.05
+
+
+@pytest.mark.parametrize(
+    "spells",
+    [
+        [(0, 100, 220)],
+        [(0, 0, 150), (1, 100, 200)],
+        [(0, 0, 100), (0, 150, 250)],
+        [(0, 0, 150), (1, 0, 400)],
+        [(0, 0, 380)],
+    ],
+)
+def test_a_mode_that_a_chain_entered_or_never_left_keeps_its_draws(spells):
+    fit = away_for(*spells)
+    assert not fit.diagnose().converged
+    assert not Remedies().next(fit).dropped
 
 
 def test_a_chain_that_divergences_hold_still_is_not_taken_for_a_mode():
@@ -114,7 +149,7 @@ def test_the_verdict_tells_what_was_done(monkeypatch):
     assert "too few, so all chains ran on" in " ".join(fit.diagnose().notes)
 
 
-@pytest.mark.parametrize(("first", "whole"), [(5, 75), (50, 400), (300, 1400), (1000, 3000)])
+@pytest.mark.parametrize(("first", "whole"), [(5, 75), (50, 600), (300, 1400), (1000, 3000)])
 def test_all_runs_together_keep_to_the_budget(first, whole, monkeypatch):
     monkeypatch.setattr(remedies, "PATIENCE", np.inf)
     monkeypatch.setattr(remedies, "_seconds", lambda fit: first * remedies._iterations(fit) / 400)
