@@ -15,7 +15,7 @@ MOST_BYTES = 500_000_000  # of draws; a run that needs more keeps fewer of its i
 ENOUGH_KEPT = 4000  # draws of all chains, beyond which a longer run spaces them out instead
 # All runs together may cost so many times the first, but within these seconds of one core. Seconds
 # are estimated from the study's size. However large it is, it may take the least multiple.
-BUDGET_MULTIPLE, BUDGET_SECONDS, LEAST_MULTIPLE = 12, (75, 1400), 3
+BUDGET_MULTIPLE, BUDGET_SECONDS, LEAST_MULTIPLE = 8, (75, 1400), 3
 GROWTH = (1.25, 4.0)  # of the run's length, in one extension
 MARGIN = 1.2
 MODES_GROWTH = 2.0  # no shortfall says when a chain will cross
@@ -86,14 +86,11 @@ class Remedies:
         self._shortfalls.clear()
         return Remedy(note, fit.posterior.sizes["draw"], target_accept)
 
-    def _without_early(self, fit: Fit) -> Remedy | None:
-        """The chains must then stay for as long as they took to come."""
-        assert self._seconds_left is not None
+    def _without_early(self, fit: Fit) -> Remedy:
+        """The chains must stay for as long as they took to come. The new draws are fewer than
+        those that go, so the budget is not charged."""
         draws, early = fit.posterior.sizes["draw"], fit.diagnose().problems[0].early_draws
         added = max(2, 2 * early - draws, min(early, draws // 4))
-        if (cost := _seconds(fit) * added / draws) > self._seconds_left:
-            return None
-        self._seconds_left -= cost
         self._shortfalls.clear()
         count, thin = draws - early + added, fit.info["thin"]
         note = (

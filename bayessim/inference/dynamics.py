@@ -28,6 +28,9 @@ BLOW_UP_WEIGHT = 100  # in tuning, one blow-up counts as this many times the err
 # The warm-up is too short to see rare blow-ups. While they pass this share of the later
 # iterations, each one shortens the step for good.
 USUAL_BLOW_UPS, SHORTENING = 0.005, 0.95
+# Where a few parameters blow up alone, as when one person turns from guessing to attending, only
+# their steps are shortened. They are known by a momentum that no sound step gives.
+MOST_CULPRITS, WILD_MOMENTUM, NARROWING = 12, 6.0, 0.7
 
 # Each stage's share of the warm-up. Metric and friction are set anew after all but the last.
 STAGES = (0.08, 0.12, 0.2, 0.35, 0.25)
@@ -59,6 +62,7 @@ class _Leg:
     energy_error: float
     n_steps: int
     blown_up: bool
+    culprits: np.ndarray
     diverging: bool = False
 
 
@@ -98,10 +102,12 @@ class Dynamics:
             errors, settled = [], _Moments()
             for count in range(length):
                 leg = self._leg(tuning=True)
+                if stage == len(STAGES) and self._narrowed(leg):
+                    continue
                 error = np.inf if leg.blown_up else leg.energy_error
                 errors.append(min(error, BLOW_UP_WEIGHT * aim) / self._step**6)
                 # The first stages forget fast, since the chain is still settling.
-                recent = errors[count // (2 if stage < len(STAGES) else 8) :]
+                recent = errors[(len(errors) - 1) // (2 if stage < len(STAGES) else 8) :]
                 self._step = min(1.5 * self._step, (aim / (np.mean(recent) + 1e-300)) ** (1 / 6))
                 if count >= length // 4 and not leg.diverging:
                     settled.add(leg)
@@ -118,7 +124,8 @@ class Dynamics:
                 leg = self._leg()
                 rows.append([*(getattr(leg, name) for name in names), self._step])
                 blow_ups += leg.blown_up
-                if leg.blown_up and blow_ups > 1 + USUAL_BLOW_UPS * len(rows) / LEGS:
+                often = blow_ups > 1 + USUAL_BLOW_UPS * len(rows) / LEGS
+                if leg.blown_up and often and not self._narrowed(leg):
                     self._step *= SHORTENING
             for name, x in self._worker.variables(leg.draw, without=UNUSED).items():
                 if not draw:
@@ -139,6 +146,11 @@ class Dynamics:
             self._position, self._momentum = proposal.position, proposal.momentum
         return accepted
 
+    def _narrowed(self, leg: _Leg) -> bool:
+        if few := 0 < len(leg.culprits) <= MOST_CULPRITS:
+            self._width[leg.culprits] *= NARROWING
+        return few
+
     def _leg(self, tuning: bool = False) -> _Leg:
         """A leg that blows up is run again with shorter steps. To reject it instead would
         keep the chain out of the stiff region that it met."""
@@ -153,7 +165,7 @@ class Dynamics:
         momentum = kept * self._momentum + fresh * self._rng.standard_normal(len(kept))
         momentum = with_new_length(momentum, self._rng)
         self._advance(STEPS_A_LEG)
-        spent = 0
+        spent, culprits = 0, np.zeros(0, dtype=int)
         for halvings in range(HALVINGS + 1):
             stride = self._width * self._step / 2**halvings
             run = self._worker.leapfrog(self._position, momentum, stride, steps << halvings, tuning)
@@ -163,10 +175,14 @@ class Dynamics:
                 self._position, self._momentum = run["position"], run["momentum"]
                 error = float(np.mean(errors**2)) / len(kept)
                 moments = run["squares"], run["fourths"]
-                return _Leg(run["draw"], float(run["lp"]), *moments, error, spent, halvings > 0)
+                outcome = error, spent, halvings > 0, culprits
+                return _Leg(run["draw"], float(run["lp"]), *moments, *outcome)
+            if not halvings:
+                speed = np.abs(run["momentum"])
+                culprits = np.flatnonzero(speed > max(WILD_MOMENTUM, speed.max() / 3))
         self._momentum = -momentum
         lp, gradient = self._worker.log_density(self._position)
-        return _Leg(self._position, lp, gradient**2, gradient**4, 0.0, spent, True, True)
+        return _Leg(self._position, lp, gradient**2, gradient**4, 0.0, spent, True, culprits, True)
 
 
 def with_new_length(momentum: np.ndarray, rng: np.random.Generator) -> np.ndarray:

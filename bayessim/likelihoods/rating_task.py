@@ -15,6 +15,7 @@ from bayessim.fitting.part import Shape, Variables
 from bayessim.fitting.settings import DEFAULT, GIVEN, Setting
 from bayessim.judgments import Ratings
 from bayessim.judgments.unanswered import lists_pairs, unrated
+from bayessim.likelihoods.idle_raters import near_use, one_level
 from bayessim.likelihoods.pair_task import PairTask
 from bayessim.likelihoods.rating_data import rating_data
 from bayessim.likelihoods.stan_tables import Layout
@@ -31,17 +32,18 @@ TRAITS = (
     Trait("gain", "plain", (0.6, 0.25), 0.15, precision=6),
     Trait("noise", "log", (np.log(0.15), 0.8), 0.4, precision=1),
 )
-# Beyond a half, lapses and noise would be two explanations of one person, and so two modes.
-LAPSE = Trait("lapse", "logit of twice the", (-3.0, 1.0), 1.0, precision=0.002)
+# Beyond a half, lapses and noise would be two explanations of one person, and so two modes. So
+# would they if the population could become too narrow to hold one careless rater.
+LAPSE = Trait(
+    "lapse", "logit of twice the", (-3.0, 1.0), 2.0, precision=0.002, spread_prior=(np.log(2), 0.1)
+)
 REVERSAL = Trait("reversal", "logit", (-4.0, 1.0))  # the share of people who swapped the ends
 LEAST_PEOPLE_TO_REVERSE = 5  # among fewer, the stated direction is all there is to go by
 WIDTH = Trait("width", "log", (0.0, 1.0), 0.4, precision=0.08)
 GUESSERS_USE = {"offset": (0.0, 0.6), "noise": (np.log(0.3), 0.8), "width": (0.0, 0.6)}
 GUESSERS_GAIN = 0.4  # about half the standard error that one random rating leaves
 NO_GAIN = {"gain": (0.0, 1e-4)}  # not quite 0, since the verdict ranks the draws
-IDLE, IDLE_WIDTH = {"gain": (0.35, 0.3), "lapse": (-1.5, 2.5)}, 2  # see `_idle`
 CLEARLY = 3.0  # a z score
-ALWAYS = 0.95  # of a person's ratings
 EVEN_ROUTES = 200  # ratings; with fewer, chains mostly take the blind route
 SLIDER_LEVELS = 101
 # The thresholds that bound a slider's steps. Its middle has one, since handles often start there.
@@ -213,7 +215,7 @@ class RatingTask(PairTask[Ratings]):
         shares[:, careful] = 1e-300
         return [
             Route(list(map(self._had, faint)), share=shares[0]),
-            Route(list(map(self._idle, range(self.suspects))), blind, shares[1]),
+            Route(list(self._idle()), blind, shares[1]),
         ]
 
     def routed_people(self) -> np.ndarray:
@@ -348,23 +350,11 @@ class RatingTask(PairTask[Ratings]):
         np.add.at(counts, (self.person, self.level(self.fitted)), 1)
         return counts[: self.suspects]
 
-    def _idle(self, person: int) -> dict[str, tuple[Any, float]]:
-        """A prior for the blind route, where it affects only efficiency. It lies where the person's
-        traits would if they had attended (Carlin and Chib, 1995): near their use of the scale as a
-        guesser, or so that one level takes everything."""
-        counts, (points, log_weights) = self._counts[person], self._blind[person]
-        level, top = counts.argmax(), len(counts) - 1
-        if counts[level] < ALWAYS * counts.sum():
-            use, weights = self._use(points), softmax(log_weights)
-            near = {}
-            for name, x in (("offset", use["offset"]), ("noise", np.log(use["noise"]))):
-                mean = weights @ x
-                near[name] = mean, IDLE_WIDTH * np.sqrt(weights @ (x - mean) ** 2)
-            return self._had(IDLE | near)
-        if level in (0, top):
-            return {"offset": (1.5 if level else -1.5, 0.5)}
-        own = np.diff(self.steps[1])[:, level - 1] > 0
-        return self._had({"offset": (-0.4, 0.4), "width": (3.5 * own, 0.8)})
+    def _idle(self) -> Iterator[dict[str, tuple[Any, float]]]:
+        usual = float(np.median(self._offsets(1))) * self.reversible
+        for counts, (points, log_weights) in zip(self._counts, self._blind, strict=True):
+            near = near_use(self._use(points), softmax(log_weights), usual)
+            yield self._had(one_level(counts, self.steps[1]) or near)
 
     @cached_property
     def _blind(self) -> list[tuple[np.ndarray, np.ndarray]]:

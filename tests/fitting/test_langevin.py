@@ -1,5 +1,7 @@
 """The fast sampler, against closed forms and against NUTS."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -8,6 +10,7 @@ import bayessim as bs
 from analyses.benchmarks import groups
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
+from bayessim.fitting.rounds import states_of
 from bayessim.inference.chains import first_state
 from bayessim.inference.dynamics import ENERGY_ERROR, Dynamics, with_new_length
 from tests.fits import KERNEL, coordinates, displays, first_values
@@ -127,6 +130,19 @@ def test_steps_that_are_too_long_are_survived_and_fail_the_verdict(factor, kind)
     assert kind in [problem.kind for problem in longer.diagnose().problems]
     assert np.isfinite(longer.posterior["z"]).all()
     assert factor == 2 or longer.idata["sample_stats"]["blow_ups"].sum() > 20
+
+
+def test_where_one_parameter_blows_up_only_its_own_steps_are_shortened(fit, start):
+    program, data, _ = start
+    state = states_of(fit)[0]
+    too_wide = state.inv_metric * np.where(np.arange(len(state.inv_metric)) == 20, 400, 1)
+    with runner(program, data) as stan, stan.worker() as worker:
+        dynamics = Dynamics(worker, replace(state, inv_metric=too_wide), np.random.default_rng(0))
+        drawn = dynamics.sample(200, 1)
+    assert drawn.statistics["blow_ups"][:20].any() and drawn.statistics["blow_ups"][200:].sum() < 4
+    assert drawn.state.step_size > 0.7 * state.step_size
+    assert drawn.state.inv_metric[20] < too_wide[20] / 4
+    assert np.median(drawn.state.inv_metric / too_wide) == pytest.approx(1)
 
 
 def test_a_higher_target_accept_shortens_the_steps(fit):

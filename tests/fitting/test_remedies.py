@@ -149,7 +149,7 @@ def test_the_verdict_tells_what_was_done(monkeypatch):
     assert "too few, so all chains ran on" in " ".join(fit.diagnose().notes)
 
 
-@pytest.mark.parametrize(("first", "whole"), [(5, 75), (50, 600), (300, 1400), (1000, 3000)])
+@pytest.mark.parametrize(("first", "whole"), [(5, 75), (50, 400), (300, 1400), (1000, 3000)])
 def test_all_runs_together_keep_to_the_budget(first, whole, monkeypatch):
     monkeypatch.setattr(remedies, "PATIENCE", np.inf)
     monkeypatch.setattr(remedies, "_seconds", lambda fit: first * remedies._iterations(fit) / 400)
