@@ -30,6 +30,7 @@ PARTS = {
     "new-people": individuals.new_people,
     "people-alike": individuals.alike,
     "people-coverage": individuals.coverage,
+    "many-people": individuals.many_people,
     "psiz": real_data.psiz,
     "bias": bias.run,
     "bias-individuals": bias.individuals,

@@ -1,6 +1,8 @@
 """Individual attention: what it gains on real people, and how honest it is on simulated ones."""
 
+import warnings
 from argparse import Namespace
+from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ from tqdm.auto import trange
 
 import bayessim as bs
 from analyses.benchmarks.real_data import SHORT, loss
+from analyses.benchmarks.things import peak_memory
 
 KERNEL = bs.Exponential(tau=1, beta=10, gamma=0.001)
 EFFECTS = pd.DataFrame({"training": [0.5, -0.3], "null": [0.0, 0.0]}).T
@@ -99,3 +102,22 @@ def coverage(options: Namespace | None = None, studies: int = 200) -> dict:
         "covers": bool((found - 0.9).abs().max() <= allowed),
         "coverage_90": found.round(3).to_dict(),
     }
+
+
+def _short_fit(people: int) -> float:
+    rng = np.random.default_rng(0)
+    truth = pd.DataFrame(rng.normal(0, 0.2, (100, 3)))
+    subject = bs.VirtualSubject(truth, KERNEL, lapse=0.03)
+    trials = subject.respond(shown_to(people, 50, subject.stimuli, rng), seed=rng)
+    warnings.simplefilter("ignore", bs.ConvergenceWarning)
+    return bs.Model().fit(trials, seed=1, **SHORT).info["seconds"]
+
+
+def many_people(options: Namespace) -> dict:
+    """Short fits of 50 triplets a person, with their verdicts, each in a new process."""
+    results = {}
+    for people in (300, 3000):
+        with peak_memory(itself=False) as samples, get_context("spawn").Pool(1) as pool:
+            seconds = pool.apply(_short_fit, [people])
+        results[people] = {"seconds": round(seconds, 1), "peak_gb": round(max(samples) / 1e9, 2)}
+    return results

@@ -14,7 +14,7 @@ COLD_WARMUP, WARM_WARMUP = 300, 100
 FIRST_DRAWS = 800
 SLOW_WARMUP = 3  # times the usual, for a model that is slow to settle,
 CHEAP_GRADIENT = 0.002  # if a gradient takes fewer seconds than this
-LEAST_KEPT = 130  # draws a chain, however large each is; fewer could not pass the verdict
+LEAST_KEPT = 200  # draws a chain, however large each is; fewer could barely pass the verdict
 NUTS_SECONDS = 12  # of one core, for a default fit; "auto" takes NUTS below this
 NUTS_GRADIENTS = 500_000  # in such a fit
 

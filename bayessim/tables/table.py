@@ -193,15 +193,10 @@ class Table:
             )
         return np.where(unusable, np.nan, values)
 
-    def thousands_point(self, name: str, values: np.ndarray) -> int | None:
-        """The first row whose point may mark thousands: 1.200 beside 950 is more likely 1200."""
+    def in_thousands(self, name: str) -> np.ndarray:
+        """The rows with a point, if it could mark thousands in all of them."""
         pointed = self[name].str.contains(".", regex=False).to_numpy(dtype=bool)
-        doubtful = (
-            pointed.any()
-            and self[name][pointed].str.fullmatch(r"[1-9]\d?\.\d{3}").all()
-            and (values[~pointed] > np.fmax.reduce(values[pointed])).any()
-        )
-        return int(pointed.argmax()) if doubtful else None
+        return pointed & bool(self[name][pointed].str.fullmatch(r"[1-9]\d?\.\d{3}").all())
 
     def _floats(self, name: str) -> np.ndarray:
         column = self[name]

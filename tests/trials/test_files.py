@@ -95,8 +95,16 @@ def test_ambiguous_numbers_are_reported(write):
     text = "query;ref1;ref2;rt_ms\na;b;c;950\na;b;c;1,200"
     with pytest.raises(InputError, match=r"line 3: rt_ms is '1,200'.*decimals or thousands"):
         read_trials(write(text))
-    with pytest.warns(BayessimWarning, match=r"line 3: .*read as 1\.2 ms"):
-        read_trials(write(text.replace(",", ".")))
+
+
+@pytest.mark.parametrize("times", [("950", "1.200"), ("1.950", "12.200")])
+def test_a_point_in_response_times_that_nobody_could_reach_marks_thousands(write, times):
+    text = "query;ref1;ref2;rt_ms\na;b;c;{}\na;b;c;{}"
+    with pytest.warns(BayessimWarning, match=r"was read as 1\d\d\d ms"):
+        trials = read_trials(write(text.format(*times)))
+    assert trials.to_frame()["rt_ms"].tolist() == [float(x.replace(".", "")) for x in times]
+    fine = read_trials(write(text.format("950.125", "12.200")))
+    assert fine.to_frame()["rt_ms"].tolist() == pytest.approx([950.125, 12.2])
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])

@@ -27,18 +27,21 @@ def people_in(table: Table, rows: np.ndarray) -> dict[str, Any]:
 
 
 def read_times(table: Table) -> np.ndarray:
-    times = table.times("rt_ms")
-    if (row := table.thousands_point("rt_ms", times)) is not None:
-        warn(
-            f"{table.where(row)}: {table.cell('rt_ms', row)}, which was read as "
-            f"{times[row]:g} ms. If the points mark thousands, remove them."
-        )
+    """Nobody answers in 1.322 ms. Whether its point marks thousands or seconds, it is 1322."""
+    times, pointed = table.times("rt_ms"), table.in_thousands("rt_ms")
+    if not pointed.any():
+        return times
+    times = np.where(pointed, np.round(1000 * times), times)
+    row = int(pointed.argmax())
+    warn(f"{table.where(row)}: {table.cell('rt_ms', row)}, which was read as {times[row]:g} ms.")
     return times
 
 
 def required_numbers(table: Table, name: str) -> np.ndarray:
-    values = table.numbers(name)
-    if (row := table.thousands_point(name, values)) is not None:
+    values, pointed = table.numbers(name), table.in_thousands(name)
+    # 1.200 beside 950 is more likely 1200.
+    if pointed.any() and (values[~pointed] > np.fmax.reduce(values[pointed])).any():
+        row = int(pointed.argmax())
         warn(
             f"{table.where(row)}: {table.cell(name, row)}, which was read as {values[row]:g}. "
             "If the points mark thousands, remove them."
