@@ -24,7 +24,7 @@ LOCATION = NamedPrior(
     "lapse_location", Normal(-3, 1), "the mean of the log odds of lapse rates", "lapse_location"
 )
 SPREAD = NamedPrior(
-    "lapse_spread", LogNormal(0.3, 0.4), "the sd of those log odds over people", "lapse_spread"
+    "lapse_spread", LogNormal(0.65, 0.15), "the sd of those log odds over people", "lapse_spread"
 )
 ONE_RATE = NamedPrior(
     "lapse", Normal(-3, np.exp(0.3)), "the log odds of the lapse rate", "lapse", logit
@@ -38,6 +38,8 @@ SHARPNESS_SPREAD = NamedPrior(
 # With this much information a person, in nats, their own trials count as much as the population.
 # It is high, since lapses are rare, and sensitivity can do much of what sharpness does.
 BALANCED_INFORMATION = 400.0
+# These affect only efficiency; see lapses.stan. The knee is for a person with one nat.
+BENDING_INFORMATION, LEAST_TO_BEND, KNEE = 25.0, 50.0, 0.7
 ONE_PERSON = "as one more person"
 GUESSING_SHARE = "guessing_share"  # in a posterior that allows for people who guess
 FLAGGED = 0.5  # the `p_guessing` above which somebody probably guessed
@@ -92,6 +94,9 @@ class Lapses(Part[Start, Draws]):
         self.row = np.where(unnamed, len(self.people), trials.participant) * self.on
         nats = np.bincount(self.row, information(trials))
         self.pooling = float(BALANCED_INFORMATION / (BALANCED_INFORMATION + np.median(nats)))
+        usual = float(np.median(nats)) * self.learn_population  # a search wants the plain scale
+        self._bend = 1 - (1 + usual / BENDING_INFORMATION) ** -0.5 if usual > LEAST_TO_BEND else 0.0
+        self._knee = KNEE - np.log(max(usual, 1)) / 2
         self.n_values = 2 * len(trials.participants)
         self._own = ("lapse", "sharpness")[: bool(self.people) + self.sharpness]
         named = [x.under(settings) for x in (LOCATION, SPREAD, SHARPNESS_SPREAD)]
@@ -105,6 +110,8 @@ class Lapses(Part[Start, Draws]):
         return {
             "n_lapses": self.count,
             "lapse_pooling": self.pooling,
+            "lapse_bend": self._bend,
+            "lapse_knee": self._knee,
             "lapse_prior": [*self._location, *self._log_spread],
             "learn_population": int(self.learn_population),
             "n_sharpnesses": self.count * self.sharpness,
@@ -139,7 +146,7 @@ class Lapses(Part[Start, Draws]):
             log_scatter = np.log(float(draw["sharpness_spread"]))
         learned = int(self.learn_population)
         return {
-            "lapse_raw": (logits - self.pooling * location) / spread**self.pooling,
+            "lapse_raw": (self._unbent(logits) - self.pooling * location) / spread**self.pooling,
             "lapse_location_learned": np.full(learned, location),
             "lapse_log_spread_learned": np.full(learned, np.log(spread)),
             "sharpness_raw": logs / np.exp(log_scatter * self.pooling),
@@ -229,6 +236,10 @@ class Lapses(Part[Start, Draws]):
         nodes, weights = np.polynomial.hermite_e.hermegauss(5)
         logs = nodes[:, None] * draws.flat("sharpness_spread")
         return bent_sharpness(logs), weights / weights.sum()
+
+    def _unbent(self, logits: np.ndarray) -> np.ndarray:
+        plain = np.linspace(-50, 50 / (1 - self._bend), 20_000)
+        return np.interp(logits, plain - self._bend * np.logaddexp(0, plain - self._knee), plain)
 
     def _known(self, draws: Draws, name: str) -> np.ndarray:
         names = (name, f"unnamed_{name}")[: 1 + self._has_unnamed]

@@ -11,7 +11,7 @@ import xarray as xr
 from scipy import stats
 
 from bayessim.posterior import convergence
-from bayessim.posterior.modes import Dispute, describe_disagreement, disputed_results
+from bayessim.posterior.modes import Dispute, describe_disagreement, disputed_results, settling
 from bayessim.posterior.verdict import Advice, Problem, Verdict
 from bayessim.wording import counted, quote_some
 
@@ -142,6 +142,7 @@ def _mixing_problems(
     r_hat = table["r_hat"].fillna(np.inf).to_numpy()
     limit = worst_r_hat_by_chance(len(table), len(values))
     least = _least_ess(table)
+    slowest = values[..., [int(least.argmin())]]
     if r_hat.max() > limit or np.mean(r_hat <= USUAL_R_HAT) < MOST:
         worst = table.index[np.argsort(-r_hat)[:3]]
         finding = (
@@ -154,6 +155,8 @@ def _mixing_problems(
             return [Problem("stuck", finding, "mend the divergences first.")], ()
         finding += disputed_results(table["r_hat"].fillna(np.inf) > limit)
         problem, stimuli = describe_disagreement(values, r_hat, finding, advice, dispute)
+        if problem.kind == "slow_mixing" and least.min() < LEAST_ESS / 2:
+            problem = settling(slowest, finding) or problem
         return [problem], stimuli
     if more := draws_lacking(table, values.shape[1]):
         finding = (
@@ -161,7 +164,8 @@ def _mixing_problems(
             f"of quantities should have {ENOUGH_ESS} and all {LEAST_ESS}. The least is "
             f"{least.min():.0f}, for {least.idxmin()}."
         )
-        return [Problem("few_draws", finding, f"fit = fit.extend({more}).")], ()
+        early = settling(slowest, finding) if least.min() < LEAST_ESS / 2 else None
+        return [early or Problem("few_draws", finding, f"fit = fit.extend({more}).")], ()
     return [], ()
 
 

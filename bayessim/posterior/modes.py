@@ -29,15 +29,9 @@ def describe_disagreement(
     if len(values) > 1:
         stimuli, detail = dispute()
     worst = _worst(values, r_hat)
-    if len(values) > 1 and (early := unsettled_draws(worst)):
-        problem = Problem(
-            "settling",
-            f"The chains took up to {early:,} draws to come to one place, and none went back. "
-            f"{finding}{detail}",
-            "fit again with start=fit, which goes on from where the chains are now.",
-            early,
-        )
-    elif len(values) > 1 and in_separate_modes(worst):
+    if problem := settling(worst, finding + detail):
+        return problem, stimuli
+    if len(values) > 1 and in_separate_modes(worst):
         problem = Problem(
             "modes",
             "The chains sit in separate modes: each is steady, but they settled on different "
@@ -83,7 +77,18 @@ def _worst(values: np.ndarray, r_hat: np.ndarray) -> np.ndarray:
     return values[..., worst[r_hat[worst] - 1 >= (r_hat.max() - 1) / 2]]
 
 
-def unsettled_draws(values: np.ndarray) -> int:
+def settling(values: np.ndarray, finding: str) -> Problem | None:
+    """If the trouble with these quantities lies in the first draws alone."""
+    if len(values) < 2 or not (early := _unsettled_draws(values)):
+        return None
+    finding = (
+        f"The chains took up to {early:,} draws to come to one place, and none went back. {finding}"
+    )
+    advice = "fit again with start=fit, which goes on from where the chains are now."
+    return Problem("settling", finding, advice, early)
+
+
+def _unsettled_draws(values: np.ndarray) -> int:
     """After how many draws all chains had come to one place, to stay. It is 0 if they never did,
     or if any was away only later: then that other place is a part of the posterior."""
     stretches = np.array_split(values, STRETCHES, axis=1)

@@ -21,8 +21,7 @@ transformed data {
   real slope = 0;
   real smoothing = 0;
   // There are no choices, ratings or sorts, of which people might have guessed.
-  vector[0] sort_totals, rating_totals, choice_totals, lapse_raw;
+  vector[0] sort_totals, rating_totals, choice_totals, lapse_logit;
   real lapse_location = 0;
   real lapse_spread = 1;
-  real lapse_pooling = 0;
 }

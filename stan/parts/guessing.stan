@@ -58,8 +58,7 @@ likelihood {
       }
     }
     if (n_choosers > 0) {
-      vector[n_choosers] logits = fma(pow(lapse_spread, lapse_pooling), lapse_raw[ : n_choosers],
-                                      lapse_pooling * lapse_location);
+      vector[n_choosers] logits = lapse_logit[ : n_choosers];
       of_answers[ : n_choosers] -= choice_totals[ : n_choosers];
       of_priors[ : n_choosers] += 0.5 * (square((logits - lapse_location) / lapse_spread)
                                          - square((logits - idle_lapse_centre) / idle_lapse_spread))

@@ -1,22 +1,9 @@
 // How each participant answers: a rate of random answers, and an exponent on similarity.
 functions {
   /**
-   * Lapse rates whose logits are normal(location, spread), from partly centred parameters.
-   *
-   * `pooling` affects only efficiency. At 0, which suits many trials a person, `raw` is the logit
-   * itself; at 1, which suits few, it is standardised.
+   * The prior of partly centred parameters: pooling * location + spread^pooling * raw is
+   * normal(location, spread). A `pooling` of 0 suits many trials a person, and 1 suits few.
    */
-  vector lapse_rates(vector raw, real location, real spread, real pooling) {
-    real shift = pooling * location;
-    real stretch = pow(spread, pooling);
-    vector[rows(raw)] rate;
-    for (i in 1 : rows(raw)) {
-      rate[i] = inv_logit(fma(stretch, raw[i], shift));
-    }
-    return rate;
-  }
-
-  /** The prior of `raw` that makes those logits normal(location, spread). */
   real lapse_population_lpdf(vector raw, real location, real spread, real pooling) {
     real stretch = pow(spread, pooling);
     real centre = (1 - pooling) * location / stretch;
@@ -43,7 +30,10 @@ functions {
 }
 data {
   int<lower=0> n_lapses;
-  real<lower=0, upper=1> lapse_pooling;
+  // These three affect only efficiency. The trials fix the logit of a high rate far more tightly
+  // than that of a low one, so above the knee the logit rises more slowly, by the share `bend`.
+  real<lower=0, upper=1> lapse_pooling, lapse_bend;
+  real lapse_knee;
   vector[4] lapse_prior; // mean and sd of the location, then of the log spread
   int<lower=0, upper=1> learn_population; // or else it is held at its priors' centres
   int<lower=0, upper=n_lapses> n_sharpnesses; // none, or one for each lapse rate
@@ -62,12 +52,27 @@ parameters {
 transformed parameters {
   real lapse_location = population ? lapse_location_learned[1] : lapse_prior[1];
   real lapse_spread = exp(population ? lapse_log_spread_learned[1] : lapse_prior[3]);
-  vector[n_lapses] lapse = lapse_rates(lapse_raw, lapse_location, lapse_spread, lapse_pooling);
+  vector[n_lapses] lapse, lapse_logit;
+  real lapse_log_jacobian = n_lapses * lapse_pooling * log(lapse_spread);
+  {
+    real shift = lapse_pooling * lapse_location;
+    real stretch = pow(lapse_spread, lapse_pooling);
+    for (i in 1 : n_lapses) {
+      lapse_logit[i] = fma(stretch, lapse_raw[i], shift);
+      if (lapse_bend > 0) {
+        real above = log1p_exp(lapse_logit[i] - lapse_knee);
+        lapse_logit[i] = fma(-lapse_bend, above, lapse_logit[i]);
+        lapse_log_jacobian += log(fma(lapse_bend, exp(-above), 1 - lapse_bend));
+      }
+      lapse[i] = inv_logit(lapse_logit[i]);
+    }
+  }
   real sharpness_spread = exp(varied ? sharpness_log_spread_learned[1] : sharpness_prior[1]);
   vector[n_sharpnesses] sharpness = sharpnesses(sharpness_raw, sharpness_spread, lapse_pooling);
 }
 model {
-  target += lapse_population_lpdf(lapse_raw | lapse_location, lapse_spread, lapse_pooling);
+  target += lapse_population_lpdf(lapse_logit | lapse_location, lapse_spread, 0.0);
+  target += lapse_log_jacobian;
   target += normal_lpdf(lapse_location | lapse_prior[1], lapse_prior[2]);
   target += normal_lpdf(log(lapse_spread) | lapse_prior[3], lapse_prior[4]);
   target += lapse_population_lpdf(sharpness_raw | 0.0, sharpness_spread, lapse_pooling);

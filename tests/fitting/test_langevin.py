@@ -69,6 +69,21 @@ def test_under_a_constant_likelihood_it_draws_from_the_priors(start):
         assert stats.kstest(values, prior.cdf).statistic < 0.07
 
 
+def test_lapse_rates_keep_their_prior_although_their_scale_is_bent():
+    study = MODEL.specify(SUBJECT.respond(displays(SUBJECT.stimuli, 1500, participants=3), seed=1))
+    assert study.data["lapse_bend"] > 0.5
+    alike = study.data | {"choice_pairs": study.data["choice_pairs"][[0, 1, 1]]}
+    [init] = first_values(study)
+    with runner(build(study.source), alike) as stan, stan.worker() as worker:
+        assert worker.variables(worker.position(init))["lapse_logit"] == pytest.approx(-3, abs=1e-3)
+        dynamics = Dynamics(worker, first_state(init, study.widths), np.random.default_rng(0))
+        dynamics.warm_up(200)
+        draws = dynamics.sample(1500, 3).variables
+    standard = (draws["lapse_logit"].T - draws["lapse_location"]) / draws["lapse_spread"]
+    assert stats.kstest(standard.ravel(), "norm").statistic < 0.04
+    assert stats.kstest(np.log(draws["lapse_spread"]), stats.norm(0.65, 0.15).cdf).statistic < 0.07
+
+
 def test_the_axes_scales_keep_their_priors_although_the_size_is_sampled_apart():
     study = bs.Model(max_dimensions=3).specify(TRIALS)
     program = build(study.source)

@@ -112,6 +112,11 @@ def test_draws_before_the_last_chain_arrived_count_as_warm_up_and_as_many_follow
     assert draws_of(fit, dropped=remedy.dropped)["posterior"]["z"].std("draw").max() < 0.05
 
 
+def test_a_brief_slow_start_is_not_diluted_by_a_run_many_times_as_long():
+    remedy = Remedies().next(away_for((1, 0, 300), draws=1600))
+    assert 300 <= remedy.dropped <= 400 and remedy.draws <= 400
+
+
 @pytest.mark.parametrize(
     "spells",
     [

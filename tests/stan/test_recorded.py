@@ -13,6 +13,7 @@ import pytest
 import bayessim as bs
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
+from bayessim.fitting import lapses
 from tests.stan import test_embedding, test_features
 
 FOLDER = Path(__file__).with_name("recorded")
@@ -45,8 +46,11 @@ FIXED = {
 
 @pytest.mark.parametrize("case", sorted(FIXED))
 def test_value_and_gradient_are_as_recorded(case, studies, monkeypatch):
-    # It says how far lapse rates are centred, and so what the recorded points mean.
-    monkeypatch.setattr("bayessim.fitting.lapses.BALANCED_INFORMATION", 50.0)
+    # They say how lapse rates are centred and bent, and so what the recorded points mean.
+    monkeypatch.setattr(lapses, "BALANCED_INFORMATION", 50.0)
+    monkeypatch.setattr(lapses, "LEAST_TO_BEND", np.inf)
+    # This prior has been made narrow since.
+    monkeypatch.setattr(lapses, "SPREAD", replace(lapses.SPREAD, prior=bs.LogNormal(0.3, 0.4)))
     name, study = case.split("/")
     own = {key.rpartition("/")[2]: x for key, x in RECORDED.items() if key.startswith(f"{case}/")}
     own = {key.replace("z_raw", "z_unturned"): x for key, x in own.items()}  # as it is now named

@@ -21,7 +21,8 @@ def align_by_rotation(z: np.ndarray) -> np.ndarray:
 
 def principal_rotations(z: np.ndarray) -> np.ndarray:
     """(draw, dimension, dimension): the rotations that `align_by_rotation` gives centred draws."""
-    return _rotations(z, _principal_shape(z))
+    shape, parts = _principal_shape(z), slices(len(z), REFERENCE_DRAWS)
+    return np.concatenate(in_threads(lambda part: _rotations(z[part], shape), parts))
 
 
 def axis_overlaps(z: np.ndarray) -> np.ndarray:
