@@ -45,7 +45,7 @@ def quantities(estimate, trials: bs.Trials) -> pd.DataFrame:
         "log-likelihood": sum(part.sum(axis=0) for _, part in draws.log_likelihood_chunks(trials)),
     }
     for name, variable in estimate.posterior.items():
-        if variable.ndim <= 3 and name != "beta":  # beta is 4 / tau
+        if variable.ndim <= 3 and name not in ("beta", "guessing"):  # 4 / tau, and all ties
             found[name] = draws.flat(name).reshape(draws.n_draws, -1)[:, 0]
     return pd.DataFrame(found)
 
@@ -66,7 +66,8 @@ def ranks(model: bs.Model, studies: int, sampler: str) -> tuple[pd.DataFrame, in
             thin=5,
             check=False,
         )
-        rows.append((quantities(fit, trials) < quantities(truth, trials).iloc[0]).sum())
+        true = quantities(truth, trials).iloc[0]
+        rows.append((quantities(fit, trials)[true.index] < true).sum())
         divergent += bool(fit.idata["sample_stats"]["diverging"].any())
     return pd.DataFrame(rows), divergent
 

@@ -174,9 +174,8 @@ class Dynamics:
             if errors.max() < self._blow_up:  # false for NaN
                 self._position, self._momentum = run["position"], run["momentum"]
                 error = float(np.mean(errors**2)) / len(kept)
-                moments = run["squares"], run["fourths"]
-                outcome = error, spent, halvings > 0, culprits
-                return _Leg(run["draw"], float(run["lp"]), *moments, *outcome)
+                drawn = run["draw"], float(run["lp"]), run["squares"], run["fourths"]
+                return _Leg(*drawn, error, spent, halvings > 0, culprits)
             if not halvings:
                 speed = np.abs(run["momentum"])
                 culprits = np.flatnonzero(speed > max(WILD_MOMENTUM, speed.max() / 3))
