@@ -26,6 +26,7 @@ LOCATION = NamedPrior(
 SPREAD = NamedPrior(
     "lapse_spread", LogNormal(0.65, 0.15), "the sd of those log odds over people", "lapse_spread"
 )
+HELD_LOG_SPREAD = 0.3  # while optimising, which overfits each person under a wider spread
 ONE_RATE = NamedPrior(
     "lapse", Normal(-3, np.exp(0.3)), "the log odds of the lapse rate", "lapse", logit
 )
@@ -101,6 +102,8 @@ class Lapses(Part[Start, Draws]):
         self._own = ("lapse", "sharpness")[: bool(self.people) + self.sharpness]
         named = [x.under(settings) for x in (LOCATION, SPREAD, SHARPNESS_SPREAD)]
         self._location, self._log_spread, self._log_scatter = (x.numbers for x in named)
+        if held and named[1] == SPREAD:
+            self._log_spread = HELD_LOG_SPREAD, self._log_spread[1]
         self.named_priors = named[: 2 * bool(self.people) + self.sharpness]
         if self.on and not self.people:  # a population that is held at its priors' centres
             self.named_priors = [rate := ONE_RATE.under(settings)]

@@ -254,14 +254,15 @@ def test_the_command_prints_the_effects_and_spares_their_table(trials, tmp_path,
     assert "hand[r - l]" in capsys.readouterr().out
 
 
-def test_a_point_estimate_does_not_overfit_people_with_few_trials():
+@pytest.mark.parametrize("seed", range(4))
+def test_a_point_estimate_does_not_overfit_people_with_few_trials(seed):
     subject = bs.VirtualSubject(TRUTH, KERNEL, lapse=0.05)
     train, test = (
         subject.respond(displays(TRUTH.index, n, participants=80, seed=n), seed=1)
         for n in (400, 2000)
     )
     own, pooled = (
-        -bs.Model(attention=who).point_estimate(train, seed=1).log_predictive(test).mean()
+        -bs.Model(attention=who).point_estimate(train, seed=seed).log_predictive(test).mean()
         for who in ("auto", "group")
     )
     assert own < 1.02 * pooled  # although they do not differ, and have five trials each

@@ -1,5 +1,7 @@
 """The point estimate: the paper's eq. 9, with or without priors."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayessim.backend.run import runner
@@ -21,11 +23,15 @@ def optimum(
     [best] = starts.searched_points(held, 1, count, search)
     data = held.data | {"use_priors": int(priors), "n_threads": search.cores}
     data |= (_plausible_bounds if priors else _finite_bounds)(held)
+    # From a sharp kernel, the climb can stall at the kernel's bound.
+    usual = starts.kernel_shape(held.kernel.kernel, 0.5)
+    points = [best] if best.theta == usual else [best, replace(best, theta=usual)]
     with runner(search.program, data) as stan:
-        init = held.init(starts.as_sampled(held, best))
-        [found] = stan.each(
-            lambda start: stan.optimise(start, ITERATIONS, jacobian=priors), [init], 1
+        inits = [held.init(starts.as_sampled(held, point)) for point in points]
+        tops = stan.each(
+            lambda x: stan.optimise(x, ITERATIONS, jacobian=priors), inits, search.cores
         )
+    found = max(tops, key=lambda top: float(top["lp"]))
     if not np.abs(found["z_raw"]).max() < FARTHEST:
         raise SamplingError(
             "The likelihood of these trials has no maximum: it rises for ever as the points move "

@@ -40,7 +40,7 @@ def searched_points(
     """`count` points, each the best of its own `searches` climbs from random coordinates."""
     axes, groups = model.space.dimensions, model.groups.n_groups
     lifted = axes if model.space.auto else axes + LIFT
-    shapes = [_kernel_shape(model.kernel.kernel, quantile) for quantile in SHAPE_QUANTILES]
+    shapes = [kernel_shape(model.kernel.kernel, quantile) for quantile in SHAPE_QUANTILES]
     points = [
         Point(
             search.rng.normal(0, 0.1, (len(model.trials.stimuli), lifted)),
@@ -72,7 +72,7 @@ def searched_points(
     return best
 
 
-def _kernel_shape(kernel: Kernel, quantile: float) -> dict[str, float]:
+def kernel_shape(kernel: Kernel, quantile: float) -> dict[str, float]:
     no_shape = ("rho", "gamma", kernel.unit_parameter)
     wanted = {name: 0.5 if name in no_shape else quantile for name in kernel.priors}
     return {name: float(value) for name, value in kernel.quantiles(wanted).items()}
