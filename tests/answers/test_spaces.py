@@ -144,7 +144,8 @@ def test_draws_go_into_the_frame_of_other_coordinates():
 @pytest.fixture(scope="module")
 def fit():
     trials, _ = groups.three_moved(np.random.default_rng([22, 0, 1]))
-    return bs.Model().fit(trials, seed=1, **groups.SHORT | {"draws": 150})
+    # The third mover's probability is about 0.93, which few draws cannot tell from 0.9.
+    return bs.Model().fit(trials, seed=1, **groups.SHORT | {"draws": 1500})
 
 
 def test_moved_stimuli_are_found_and_no_dimension_is_invented(fit):
