@@ -26,7 +26,7 @@ LOCATION = NamedPrior(
 SPREAD = NamedPrior(
     "lapse_spread", LogNormal(0.65, 0.15), "the sd of those log odds over people", "lapse_spread"
 )
-HELD_LOG_SPREAD = 0.3  # while optimising, which overfits each person under a wider spread
+HELD_LOG_SPREAD = 0.3  # for searches and point estimates, which cannot learn the spread
 ONE_RATE = NamedPrior(
     "lapse", Normal(-3, np.exp(0.3)), "the log odds of the lapse rate", "lapse", logit
 )

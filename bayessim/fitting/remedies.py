@@ -87,7 +87,7 @@ class Remedies:
         return Remedy(note, fit.posterior.sizes["draw"], target_accept)
 
     def _without_early(self, fit: Fit) -> Remedy:
-        """The chains must stay for as long as they took to come. The new draws are fewer than
+        """The chains must stay for as long as they took to come. The new draws are no more than
         those that go, so the budget is not charged."""
         draws, early = fit.posterior.sizes["draw"], fit.diagnose().problems[0].early_draws
         added = max(2, 2 * early - draws, min(early, draws // 4))
