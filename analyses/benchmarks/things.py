@@ -60,7 +60,8 @@ def real(options: Namespace) -> dict:
 def gradient_ms(fit: bs.Fit) -> float:
     study = fit.specification
     program = build(study.source)
-    init = sampling_init(study, *points_from(fit, study, 1, np.random.default_rng(0)))
+    last = fit.predictor.take(fit.late_draws(1))
+    init = sampling_init(study, *points_from(last, study, np.random.default_rng(0)))
     with runner(program, study.data) as stan, stan.worker() as worker:
         position = worker.checked_position(init)
         steps = partial(worker.leapfrog, position, 0 * position, 0 * position, 25)

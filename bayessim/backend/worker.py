@@ -55,6 +55,12 @@ class Worker:
         unwanted = dict.fromkeys(without, 0)
         return self._ask("constrain", position=position, derived=derived, **unwanted)
 
+    def places(self, size: int) -> dict[str, np.ndarray]:
+        """Where each parameter's values stand in a position of this size. It holds only for those
+        without bounds, of which Stan hands back the numbers that it was given."""
+        told = self.variables(np.arange(size) / size, derived=False)
+        return {name: np.rint(size * x).astype(int) for name, x in told.items()}
+
     def log_density(self, position: np.ndarray, jacobian: bool = True) -> tuple[float, np.ndarray]:
         """With its gradient."""
         reply = self._ask("density", position=position, jacobian=jacobian)

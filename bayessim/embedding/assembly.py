@@ -119,7 +119,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
         paired = self.individuals.paired
         self.repeats = Repeats(self.individuals, dimensions, settings, held) if paired else None
         self.friction = INDIVIDUALS_FRICTION if roster else 1.0
-        self.jump = AxisSwaps if roster and free and self.space.own_scales else None
+        self.jumps = [AxisSwaps] if roster and free and self.space.own_scales else []
         self.known = (
             FeaturePrior(options.features, self.space, settings, held) if options.features else None
         )
@@ -144,6 +144,7 @@ class EmbeddingSpecification(Specification[Point, Axes]):
             self.tasks = Tasks(trials, settings, row, first_point, held, pooled)
             responses += [self.tasks.traits, self.tasks]
             self.slow_to_settle = bool(roster)
+            self.jumps = [*self.jumps, *self.tasks.jumps()]
         self.guessing = None
         if settings["guessing"] and not held:  # a search could take an unusual person for a guesser
             self.guessing = Guessing(settings, self.lapses, self.choices, self.tasks)

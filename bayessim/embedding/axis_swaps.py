@@ -21,14 +21,10 @@ class AxisSwaps:
     The sampler then tests the whole result against the posterior (Liu's surrogate transitions)."""
 
     def __init__(self, worker: Worker, size: int) -> None:
-        self._worker = worker
-        # These parameters have no bounds, so Stan hands back the numbers that it was given.
-        told = worker.variables(np.arange(size) / size, derived=False)
-        coordinates, *others = (
-            np.rint(size * told[x]).astype(int) for x in (COORDINATES, *FOLLOWERS)
-        )
-        self._coordinates = coordinates
-        self._followers = [x for x in others if x.shape[-1] == coordinates.shape[-1]]
+        self._worker, places = worker, worker.places(size)
+        self._coordinates = places[COORDINATES]
+        axes = self._coordinates.shape[-1]
+        self._followers = [places[x] for x in FOLLOWERS if places[x].shape[-1] == axes]
 
     def __call__(
         self, position: np.ndarray, momentum: np.ndarray, rng: np.random.Generator

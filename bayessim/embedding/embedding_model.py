@@ -18,11 +18,16 @@ from bayessim.embedding.parts.covariate_table import CovariateTable
 from bayessim.embedding.parts.feature_tables import Features, FeatureTables
 from bayessim.embedding.resolution import resolve
 from bayessim.embedding.results.difference_scale import DifferenceScale
-from bayessim.embedding.results.estimates import EmbeddingPosterior, PointEstimate, PriorDraws
+from bayessim.embedding.results.estimates import (
+    EmbeddingEstimate,
+    EmbeddingPosterior,
+    PointEstimate,
+    PriorDraws,
+)
 from bayessim.embedding.results.other_frames import OtherFrames
 from bayessim.embedding.results.reliability import Reliability
 from bayessim.embedding.results.structure import Structure
-from bayessim.embedding.search import ceiling, starts
+from bayessim.embedding.search import ceiling, pilots, starts
 from bayessim.embedding.search.optimum import optimum
 from bayessim.errors import InputError, warn
 from bayessim.fitting.estimate import Estimate
@@ -242,6 +247,9 @@ class Model(EmbeddingOptions, SampledModel[EmbeddingFit, EmbeddingSpecification]
     ) -> list[dict[str, Any]]:
         if start is None:
             points = starts.searched_points(specification, chains, starts.SEARCHES, search)
+            points = pilots.with_axes_divided(specification, points, search)
         else:
-            points = starts.points_from(start, specification, chains, search.rng)
+            assert isinstance(start, EmbeddingEstimate)
+            earlier = start.predictor.take(start.late_draws(chains))
+            points = starts.points_from(earlier, specification, search.rng)
         return [starts.sampling_init(specification, point) for point in points]

@@ -26,7 +26,6 @@ LOCATION = NamedPrior(
 SPREAD = NamedPrior(
     "lapse_spread", LogNormal(0.65, 0.15), "the sd of those log odds over people", "lapse_spread"
 )
-HELD_LOG_SPREAD = 0.3  # for searches and point estimates, which cannot learn the spread
 ONE_RATE = NamedPrior(
     "lapse", Normal(-3, np.exp(0.3)), "the log odds of the lapse rate", "lapse", logit
 )
@@ -93,17 +92,15 @@ class Lapses(Part[Start, Draws]):
         self.sharpness = settings["sharpness"]
         self._has_unnamed = 0 < len(self.people) < self.count and settings["unnamed"] == ONE_PERSON
         self.row = np.where(unnamed, len(self.people), trials.participant) * self.on
-        nats = np.bincount(self.row, information(trials))
-        self.pooling = float(BALANCED_INFORMATION / (BALANCED_INFORMATION + np.median(nats)))
-        usual = float(np.median(nats)) * self.learn_population  # a search wants the plain scale
-        self._bend = 1 - (1 + usual / BENDING_INFORMATION) ** -0.5 if usual > LEAST_TO_BEND else 0.0
-        self._knee = KNEE - np.log(max(usual, 1)) / 2
+        nats = float(np.median(np.bincount(self.row, information(trials))))
+        self.pooling = BALANCED_INFORMATION / (BALANCED_INFORMATION + nats)
+        bent = self.learn_population and nats > LEAST_TO_BEND  # a search wants the plain scale
+        self._bend = 1 - (1 + nats / BENDING_INFORMATION) ** -0.5 if bent else 0.0
+        self._knee = KNEE - np.log(max(nats, 1)) / 2
         self.n_values = 2 * len(trials.participants)
         self._own = ("lapse", "sharpness")[: bool(self.people) + self.sharpness]
         named = [x.under(settings) for x in (LOCATION, SPREAD, SHARPNESS_SPREAD)]
         self._location, self._log_spread, self._log_scatter = (x.numbers for x in named)
-        if held and named[1] == SPREAD:
-            self._log_spread = HELD_LOG_SPREAD, self._log_spread[1]
         self.named_priors = named[: 2 * bool(self.people) + self.sharpness]
         if self.on and not self.people:  # a population that is held at its priors' centres
             self.named_priors = [rate := ONE_RATE.under(settings)]
@@ -241,6 +238,8 @@ class Lapses(Part[Start, Draws]):
         return bent_sharpness(logs), weights / weights.sum()
 
     def _unbent(self, logits: np.ndarray) -> np.ndarray:
+        if not self._bend:
+            return logits
         plain = np.linspace(-50, 50 / (1 - self._bend), 20_000)
         return np.interp(logits, plain - self._bend * np.logaddexp(0, plain - self._knee), plain)
 

@@ -88,7 +88,7 @@ class Rounds[F: Fit]:
         earlier: Groups | None,
     ) -> F:
         model = self.specification
-        context = self.rng, self.progress, self.checkpoint, model.jump
+        context = self.rng, self.progress, self.checkpoint, model.jumps
         seconds = model.gradient_seconds(self.program.engine, run.sampler.EXACT)
         drawn = chains.run_chains(self.program, model.data, seconds, states, run, *context)
         self.progress.stage("Checking the draws")

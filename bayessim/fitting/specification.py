@@ -34,7 +34,7 @@ class Specification[S: Start, D: Draws]:
     lapses: Lapses
     advice: Advice
     friction = 1.0  # affects only efficiency; see `Settings`
-    jump: MakeJump | None = None  # between modes that it knows of
+    jumps: Sequence[MakeJump] = ()  # between modes that it knows of
     slow_to_settle = False  # its chains then warm up for longer, where that costs little
     pair_nanoseconds: float = PAIR
 

@@ -62,14 +62,14 @@ def run_chains(
     rng: np.random.Generator,
     progress: Progress,
     checkpoint: Checkpoint,
-    jump: MakeJump | None = None,
+    jumps: Sequence[MakeJump] = (),
 ) -> Chains:
     """Warm up, unless `run.warmup` is 0, and sample. Chains share nothing but `thin`."""
     count = len(states)
     data = {**data, "n_threads": max(1, run.cores // count)}
     data["single_precision"] = int(not run.sampler.EXACT)
     with runner(program, data) as stan:
-        chains = [_Chain(stan, run, own, progress, checkpoint, jump) for own in rng.spawn(count)]
+        chains = [_Chain(stan, run, own, progress, checkpoint, jumps) for own in rng.spawn(count)]
         each = partial(stan.each, items=range(count), cores=run.cores, on_tick=progress.tick)
         thin = run.thin
         if run.warmup:
@@ -111,7 +111,7 @@ class _Chain:
     rng: np.random.Generator
     progress: Progress
     checkpoint: Checkpoint
-    jump: MakeJump | None
+    jumps: Sequence[MakeJump]
 
     def warm_up(self, state: ChainState) -> ChainDraws:
         sampler = self.run.sampler
@@ -134,7 +134,7 @@ class _Chain:
 
     def _piece(self, work: Callable[[Stretch], ChainDraws], gradients: float) -> ChainDraws:
         def piece_of(rng: np.random.Generator) -> Piece:
-            drawn = work(Stretch(self.stan, self.run, rng, self.progress, self.jump))
+            drawn = work(Stretch(self.stan, self.run, rng, self.progress, self.jumps))
             return vars(drawn) | {"state": vars(drawn.state)}
 
         piece = self.checkpoint.kept(self.rng, piece_of, lambda: self.progress.plan(-gradients))

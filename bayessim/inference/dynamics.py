@@ -6,7 +6,7 @@ rest of the posterior. The step is tuned by the energy error, which the fit keep
 Metropolis test").
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,7 +38,10 @@ HIGHEST_FREQUENCY = 1.6
 FRICTION_RANGE = (0.03, 1.0)
 FIRST_FRICTION = 0.5
 # Large variables that no fit keeps, and that the worker therefore need not send.
-UNUSED = ("z_unturned", "individual_raw", "loading_raw", "trait_raw", "shift_raw", "person_raw")
+UNUSED = (
+    *("z_unturned", "individual_raw", "person_raw", "loading_raw", "shift_raw"),
+    *("trait_raw", "lapse_raw", "lapse_logit", "sharpness_raw"),
+)
 LEGS_A_JUMP = 4  # a jump costs two gradients
 
 
@@ -75,12 +78,12 @@ class Dynamics:
         state: ChainState,
         rng: np.random.Generator,
         advance: Callable[[float], None] = lambda gradients: None,
-        make_jump: MakeJump | None = None,
+        jumps: Sequence[MakeJump] = (),
     ) -> None:
         self._worker, self._rng, self._advance = worker, rng, advance
         self._position = worker.checked_position(state.position)
         self._momentum = rng.normal(size=len(self._position))
-        self._propose = make_jump(worker, len(self._position)) if make_jump else None
+        self.jumps = [make(worker, len(self._position)) for make in jumps]
         self._legs = 0
         self._width, self._step = np.sqrt(state.inv_metric), state.step_size
         first = np.full(len(self._width), FIRST_FRICTION)
@@ -135,9 +138,9 @@ class Dynamics:
         statistics["blow_ups"] = statistics.pop("blown_up")
         return ChainDraws(self.state(), variables, statistics)
 
-    def jump(self) -> bool | None:
+    def jump(self, propose: Jump) -> bool | None:
         """Whether it was accepted, if there was any to try."""
-        proposal = self._propose and self._propose(self._position, self._momentum, self._rng)
+        proposal = propose(self._position, self._momentum, self._rng)
         if not proposal:
             return None
         here, there = (self._worker.log_density(x)[0] for x in (self._position, proposal.position))
@@ -156,7 +159,8 @@ class Dynamics:
         keep the chain out of the stiff region that it met."""
         self._legs += 1
         if self._legs % LEGS_A_JUMP == 0:
-            self.jump()
+            for propose in self.jumps:
+                self.jump(propose)
         steps = int(self._rng.integers(STEPS_A_LEG // 2, 3 * STEPS_A_LEG // 2 + 1))
         if tuning or self._refreshing[0] != self._step:
             kept = np.exp(-self._friction * self._step * STEPS_A_LEG)

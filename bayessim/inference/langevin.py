@@ -21,7 +21,7 @@ MOST_BLOW_UPS = 0.02  # of the iterations
 def settled(state: ChainState, stretch: Stretch) -> ChainState:
     """In the bulk of the posterior, with a metric, a step and a friction that suit it."""
     with stretch.stan.worker() as worker:
-        dynamics = Dynamics(worker, state, stretch.rng, stretch.progress.advance, stretch.jump)
+        dynamics = Dynamics(worker, state, stretch.rng, stretch.progress.advance, stretch.jumps)
         dynamics.warm_up(stretch.run.warmup, stretch.run.target_accept)
         return dynamics.state()
 
@@ -52,7 +52,7 @@ class Langevin:
 
     def sample(self, state: ChainState, draws: int, thin: int, stretch: Stretch) -> ChainDraws:
         with stretch.stan.worker() as worker:
-            dynamics = Dynamics(worker, state, stretch.rng, stretch.progress.advance, stretch.jump)
+            dynamics = Dynamics(worker, state, stretch.rng, stretch.progress.advance, stretch.jumps)
             return dynamics.sample(draws, thin)
 
     def check(

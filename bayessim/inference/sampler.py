@@ -46,7 +46,7 @@ class Stretch(NamedTuple):
     run: Run
     rng: np.random.Generator
     progress: Progress
-    jump: MakeJump | None = None
+    jumps: Sequence[MakeJump] = ()
 
 
 class Sampler(Protocol):

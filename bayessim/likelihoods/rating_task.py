@@ -211,7 +211,9 @@ class RatingTask(PairTask[Ratings]):
         blind = np.array([logsumexp(log_weights) for _, log_weights in self._blind])
         # A guesser's wide priors could suit a careful but unusual rater better than the others' do.
         careful = np.abs(self._follows_others[: self.suspects]) > CLEARLY
-        shares = np.array([counts, np.full(len(counts), EVEN_ROUTES)]) / (counts + EVEN_ROUTES)
+        # The more ratings, the longer a chain stays on the blind route.
+        odds = counts / EVEN_ROUTES * np.maximum(1, counts / EVEN_ROUTES) ** 4
+        shares = np.array([odds, np.ones(len(odds))]) / (1 + odds)
         shares[:, careful] = 1e-300
         return [
             Route(list(map(self._had, faint)), share=shares[0]),
@@ -353,8 +355,10 @@ class RatingTask(PairTask[Ratings]):
     def _idle(self) -> Iterator[dict[str, tuple[Any, float]]]:
         usual = float(np.median(self._offsets(1))) * self.reversible
         for counts, (points, log_weights) in zip(self._counts, self._blind, strict=True):
-            near = near_use(self._use(points), softmax(log_weights), usual)
-            yield self._had(one_level(counts, self.steps[1]) or near)
+            yield self._had(
+                one_level(counts, self.steps[1])
+                or near_use(self._use(points), softmax(log_weights), usual)
+            )
 
     @cached_property
     def _blind(self) -> list[tuple[np.ndarray, np.ndarray]]:

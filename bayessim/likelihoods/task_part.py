@@ -1,6 +1,6 @@
 """The part for all of a study's tasks."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,11 @@ from bayessim.fitting.answer_model import answer_model_of
 from bayessim.fitting.labelled import Draws
 from bayessim.fitting.part import Part, Shape, Start, Variables
 from bayessim.fitting.settings import Settings
+from bayessim.inference.dynamics import MakeJump
 from bayessim.judgments.kinds import KINDS
 from bayessim.judgments.mixed import Design, spans
+from bayessim.likelihoods.rater_flips import RaterFlips
+from bayessim.likelihoods.rating_task import RatingTask
 from bayessim.likelihoods.stan_tables import Layout
 from bayessim.likelihoods.task import NEAR, Task
 from bayessim.likelihoods.traits import Traits
@@ -55,6 +58,15 @@ class Tasks(Part[Start, Draws]):
         }
         self.stan_files = ("similarities", "anchors", *(model.STAN_FILE for model in self._by_kind))
         self.traits = Traits([task.population for task in self.each], held)
+
+    def jumps(self) -> list[MakeJump]:
+        rated: list[Any] = self._by_kind.get(RatingTask, [])
+        firsts = np.cumsum([0, *(len(task.population.people) for task in rated)])
+        return [
+            partial(RaterFlips, self.traits, task.name, first)
+            for task, first in zip(rated, firsts, strict=False)
+            if task.reversible
+        ]
 
     @cached_property
     def table(self) -> dict[str, Any]:

@@ -172,6 +172,19 @@ class Traits(Part[Start, Draws]):
         """For a place in Stan's `trait`, that of its centre and spread. Both count from 0."""
         return int(np.searchsorted(self._starts, place, side="right")) - 1
 
+    def sampled_as(
+        self, row: int, values: np.ndarray, centre: float, spread: float
+    ) -> dict[str, tuple[Any, Any]]:
+        """Inverts traits.stan: the places and values in Stan's parameters that give the people
+        these `values` of one trait, and leave its population as it is."""
+        earlier, mean = self._sizes[:row], values.mean()
+        first = earlier[earlier > 1].sum()
+        raw = (values - mean) * np.sqrt(spread**-2 + self._precision[row])
+        return {
+            "trait_mean": (np.count_nonzero(self._prior[:row, 1]), mean),
+            "trait_raw": (first + np.arange(len(values)), raw + (mean - centre) / spread),
+        }
+
     def data(self) -> dict[str, Any]:
         return {
             "n_traits": len(self._rows),

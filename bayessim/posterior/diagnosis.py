@@ -142,7 +142,8 @@ def _mixing_problems(
     r_hat = table["r_hat"].fillna(np.inf).to_numpy()
     limit = worst_r_hat_by_chance(len(table), len(values))
     least = _least_ess(table)
-    slowest = values[..., [int(least.argmin())]]
+    # One quantity with very few effective draws may owe that to a slow start alone.
+    slowest = values[..., [int(least.argmin())] if least.min() < LEAST_ESS / 2 else []]
     if r_hat.max() > limit or np.mean(r_hat <= USUAL_R_HAT) < MOST:
         worst = table.index[np.argsort(-r_hat)[:3]]
         finding = (
@@ -154,9 +155,7 @@ def _mixing_problems(
             finding = f"The chains disagree, and one keeps diverging, so it is stuck. {finding}"
             return [Problem("stuck", finding, "mend the divergences first.")], ()
         finding += disputed_results(table["r_hat"].fillna(np.inf) > limit)
-        problem, stimuli = describe_disagreement(values, r_hat, finding, advice, dispute)
-        if problem.kind == "slow_mixing" and least.min() < LEAST_ESS / 2:
-            problem = settling(slowest, finding) or problem
+        problem, stimuli = describe_disagreement(values, r_hat, slowest, finding, advice, dispute)
         return [problem], stimuli
     if more := draws_lacking(table, values.shape[1]):
         finding = (
@@ -164,8 +163,8 @@ def _mixing_problems(
             f"of quantities should have {ENOUGH_ESS} and all {LEAST_ESS}. The least is "
             f"{least.min():.0f}, for {least.idxmin()}."
         )
-        early = settling(slowest, finding) if least.min() < LEAST_ESS / 2 else None
-        return [early or Problem("few_draws", finding, f"fit = fit.extend({more}).")], ()
+        few = Problem("few_draws", finding, f"fit = fit.extend({more}).")
+        return [settling(slowest, finding) or few], ()
     return [], ()
 
 

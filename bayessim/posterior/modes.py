@@ -20,9 +20,14 @@ type Dispute = Callable[[], tuple[tuple[str, ...], str]]  # the labels in disput
 
 
 def describe_disagreement(
-    values: np.ndarray, r_hat: np.ndarray, finding: str, advice: Advice, dispute: Dispute
+    values: np.ndarray,
+    r_hat: np.ndarray,
+    slowest: np.ndarray,
+    finding: str,
+    advice: Advice,
+    dispute: Dispute,
 ) -> tuple[Problem, tuple[str, ...]]:
-    """The problem, and the stimuli involved. `values` is (chain, draw, quantity)."""
+    """The problem, and the stimuli involved. `values` and `slowest` are (chain, draw, quantity)."""
     stimuli: tuple[str, ...] = ()
     detail = ""
     longer = f"fit = fit.extend({3 * values.shape[1]}), which needs no new warm-up."
@@ -43,7 +48,7 @@ def describe_disagreement(
             else f"{advice.modes} More draws are unlikely to help.",
         )
     else:
-        problem = Problem(
+        problem = settling(slowest, finding + detail) or Problem(
             "slow_mixing",
             f"The chains mix slowly: each is still wandering. {finding}{detail} Take posterior "
             "means as rough, and do not report intervals yet.",
@@ -79,7 +84,7 @@ def _worst(values: np.ndarray, r_hat: np.ndarray) -> np.ndarray:
 
 def settling(values: np.ndarray, finding: str) -> Problem | None:
     """If the trouble with these quantities lies in the first draws alone."""
-    if len(values) < 2 or not (early := _unsettled_draws(values)):
+    if len(values) < 2 or not values.size or not (early := _unsettled_draws(values)):
         return None
     finding = (
         f"The chains took up to {early:,} draws to come to one place, and none went back. {finding}"

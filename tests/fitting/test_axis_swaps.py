@@ -12,7 +12,7 @@ import bayessim as bs
 from analyses.benchmarks import groups
 from bayessim.backend.build import build
 from bayessim.backend.run import runner
-from bayessim.embedding.axis_swaps import shuffled
+from bayessim.embedding.axis_swaps import AxisSwaps, shuffled
 from bayessim.inference.chains import first_state
 from bayessim.inference.dynamics import Dynamics
 from tests.fits import first_values
@@ -51,7 +51,7 @@ def test_a_swap_changes_only_the_prior_that_proposed_it(trials, options):
         dynamics = Dynamics(worker, first_state(init, study.widths), rng)
         dynamics.warm_up(40)
         position = worker.position(dynamics.state().position)
-        momentum, propose = rng.normal(size=len(position)), study.jump(worker, len(position))
+        momentum, propose = rng.normal(size=len(position)), AxisSwaps(worker, len(position))
         for proposal in filter(None, (propose(position, momentum, rng) for _ in range(30))):
             here, there = (worker.log_density(x)[0] for x in (position, proposal.position))
             assert here - there == pytest.approx(proposal.log_odds_back, abs=1e-6)
@@ -66,7 +66,7 @@ def test_many_swaps_are_accepted_where_other_parts_follow_the_scales(trials, opt
     [init] = first_values(study)
     with runner(build(study.source), study.data) as stan, stan.worker() as worker:
         state, rng = first_state(init, study.widths), np.random.default_rng(0)
-        dynamics = Dynamics(worker, state, rng, make_jump=study.jump)
+        dynamics = Dynamics(worker, state, rng, jumps=study.jumps)
         dynamics.warm_up(60)
-        outcomes = Counter(dynamics.jump() for _ in range(200))
+        outcomes = Counter(dynamics.jump(*dynamics.jumps) for _ in range(200))
     assert outcomes[True] > max(20, outcomes[False] / 4)

@@ -91,7 +91,7 @@ def test_the_axes_scales_keep_their_priors_although_the_size_is_sampled_apart():
     alike = study.data | {"choice_pairs": study.data["choice_pairs"][[0, 1, 1]]}
     with runner(program, alike) as stan, stan.worker() as worker:
         state, rng = first_state(init, study.widths), np.random.default_rng(0)
-        dynamics = Dynamics(worker, state, rng, make_jump=study.jump)
+        dynamics = Dynamics(worker, state, rng, jumps=study.jumps)
         dynamics.warm_up(300)
         draws = dynamics.sample(2000, 4).variables
     stated = study.space.spectrum.prior_draws((20_000,), np.random.default_rng(0))

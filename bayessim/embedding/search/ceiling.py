@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from bayessim.backend.run import ChainDraws, runner
 from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.geometry.dimensions import dimension_counts
 from bayessim.embedding.results.estimates import EmbeddingEstimate
 from bayessim.embedding.search import starts
+from bayessim.embedding.search.pilots import pilot_draws
 from bayessim.fitting.estimate import Estimate
 from bayessim.fitting.rounds import Search
-from bayessim.inference.chains import first_state
-from bayessim.inference.dynamics import STEPS, Dynamics
 
 PILOT_WARMUP, PILOT_DRAWS = 20, 12
 
@@ -31,22 +29,11 @@ def needed_axes(model: EmbeddingSpecification, start: Estimate | None, search: S
 
 def _pilot(model: EmbeddingSpecification, search: Search) -> np.ndarray:
     """Coordinates as (draw, stimulus, dimension), from one brief chain that is then thrown away."""
-    progress, rng = search.progress, search.rng
-    progress.stage(f"Trying {model.space.dimensions} dimensions")
-    climbs = starts.SEARCH_ITERATIONS * (1 + model.individuals.on)
-    progress.plan(climbs + (PILOT_WARMUP + PILOT_DRAWS) * STEPS)
-    [point] = starts.searched_points(model, 1, 1, search)
-    state = first_state(starts.sampling_init(model, point), model.widths)
-    with runner(search.program, model.data | {"single_precision": 1}) as stan:
-
-        def run(_: object) -> ChainDraws:
-            with stan.worker() as worker:
-                dynamics = Dynamics(worker, state, rng, progress.advance)
-                dynamics.warm_up(PILOT_WARMUP)
-                return dynamics.sample(PILOT_DRAWS, 1)
-
-        [draws] = stan.each(run, [None], 1, progress.tick)
-    z = draws.variables["z_raw"] * draws.variables["axis_factor"][:, None]
+    search.progress.stage(f"Trying {model.space.dimensions} dimensions")
+    search.progress.plan(starts.SEARCH_ITERATIONS * (1 + model.individuals.on))
+    points = starts.searched_points(model, 1, 1, search)
+    drawn = pilot_draws(model, points, PILOT_WARMUP, PILOT_DRAWS, search)
+    z = drawn["z_raw"][0] * drawn["axis_factor"][0, :, None]
     return z - z.mean(axis=1, keepdims=True)
 
 

@@ -21,11 +21,11 @@ def optimum(
 ) -> dict[str, np.ndarray]:
     """Stan's variables, as one chain of one draw: the best of `count` searches, then polished."""
     [best] = starts.searched_points(held, 1, count, search)
-    data = held.data | {"use_priors": int(priors), "n_threads": search.cores}
-    data |= (_plausible_bounds if priors else _finite_bounds)(held)
     # From a sharp kernel, the climb can stall at the kernel's bound.
     usual = starts.kernel_shape(held.kernel.kernel, 0.5)
     points = [best] if best.theta == usual else [best, replace(best, theta=usual)]
+    data = held.data | (_plausible_bounds if priors else _finite_bounds)(held)
+    data |= {"use_priors": int(priors), "n_threads": max(1, search.cores // len(points))}
     with runner(search.program, data) as stan:
         inits = [held.init(starts.as_sampled(held, point)) for point in points]
         tops = stan.each(

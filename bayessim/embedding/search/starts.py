@@ -11,8 +11,7 @@ from bayessim.backend.run import Runner, runner
 from bayessim.embedding.assembly import EmbeddingSpecification
 from bayessim.embedding.parts.point import Point
 from bayessim.embedding.resolution import kernel_row
-from bayessim.embedding.results.estimates import EmbeddingEstimate
-from bayessim.fitting.estimate import Estimate
+from bayessim.embedding.results.predictor import EmbeddingPredictor
 from bayessim.fitting.rounds import Search
 from bayessim.inference.progress import Progress
 from bayessim.judgments.mixed import Design, choices_in
@@ -120,11 +119,10 @@ def _top(stan: Runner, progress: Progress, init: dict[str, Any]) -> dict[str, np
 
 
 def points_from(
-    start: Estimate, model: EmbeddingSpecification, count: int, rng: np.random.Generator
+    earlier: EmbeddingPredictor, model: EmbeddingSpecification, rng: np.random.Generator
 ) -> list[Point]:
-    """A different draw of `start` for each chain, fitted to today's stimuli and dimensions."""
-    assert isinstance(start, EmbeddingEstimate)
-    earlier, old = start.predictor.take(start.late_draws(count)), start.specification
+    """One from each of the earlier draws, fitted to today's stimuli and dimensions."""
+    old, count = earlier.specification, earlier.n_draws
     kernel, axes = old.kernel.kernel, model.space.dimensions
     of_groups, roster = earlier.group_log_weights, old.individuals.roster
     own = np.zeros((len(roster) + 1, *of_groups.shape[1:]))  # the last row is for somebody new
@@ -140,8 +138,8 @@ def points_from(
         }
         log_weight = of_groups[:, chain]
         z = earlier.flat("z")[chain] * np.exp(log_weight.mean(axis=0) / theta["rho"])
-        z = _with_new_stimuli(z / kernel.unit(theta), start.stimuli, model.trials)
-        if start.groups != model.trials.groups:
+        z = _with_new_stimuli(z / kernel.unit(theta), earlier.stimuli, model.trials)
+        if earlier.groups != model.trials.groups:
             log_weight = np.zeros((model.groups.n_groups, z.shape[1]))
         extra = ((0, 0), (0, max(0, axes - z.shape[1])))
         z, log_weight, own_now = (
