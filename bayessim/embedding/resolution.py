@@ -250,6 +250,8 @@ def _dimensions(
         first = most = Setting(LEAST_FIRST_AXES, why, note)
     else:
         wanted = 4 * np.ceil(0.2 * np.sqrt(information_a_stimulus(study)))
+        # Features support more axes, which grow too slowly for the ceiling's brief pilot to see.
+        wanted *= 2 if options.features else 1
         axes = int(np.clip(wanted, LEAST_FIRST_AXES, lead.model.MOST_FIRST_AXES))
         first = Setting(axes, "by the study's size; the fit raises it if the data fill them")
         most = Setting(MAX_DIMENSIONS, DEFAULT)
