@@ -7,11 +7,14 @@ that a chain can pass back (Carlin and Chib, 1995).
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 
 type Priors = dict[str, tuple[Any, Any]]
 
 ALWAYS = 0.95  # of a person's ratings
-ANY_SKILL = {"gain": (0.35, 0.3), "lapse": (-1.5, 2.5)}
+USUAL_GAIN = (0.6, 0.4)
+GAIN_ERROR = 8.0  # how far from 0 one rating leaves the gain, for each unit of their noise
+HIGH_LAPSE, LAPSE_SPREAD = -1.5, 2.5
 WIDENING = 1.6  # of the posterior of their use of the scale as a guesser
 WIDEST_STEPS = 0.4  # beyond this, the population's prior of the steps' widths is nearer
 
@@ -27,7 +30,9 @@ def one_level(counts: np.ndarray, step_share: np.ndarray) -> Priors | None:
     return {"offset": (-0.4, 0.4), "width": (3.5 * own, 0.8)}
 
 
-def near_use(use: dict[str, np.ndarray], weights: np.ndarray, usual_offset: float) -> Priors:
+def near_use(
+    counts: np.ndarray, use: dict[str, np.ndarray], weights: np.ndarray, usual_offset: float
+) -> Priors:
     """From weighted points of their use of the scale. Somebody on the other side of the middle than
     `usual_offset` may have swapped the ends, which negates the offset."""
     logs = np.log(use["width"])
@@ -41,4 +46,13 @@ def near_use(use: dict[str, np.ndarray], weights: np.ndarray, usual_offset: floa
         found["offset"] = 0, np.hypot(*found["offset"])
     if np.median(found["width"][1]) > WIDEST_STEPS:
         del found["width"]
-    return ANY_SKILL | found
+    return _hardly_any_skill(counts, float(weights @ use["noise"])) | found
+
+
+def _hardly_any_skill(counts: np.ndarray, noise: float) -> Priors:
+    """Many ratings that pass for a guesser's leave little gain. Lapses would fill every level."""
+    (gain, spread), error = USUAL_GAIN, GAIN_ERROR * noise / np.sqrt(counts.sum())
+    doubt = error**2 / (error**2 + spread**2)
+    most_lapses = len(counts) * (counts.min() + 1) / counts.sum()
+    lapse = min(HIGH_LAPSE, logit(min(1, 2 * most_lapses)) - LAPSE_SPREAD)
+    return {"gain": (doubt * gain, np.sqrt(doubt) * spread), "lapse": (lapse, LAPSE_SPREAD)}

@@ -357,7 +357,7 @@ class RatingTask(PairTask[Ratings]):
         for counts, (points, log_weights) in zip(self._counts, self._blind, strict=True):
             yield self._had(
                 one_level(counts, self.steps[1])
-                or near_use(self._use(points), softmax(log_weights), usual)
+                or near_use(counts, self._use(points), softmax(log_weights), usual)
             )
 
     @cached_property

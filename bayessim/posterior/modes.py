@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from bayessim.posterior import convergence
 from bayessim.posterior.verdict import Advice, Problem
@@ -96,7 +97,10 @@ def settling(values: np.ndarray, finding: str) -> Problem | None:
 def _unsettled_draws(values: np.ndarray) -> int:
     """After how many draws all chains had come to one place, to stay. It is 0 if they never did,
     or if any was away only later: then that other place is a part of the posterior."""
-    stretches = np.array_split(values, STRETCHES, axis=1)
+    # By ranks, or the long tail of a small rate would pass for excursions.
+    ranks = stats.rankdata(values.reshape(-1, values.shape[2]), axis=0)
+    scores = stats.norm.ppf((ranks - 0.5) / len(ranks)).reshape(values.shape)
+    stretches = np.array_split(scores, STRETCHES, axis=1)
     last = np.concatenate(stretches[-LAST_STRETCHES:], axis=1)
     usual = last.mean(axis=(0, 1))
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -79,6 +79,10 @@ def test_with_features_the_ceiling_rises_for_axes_that_are_narrow_but_resolved()
     shown = bs.random_displays(TRUTH.index[:9], 6000, seed=1)
     trials = bs.VirtualSubject(TRUTH, KERNEL).respond(shown, seed=1)
     known, plain = (bs.Model(features=x).specify(trials) for x in (KINDS, None))
+    wide = bs.VirtualSubject(TRUTH, KERNEL).respond(
+        bs.random_displays(TRUTH.index, 300, seed=1), seed=1
+    )
+    assert [bs.Model(features=x).resolve(wide)["dimensions"] for x in (KINDS, None)] == [16, 8]
     assert 0.002 < known.space.resolution**2 < 0.003
 
     def draws(last_share):

@@ -8,6 +8,7 @@ from bayessim.fitting import defaults, remedies
 from bayessim.fitting.remedies import Remedies
 from bayessim.fitting.rounds import draws_of
 from bayessim.inference.chains import joined
+from bayessim.posterior.modes import settling
 from tests.fits import KERNEL, coordinates, fake_fit, noisy_draws
 
 
@@ -37,8 +38,8 @@ def test_divergences_get_smaller_steps_up_to_a_limit():
 def test_chains_that_all_still_settle_warm_up_again_and_slow_ones_do_not():
     for signs, again in (([1, 1, 1, 1], True), ([1, -1, 1, 1], False)):
         fit = fake_fit(noisy_draws(coordinates(5)))
-        settling = np.outer(signs, 8 * np.exp(-np.arange(250) / 50))
-        fit.idata["sample_stats"]["total_log_likelihood"].values -= settling
+        climb = np.outer(signs, 8 * np.exp(-np.arange(250) / 50))
+        fit.idata["sample_stats"]["total_log_likelihood"].values -= climb
         remedy = Remedies().next(fit)
         assert (remedy.target_accept == 0.9) == ("still settling" in remedy.note) == again
 
@@ -115,6 +116,13 @@ def test_draws_before_the_last_chain_arrived_count_as_warm_up_and_as_many_follow
 def test_a_brief_slow_start_is_not_diluted_by_a_run_many_times_as_long():
     remedy = Remedies().next(away_for((1, 0, 300), draws=1600))
     assert 300 <= remedy.dropped <= 400 and remedy.draws <= 400
+
+
+def test_a_slow_start_is_seen_in_a_quantity_with_a_long_tail():
+    rates = np.random.default_rng(0).lognormal(-6, 2.5, (4, 400, 1))
+    assert settling(rates, "") is None
+    rates[3, :50] += 0.7
+    assert 50 <= settling(rates, "").early_draws <= 100
 
 
 @pytest.mark.parametrize(

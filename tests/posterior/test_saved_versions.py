@@ -27,11 +27,7 @@ CHANGED = {"v1-embedding": "individual attention", "v1-unnamed": "attention", "v
 # Settings that format 1 had otherwise or not at all, whatever the study.
 LATER = {"guessing", "size_prior", "reach_prior", "bend_prior", "axis_freedom_prior"}
 LATER |= {"guessing_share_prior", "places", "shift_spread_prior", "quirk_spread_prior"}
-LATER |= {"ratings_mirrored_offset"}
-LAPSE_PRIORS = {
-    "lapse_spread_prior",
-    "ratings_lapse_spread_prior",
-}  # all these files have wider ones
+LATER |= {"ratings_mirrored_offset", "lapse_spread_prior", "ratings_lapse_spread_prior"}
 
 
 def load(name):
@@ -90,7 +86,7 @@ def test_the_migrated_settings_are_todays_where_no_rule_has_changed(name):
     assert saved.pop("sampler") == fit.info["sampler"]
     today = dict(fit.model.resolve(fit.trials))
     differing = {x for x in saved.keys() | today.keys() if saved.get(x) != today.get(x)}
-    assert differing - LAPSE_PRIORS <= (LATER if name.startswith("v1") else set())
+    assert differing <= (LATER if name.startswith("v1") else set())
 
 
 @pytest.mark.parametrize("name", [*CHANGED, "v1-features", "v1-paper", "v1-mix", "v2-mix"])
@@ -104,7 +100,7 @@ def test_it_is_extended_and_draws_of_two_models_are_never_mixed(name):
     assert longer.posterior.sizes["draw"] == draws + 4
     first = next(name for name, x in fit.posterior.items() if x.ndim == 2)
     kept = np.array_equal(longer.posterior[first][:, :draws], fit.posterior[first])
-    if name != "v1-paper":
+    if name not in ("v1-paper", "v2-mix"):
         assert not kept and "other priors or settings" in said
         assert said in longer.diagnose().notes
     else:
