@@ -55,7 +55,8 @@ class Remedies:
         if len(fit.info["remedies"]) >= MOST_REMEDIES:
             return None
         length = f"{_iterations(fit):,} iterations"
-        if kinds & {"modes", "slow_mixing", "settling"} and _drifts(fit):
+        extended = bool(self._shortfalls)  # and so too long to repeat
+        if kinds & {"modes", "slow_mixing", "settling"} and not extended and _drifts(fit):
             note = (
                 f"The chains were still settling, so their first {length} count as warm-up, and "
                 "they went on from there."

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import stats
 
 from bayessim.posterior import convergence
@@ -16,6 +17,7 @@ WORST_QUANTITIES = 20
 MODE_RATIO = 15
 STRETCHES, LAST_STRETCHES = 16, 3  # of each chain; the last ones show where it has settled
 FAR = 1.0  # the distance of a stretch's mean from there, in standard deviations
+VERY_FAR, BRIEF_VISIT = 4.0, 4  # so many draws in a row at this distance are no chance
 
 type Dispute = Callable[[], tuple[tuple[str, ...], str]]  # the labels in dispute, and a remark
 
@@ -108,8 +110,21 @@ def _unsettled_draws(values: np.ndarray) -> int:
     away = ~(np.mean(gaps, axis=2) < FAR**2)  # (stretch, chain)
     if not away.any() or away[-LAST_STRETCHES:].any() or (away[1:] > away[:-1]).any():
         return 0
-    # With the stretch after, in which the move may have ended.
-    return sum(x.shape[1] for x in stretches[: away.sum(axis=0).max() + 1])
+    # Each chain's draws away, with the stretch after, in which the move may have ended.
+    ends = np.cumsum([x.shape[1] for x in stretches])[away.sum(axis=0)] * away[0]
+    return 0 if _went_back(values, ends, stretches[0].shape[1]) else int(ends.max())
+
+
+def _went_back(values: np.ndarray, ends: np.ndarray, first: int) -> bool:
+    """Whether any chain returned briefly, which ranks would hide. Each arrived by its draw in
+    `ends`, and those that began elsewhere were there for the `first` draws."""
+    last = values[:, -LAST_STRETCHES * first :]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        gaps = (values - np.median(last, axis=(0, 1))) ** 2 / np.median(last.var(axis=1), axis=0)
+    distance = np.sqrt(gaps.mean(axis=2))
+    far = distance > max(VERY_FAR, np.median(distance[ends > 0, :first], axis=1).min() / 2)
+    far &= np.arange(far.shape[1]) >= ends[:, None]
+    return bool(sliding_window_view(far, BRIEF_VISIT, axis=1).all(axis=2).any())
 
 
 def in_separate_modes(values: np.ndarray) -> bool:

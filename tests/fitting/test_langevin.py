@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import logit
 
 import bayessim as bs
 from analyses.benchmarks import groups
@@ -79,7 +80,7 @@ def test_lapse_rates_keep_their_prior_although_their_scale_is_bent():
         dynamics = Dynamics(worker, first_state(init, study.widths), np.random.default_rng(0))
         dynamics.warm_up(200)
         draws = dynamics.sample(1500, 3).variables
-    standard = (draws["lapse_logit"].T - draws["lapse_location"]) / draws["lapse_spread"]
+    standard = (logit(draws["lapse"]).T - draws["lapse_location"]) / draws["lapse_spread"]
     assert stats.kstest(standard.ravel(), "norm").statistic < 0.04
     assert stats.kstest(np.log(draws["lapse_spread"]), stats.norm(0.65, 0.15).cdf).statistic < 0.07
 

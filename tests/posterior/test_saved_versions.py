@@ -1,4 +1,4 @@
-"""Files of every format. Never write them again: users' files look like these.
+"""Files of every format. Never write those of a released one again: users' files look like these.
 
 answers.json holds what the version that wrote each file, or for v1-embedding and v1-features the
 last version of that format, computed from it.

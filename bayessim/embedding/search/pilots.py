@@ -14,9 +14,8 @@ from bayessim.fitting.rounds import Search
 from bayessim.inference.chains import first_state
 from bayessim.inference.dynamics import STEPS, Dynamics
 
-# Fewer leave real axes unfound. More divide others needlessly, and those are slow to merge again.
-EQUAL_ITERATIONS = 50
-LEAST_PEOPLE = 100  # the weights of fewer tell too little to hold a chain in either arrangement
+EQUAL_ITERATIONS = 80  # enough to divide too many axes, which merge sooner than others would divide
+LEAST_PEOPLE = 100
 
 
 def pilot_draws(
@@ -44,8 +43,12 @@ def with_axes_divided(
 ) -> list[Point]:
     """The weights of many raters can support two axes where the pooled map has one. A narrow spare
     axis takes very long to grow into the second, but does so at once while all are equally wide."""
-    many = len(model.individuals.roster) >= LEAST_PEOPLE
-    if not (many and model.slow_to_settle and model.space.auto):
+    many = any(
+        len(task.population.people) >= LEAST_PEOPLE
+        for task in (model.tasks.each if model.tasks else ())
+        if model.sees_as_individuals(task.fitted.KIND) and not task.EXTREME_WEIGHTS
+    )
+    if not (many and model.space.auto):
         return points
     equal = model.varied(spare_dimensions=False)
     drawn = pilot_draws(equal, points, EQUAL_ITERATIONS, 1, search)
