@@ -44,7 +44,7 @@ SIGNALLED = pytest.mark.parametrize(
 # Like a notebook's kernel, it lives on after an interrupt.
 ENDLESS = """
 import sys, bayessim as bs
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from bayessim.backend.stopping import stoppable
 def fit():
     bs.Model(dimensions=2).fit(sys.argv[1], sampler=sys.argv[3], warmup=50, draws=2, thin=2_000_000,
@@ -54,7 +54,9 @@ try:
         fit()
     else:
         with ThreadPoolExecutor() as pool, stoppable():
-            pool.submit(fit).result()
+            job = pool.submit(fit)
+            while not wait([job], 0.2).done:  # a signal that another thread caught ends no wait
+                pass
 except KeyboardInterrupt:
     print("interrupted", flush=True)
     sys.stdin.read()

@@ -59,7 +59,7 @@ def test_a_short_demo_leaves_its_picture_and_files(bayessim):
 @pytest.mark.slow
 def test_the_demo_converges_and_recovers_the_truth(bayessim):
     out = bayessim("demo").out
-    assert "Verdict: converged" in out and re.search(r"dimensions: +2, with", out)
+    assert "Verdict: converged" in out and re.search(r"dimensions: +(at least )?2\b", out)
     assert float(re.search(r"r = ([\d.]+)", out)[1]) > 0.97
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import bayessim as bs
-from bayessim.likelihoods.choices import Choices
+from bayessim.embedding.assembly import EmbeddedChoices
 from tests.fits import KERNEL, coordinates, displays
 
 STIMULI = list(coordinates(9).index)
@@ -60,19 +60,19 @@ def test_stan_without_answers_samples_the_same_prior(model, monkeypatch):
     subject = bs.VirtualSubject(coordinates(4), KERNEL)
     shown = bs.random_displays(subject.stimuli, 12, n_references=2, n_select=1, seed=1)
     shown = shown.assign(participant=list("pqrs") * 3, group=list("ab") * 6)
-    trials, data = subject.respond(shown, seed=1), Choices.data
+    trials, data = subject.respond(shown, seed=1), EmbeddedChoices.data
 
-    def uninformative(part):  # both options of every trial are the same pair
-        return data(part) | {"option": np.ones_like(data(part)["option"])}
+    def uninformative(part):  # every option is a stimulus with itself
+        return data(part) | {"choice_pairs": data(part)["choice_pairs"][[0, 1, 1]]}
 
-    monkeypatch.setattr(Choices, "data", uninformative)
+    monkeypatch.setattr(EmbeddedChoices, "data", uninformative)
     sampled = model.fit(trials, seed=1, chains=2, draws=500, thin=8, check=False).predictor
     drawn = model.prior(trials, draws=20_000, seed=1).predictor
 
     def quantities(draws):
         found = {"similarity": draws.log_similarity(*np.array([[0], [1], [0]]))[0]}
         for name in draws.posterior:
-            if name != "z":
+            if name not in ("z", "scale_terms"):  # draws from the prior lack the second
                 found[name] = draws.flat(name).reshape(draws.n_draws, -1).max(axis=1)
         return found
 

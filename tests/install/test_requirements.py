@@ -56,7 +56,9 @@ def test_the_lowest_declared_versions_work(tmp_path):
     python = tmp_path / "venv" / "bin" / "python"
     pins = [f"{name}=={version}" for name, version in LOWEST.items()]
     pip = [python, "-m", "pip", "install", "--quiet", "--no-compile", "--only-binary=:all:"]
-    subprocess.run([*pip, *pins, "pytest", "pytest-xdist", "hypothesis", CHECKOUT], check=True)
+    subprocess.run(
+        [*pip, *pins, "pytest", "pytest-xdist", "hypothesis", f"{CHECKOUT}[server]"], check=True
+    )
     tests = [python, "-m", "pytest", "-q", "-n", "0", "-p", "no:cacheprovider", *ON_THE_LOWEST]
     subprocess.run([*tests, f"--basetemp={tmp_path / 'tests'}"], cwd=CHECKOUT, check=True)
     shutil.rmtree(tmp_path)  # a gigabyte

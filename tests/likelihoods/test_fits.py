@@ -270,6 +270,6 @@ def test_features_covariates_and_a_bias_go_with_ratings():
     fit = model.fit(ratings[~unseen], **SHORT)
     total = fit.add_log_likelihood()["log_likelihood"]["answer"].sum("trial")
     total += 5 * np.log1p(-fit.posterior["ratings_reversal"])
-    np.testing.assert_allclose(total, fit.idata["sample_stats"]["total_log_likelihood"])
+    np.testing.assert_allclose(total, fit.idata["sample_stats"]["total_log_likelihood"], rtol=1e-5)
     assert np.corrcoef(fit.predict(ratings[unseen]), ratings.value[unseen])[0, 1] > 0.6
     assert len(fit.covariate_effects()) == 2

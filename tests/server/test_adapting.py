@@ -199,14 +199,17 @@ def test_the_people_still_needed_count_nobody_before_they_finish(serve):
 @pytest.mark.slow
 def test_the_servers_designed_trials_beat_random_ones(serve):
     """After one pilot, the same people answer designed and random trials. Each half is fitted with
-    the pilot, and the designed half must come closer to the truth."""
+    the pilot, and the designed half must leave less doubt. The distance from the truth is too
+    noisy in one study to compare; `server_birds` does that."""
     truth = coordinates(30)
     similarity = bs.VirtualSubject(truth, KERNEL).similarity()
-    site = serve(list(truth.index), trials=50, random_share=0.5, dimensions=truth.shape[1])
+    site = serve(
+        list(truth.index), trials=50, random_share=0.5, correlation=0.999, dimensions=truth.shape[1]
+    )
     adapter, respond = Adapter(site.real, HERE), attentive(np.random.default_rng(0), similarity)
     for _ in range(3):
         site.person().begin().finish(respond)
-    for _ in range(6):
+    for _ in range(12):
         assert adapter.step()
         for _ in range(2):
             site.person().begin().finish(respond)
@@ -215,10 +218,11 @@ def test_the_servers_designed_trials_beat_random_ones(serve):
     for source, later in table[150:].groupby("source"):
         fit = bs.Model(dimensions=truth.shape[1]).fit(
             bs.read_trials(pd.concat([table[:150], later])),
-            chains=1, warmup=150, draws=200, cores=1, seed=1, check=False, progress=False,
+            chains=2, warmup=150, draws=400, cores=1, seed=1, check=False, progress=False,
         )  # fmt: skip
-        assert len(later) == 300
-        errors[source] = 1 - bs.similarity_correlation(fit.similarity(), similarity) ** 2
+        assert len(later) == 600
+        assert bs.similarity_correlation(fit.similarity(), similarity) > 0.85
+        errors[source] = 1 - bs.expected_correlation(fit)["mean"].item() ** 2
     assert errors["designed"] < 0.9 * errors["random"]
 
 
