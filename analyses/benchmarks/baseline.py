@@ -1,6 +1,7 @@
 """The time of one gradient of plain.stan, the unit in which speed is stated."""
 
 import shutil
+import statistics
 import time
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,12 @@ def _program() -> cmdstanpy.CmdStanModel:
     )
 
 
-def gradient_seconds(trials: bs.Trials, dimensions: int = 3) -> float:
+def gradient_seconds(trials: bs.Trials, dimensions: int = 3, repeats: int = 1) -> float:
+    """One measurement can be a quarter off, so a figure that rests on it takes several."""
+    return statistics.median(_step_seconds(trials, dimensions) for _ in range(repeats))
+
+
+def _step_seconds(trials: bs.Trials, dimensions: int) -> float:
     """The marginal time of a leapfrog step, so that start-up does not count."""
     data = {
         "n_stimuli": len(trials.stimuli),

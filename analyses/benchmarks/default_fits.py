@@ -32,7 +32,8 @@ def main() -> None:
     parser.add_argument("--earlier", type=Path, help="a checkout of another version")
     parser.add_argument("--fits", type=Path, default=OUTPUT, help="where to keep the fits")
     options = parser.parse_args()
-    baseline = gradient_seconds(bs.read_trials(options.data / "birds16.csv"))
+    baseline = gradient_seconds(bs.read_trials(options.data / "birds16.csv"), repeats=5)
+    print(f"A baseline gradient takes {1000 * baseline:.1f} ms.", flush=True)
     checkouts = {"this": Path(bs.__file__).parents[1], "earlier": options.earlier}
     for name in options.studies:
         for seed in options.seeds:
