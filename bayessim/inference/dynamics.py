@@ -37,6 +37,7 @@ STAGES = (0.08, 0.12, 0.2, 0.35, 0.25)
 HIGHEST_FREQUENCY = 1.6
 FRICTION_RANGE = (0.03, 1.0)
 FIRST_FRICTION = 0.5
+STRONGEST_PULL = 10.0  # of the gradient on a parameter in the first stage, for each of its widths
 # Large variables that no fit keeps, and that the worker therefore need not send.
 UNUSED = (
     *("z_unturned", "individual_raw", "person_raw", "loading_raw", "shift_raw"),
@@ -104,7 +105,7 @@ class Dynamics:
         for stage, length in enumerate(np.diff(ends, prepend=0), 1):
             errors, settled = [], _Moments()
             for count in range(length):
-                leg = self._leg(tuning=True)
+                leg = self._tamed_leg() if stage == 1 else self._leg(tuning=True)
                 if stage == len(STAGES) and self._narrowed(leg):
                     continue
                 error = np.inf if leg.blown_up else leg.energy_error
@@ -153,6 +154,16 @@ class Dynamics:
         if few := 0 < len(leg.culprits) <= MOST_CULPRITS:
             self._width[leg.culprits] *= NARROWING
         return few
+
+    def _tamed_leg(self) -> _Leg:
+        """At a start, people are more alike than in any draw. The pull of thousands of them would
+        fling their spread to 0 before they had scattered, so it takes short steps until then."""
+        usual = self._width
+        pull = np.abs(self._worker.log_density(self._position)[1]) * usual
+        self._width = usual / np.fmax(1, pull / STRONGEST_PULL)
+        leg = self._leg(tuning=True)
+        self._width = usual
+        return leg
 
     def _leg(self, tuning: bool = False) -> _Leg:
         """A leg that blows up is run again with shorter steps. To reject it instead would
