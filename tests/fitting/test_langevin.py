@@ -161,6 +161,24 @@ def test_where_one_parameter_blows_up_only_its_own_steps_are_shortened(fit, star
     assert np.median(drawn.state.inv_metric / too_wide) == pytest.approx(1)
 
 
+def test_thousands_of_people_who_start_alike_do_not_fling_their_spread_to_zero():
+    subject = bs.VirtualSubject(coordinates(33), KERNEL)
+    trials = subject.respond(displays(subject.stimuli, 40_000, participants=2000), seed=1)
+    study = bs.Model(max_dimensions=32).specify(trials)
+    [init] = first_values(study)
+    data, spreads = study.data | {"single_precision": 1}, []
+    with runner(build(study.source), data) as stan, stan.worker() as worker:
+
+        def look(gradients):
+            spreads.append(dynamics.state().position["individual_spread_learned"][0])
+            assert spreads[-1] > 0.01
+
+        state, rng = first_state(init, study.widths), np.random.default_rng(0)
+        dynamics = Dynamics(worker, state, rng, look)
+        dynamics.warm_up(20)
+    assert len(spreads) == 40 and spreads[-1] < spreads[0]
+
+
 def test_a_higher_target_accept_shortens_the_steps(fit):
     careful = MODEL.fit(TRIALS, sampler="langevin", draws=2, target_accept=0.975, **OPTIONS)
     steps = [float(each.idata["sampler"]["step_size"].mean()) for each in (careful, fit)]
