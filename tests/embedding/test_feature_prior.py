@@ -29,7 +29,7 @@ SAMPLING = QUICK | {"seed": 1, "sampler": "langevin"}
 
 @pytest.fixture(scope="module")
 def fit():
-    return bs.Model(KERNEL, 2, features=TABLES).fit(TRIALS, **SAMPLING)
+    return bs.Model(KERNEL, 2, features=TABLES).fit(TRIALS, **SAMPLING | {"draws": 500})
 
 
 @pytest.mark.parametrize("dimensions", ["auto", 2])

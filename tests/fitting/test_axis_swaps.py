@@ -50,9 +50,11 @@ def test_a_swap_changes_only_the_prior_that_proposed_it(trials, options):
     with runner(build(study.source), study.data) as stan, stan.worker() as worker:
         dynamics = Dynamics(worker, first_state(init, study.widths), rng)
         dynamics.warm_up(40)
-        position = worker.position(dynamics.state().position)
-        momentum, propose = rng.normal(size=len(position)), AxisSwaps(worker, len(position))
-        for proposal in filter(None, (propose(position, momentum, rng) for _ in range(30))):
+        for _ in range(60):  # at some positions, the axes differ too much for any swap
+            position = worker.position(dynamics.sample(1, 1).state.position)
+            momentum = rng.normal(size=len(position))
+            if not (proposal := AxisSwaps(worker, len(position))(position, momentum, rng)):
+                continue
             here, there = (worker.log_density(x)[0] for x in (position, proposal.position))
             assert here - there == pytest.approx(proposal.log_odds_back, abs=1e-6)
             assert np.linalg.norm(proposal.momentum) == pytest.approx(np.linalg.norm(momentum))
