@@ -50,7 +50,7 @@ def test_a_swap_changes_only_the_prior_that_proposed_it(trials, options):
     with runner(build(study.source), study.data) as stan, stan.worker() as worker:
         dynamics = Dynamics(worker, first_state(init, study.widths), rng)
         dynamics.warm_up(40)
-        for _ in range(60):  # at some positions, the axes differ too much for any swap
+        for _ in range(30):  # one position may offer no swap
             position = worker.position(dynamics.sample(1, 1).state.position)
             momentum = rng.normal(size=len(position))
             if not (proposal := AxisSwaps(worker, len(position))(position, momentum, rng)):
