@@ -21,6 +21,10 @@ from bayessim.errors import SamplingError
 Values = Mapping[str, Any]
 
 
+class _Rejection(SamplingError):
+    """Stan could not answer one request, and is ready for the next."""
+
+
 class Worker:
     """Serves one thread at a time. A *position* is a vector on Stan's unconstrained scale."""
 
@@ -65,6 +69,13 @@ class Worker:
         """With its gradient."""
         reply = self._ask("density", position=position, jacobian=jacobian)
         return float(reply["lp"]), reply["gradient"]
+
+    def usable_density(self, position: np.ndarray) -> tuple[float, np.ndarray]:
+        """NaN where Stan rejects the position, as in the steps of `leapfrog`."""
+        try:
+            return self.log_density(position)
+        except _Rejection:
+            return math.nan, np.full(len(position), math.nan)
 
     def checked_position(self, parameters: Values) -> np.ndarray:
         position = self.position(parameters)
@@ -122,7 +133,7 @@ class Worker:
             code = self._process.wait()
             raise SamplingError(crash_report(ended, self._folder, code)) from None
         if error:
-            raise SamplingError(f"Stan stopped with an error.\n{error}")
+            raise _Rejection(f"Stan stopped with an error.\n{error}")
         return {name: values[span].reshape(shape, order="F") for name, span, shape in places}
 
     def _read(self, size: int) -> bytes:

@@ -144,7 +144,8 @@ class Dynamics:
         proposal = propose(self._position, self._momentum, self._rng)
         if not proposal:
             return None
-        here, there = (self._worker.log_density(x)[0] for x in (self._position, proposal.position))
+        density = self._worker.usable_density
+        here, there = density(self._position)[0], density(proposal.position)[0]
         accepted = there - here + proposal.log_odds_back > -self._rng.exponential()
         if accepted:
             self._position, self._momentum = proposal.position, proposal.momentum
@@ -157,9 +158,10 @@ class Dynamics:
 
     def _tamed_leg(self) -> _Leg:
         """At a start, people are more alike than in any draw. The pull of thousands of them would
-        fling their spread to 0 before they had scattered, so it takes short steps until then."""
+        fling their spread to 0 before they had scattered. So in the first stage, any parameter
+        under a strong pull takes short steps."""
         usual = self._width
-        pull = np.abs(self._worker.log_density(self._position)[1]) * usual
+        pull = np.abs(self._worker.usable_density(self._position)[1]) * usual
         self._width = usual / np.fmax(1, pull / STRONGEST_PULL)
         leg = self._leg(tuning=True)
         self._width = usual
@@ -195,7 +197,7 @@ class Dynamics:
                 speed = np.abs(run["momentum"])
                 culprits = np.flatnonzero(speed > max(WILD_MOMENTUM, speed.max() / 3))
         self._momentum = -momentum
-        lp, gradient = self._worker.log_density(self._position)
+        lp, gradient = self._worker.usable_density(self._position)
         return _Leg(self._position, lp, gradient**2, gradient**4, 0.0, spent, True, culprits, True)
 
 

@@ -13,7 +13,7 @@ from bayessim.backend.build import build
 from bayessim.backend.run import runner
 from bayessim.fitting.rounds import states_of
 from bayessim.inference.chains import first_state
-from bayessim.inference.dynamics import ENERGY_ERROR, Dynamics, with_new_length
+from bayessim.inference.dynamics import ENERGY_ERROR, Dynamics, Proposal, with_new_length
 from tests.fits import KERNEL, coordinates, displays, first_values
 
 SUBJECT = bs.VirtualSubject(coordinates(9), KERNEL)
@@ -51,6 +51,18 @@ def test_the_workers_steps_are_position_verlet(start):
     np.testing.assert_allclose(found["position"], position)
     np.testing.assert_allclose(found["momentum"], momentum)
     assert found["energy"][-1] == pytest.approx(energy)
+
+
+def test_a_jump_to_a_point_that_stan_rejects_is_refused_and_the_chain_goes_on(start):
+    program, data, state = start
+    with runner(program, data) as stan, stan.worker() as worker:
+        nowhere = np.full(len(worker.position(state.position)), 1e3)
+        with pytest.raises(bs.SamplingError, match="Stan stopped"):
+            worker.log_density(nowhere)
+        dynamics = Dynamics(worker, state, np.random.default_rng(0))
+        assert not dynamics.jump(lambda _, momentum, rng: Proposal(nowhere, momentum, 0.0))
+        dynamics.warm_up(20)
+        assert np.isfinite(dynamics.sample(5, 1).statistics["lp"]).all()
 
 
 def test_under_a_constant_likelihood_it_draws_from_the_priors(start):

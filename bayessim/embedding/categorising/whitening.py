@@ -61,8 +61,8 @@ class _FramedWorker:
         own = self._placed(position) if derived else position
         return self.worker.variables(own, derived, **options)
 
-    def log_density(self, position: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slope = self.worker.log_density(self._placed(position))
+    def usable_density(self, position: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slope = self.worker.usable_density(self._placed(position))
         count = len(self.frame.mode)
         return value, np.concatenate([slope[:count] @ self.frame.root, slope[count:]])
 
@@ -73,7 +73,7 @@ class _FramedWorker:
         half, energy, slopes = stride / 2, np.full(steps, np.nan), np.zeros((steps, len(stride)))
         for step in range(steps):
             draw = position + half * momentum
-            value, slope = self.log_density(draw)
+            value, slope = self.usable_density(draw)
             if not abs(value) < 1e50:  # also NaN
                 break
             middle = momentum + half * slope
