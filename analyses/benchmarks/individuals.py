@@ -104,24 +104,29 @@ def coverage(options: Namespace | None = None, studies: int = 200) -> dict:
     }
 
 
-def _short_fit(people: int, axes: int | None) -> tuple[float, int]:
+def _short_fit(people: int, axes: int | None, seed: int) -> tuple[float, int]:
     rng = np.random.default_rng(0)
     truth = pd.DataFrame(rng.normal(0, 0.2, (100, 3)))
     subject = bs.VirtualSubject(truth, KERNEL, lapse=0.03)
     trials = subject.respond(shown_to(people, 50, subject.stimuli, rng), seed=rng)
     warnings.simplefilter("ignore", bs.ConvergenceWarning)
-    fit = bs.Model(max_dimensions=axes).fit(trials, seed=1, **SHORT)
+    fit = bs.Model(max_dimensions=axes).fit(trials, seed=seed, **SHORT)
     return fit.info["seconds"], fit.posterior.sizes["dimension"]
 
 
 def many_people(options: Namespace) -> dict:
     """Short fits of 50 triplets a person, with their verdicts, each in a new process.
-    A larger study gets more axes, so it is also fitted with those of the smaller."""
+    A larger study gets more axes, so it is also fitted with those of the smaller.
+    The figures are medians of three seeds."""
+
+    def once(people: int, axes: int | None, seed: int) -> dict:
+        with peak_memory(itself=False) as samples, get_context("spawn").Pool(1) as pool:
+            seconds, axes = pool.apply(_short_fit, [people, axes, seed])
+        return {"seconds": round(seconds, 1), "peak_gb": round(max(samples) / 1e9, 2), "axes": axes}
 
     def measured(people: int, axes: int | None = None) -> dict:
-        with peak_memory(itself=False) as samples, get_context("spawn").Pool(1) as pool:
-            seconds, axes = pool.apply(_short_fit, [people, axes])
-        return {"seconds": round(seconds, 1), "peak_gb": round(max(samples) / 1e9, 2), "axes": axes}
+        runs = [once(people, axes, seed) for seed in (1, 2, 3)]
+        return {name: sorted(run[name] for run in runs)[1] for name in runs[0]}
 
     few = measured(300)
     return {"300": few, "3000": measured(3000), "3000, same axes": measured(3000, few["axes"])}
