@@ -3,6 +3,7 @@
 import warnings
 from argparse import Namespace
 from multiprocessing import get_context
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -126,7 +127,7 @@ def many_people(options: Namespace) -> dict:
 
     def measured(people: int, axes: int | None = None) -> dict:
         runs = [once(people, axes, seed) for seed in (1, 2, 3)]
-        return {name: sorted(run[name] for run in runs)[1] for name in runs[0]}
+        return {name: median(run[name] for run in runs) for name in runs[0]}
 
     few = measured(300)
     return {"300": few, "3000": measured(3000), "3000, same axes": measured(3000, few["axes"])}
